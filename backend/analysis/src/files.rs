@@ -1,0 +1,107 @@
+//! Reads one file of any format, whatever it is called.
+
+use std::io::{self, Read};
+
+use serde::Serialize;
+use thunkscope_formats::{self as formats, Format, Heap, Problem, Profile, ReadError};
+use thunkscope_ghc_core::syntax::Language;
+use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, is_dump, read_dumps};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileFormat {
+    Hp,
+    Prof,
+    ProfJson,
+    Core,
+    Stg,
+    Haskell,
+}
+
+impl FileFormat {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Hp => "heap profile",
+            Self::Prof => "cost-centre profile",
+            Self::ProfJson => "cost-centre profile (JSON)",
+            Self::Core => "Core",
+            Self::Stg => "STG",
+            Self::Haskell => "Haskell source",
+        }
+    }
+}
+
+pub(crate) enum Content {
+    Heap(Heap),
+    Profile(Profile),
+    Dumps(Vec<Dump>),
+    Source(String),
+}
+
+/// A file that has been read, and not yet linked with the others.
+pub struct ReadFile {
+    pub name: String,
+    pub format: FileFormat,
+    pub problems: Vec<Problem>,
+    pub(crate) content: Content,
+}
+
+/// Why a file is of no use. Messages follow the file's name and a colon.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// Nothing of GHC's. Inside a folder it is passed over in silence.
+    #[error("{0}")]
+    Unrelated(&'static str),
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(error.into())
+    }
+}
+
+pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
+    let mut reader = formats::decoded(reader);
+    let mut head = Vec::with_capacity(formats::HEAD_BYTES);
+    reader.by_ref().take(formats::HEAD_BYTES as u64).read_to_end(&mut head)?;
+    let whole = head.chain(reader);
+    let profile = |(profile, problems)| (Content::Profile(profile), problems);
+    let (format, (content, problems)) = match formats::recognise(&head) {
+        Format::Hp => {
+            (FileFormat::Hp, formats::read_hp(whole).map(|(heap, problems)| (Content::Heap(heap), problems))?)
+        }
+        Format::Prof => (FileFormat::Prof, profile(formats::read_prof_text(whole)?)),
+        Format::ProfJson => (FileFormat::ProfJson, profile(formats::read_prof_json(whole)?)),
+        Format::Text => return read_text(name, whole),
+        Format::Eventlog => return Err(Refusal::Unrelated("eventlogs cannot be read yet")),
+        Format::Binary => return Err(Refusal::Unrelated("it is binary data, not a profile, a dump or Haskell source")),
+        Format::Empty if name.ends_with(".prof") => {
+            let cause = "it is empty. GHC writes the report at exit, which SIGTERM and SIGKILL prevent; stop the program with SIGINT (Ctrl-C)";
+            return Err(ReadError::Malformed(cause.to_owned()).into());
+        }
+        Format::Empty => return Err(Refusal::Unrelated("it is empty")),
+    };
+    Ok(ReadFile { name: name.to_owned(), format, problems, content })
+}
+
+fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_DUMP_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    bytes.shrink_to_fit();
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let (format, content, problems) = if is_dump(&text) {
+        let (dumps, problems) = read_dumps(name, text)?;
+        let has_core = dumps.iter().any(|dump| dump.language == Language::Core);
+        (if has_core { FileFormat::Core } else { FileFormat::Stg }, Content::Dumps(dumps), problems)
+    } else if [".hs", ".lhs", ".hsc"].iter().any(|extension| name.ends_with(extension)) {
+        // Profiles refer to sources by path, so here the name is what matters.
+        (FileFormat::Haskell, Content::Source(text), Vec::new())
+    } else {
+        return Err(Refusal::Unrelated(
+            "it is not a heap profile, a cost-centre profile, a Core or STG dump, or Haskell source",
+        ));
+    };
+    Ok(ReadFile { name: name.to_owned(), format, problems, content })
+}

@@ -1,0 +1,21 @@
+//! Links the files of one run, and answers questions about it.
+//!
+//! Read each file with [`read_file`], join them with [`Run::link`], and ask through [`queries`] or
+//! take everything as a [`Report`].
+
+mod builds;
+mod files;
+pub mod format;
+mod links;
+mod notices;
+pub mod queries;
+mod report;
+mod run;
+mod sources;
+
+pub use files::{FileFormat, ReadFile, Refusal, read_file};
+pub use links::{BandLinks, CentreRef, Charges, Evidence};
+pub use notices::{Notice, Severity};
+pub use report::Report;
+pub use run::{CentreId, FileId, FileInfo, HeapId, LinkedHeap, LinkedProfile, ProfileId, Run, SiteId};
+pub use sources::{Source, SourcePlace};

@@ -1,0 +1,12 @@
+//! The links between cost centres, sites and heap bands.
+
+mod attribution;
+mod bands;
+mod owners;
+mod stacks;
+
+pub(crate) use attribution::Attribution;
+pub use attribution::{Charges, Evidence};
+pub(crate) use bands::BandIndex;
+pub use bands::{BandLinks, CentreRef};
+pub(crate) use stacks::HeapLinks;

@@ -1,0 +1,205 @@
+//! Everything about a run as one JSON document. `docs/reference.md` describes each key.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde::Serialize;
+use thunkscope_formats::{Breakdown, Cost, Problem};
+use thunkscope_ghc_core::layout::Kind;
+use thunkscope_ghc_core::{explain, zencoding};
+
+use crate::files::FileFormat;
+use crate::links::CentreRef;
+use crate::notices::Notice;
+use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run, SiteId};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    files: Vec<FileEntry<'a>>,
+    profile: Option<ProfileEntry<'a>>,
+    heaps: Vec<HeapEntry<'a>>,
+    modules: Vec<ModuleEntry<'a>>,
+    sites: Vec<SiteEntry<'a>>,
+    counters: Vec<()>,
+    rts: Option<()>,
+    findings: Vec<()>,
+    notices: Vec<Notice>,
+}
+
+#[derive(Serialize)]
+struct FileEntry<'a> {
+    name: &'a str,
+    format: FileFormat,
+    problems: &'a [Problem],
+}
+
+#[derive(Serialize)]
+struct ProfileEntry<'a> {
+    file: &'a str,
+    total_alloc: u64,
+    total_ticks: u64,
+    exact: bool,
+    stacks: usize,
+    cost_centres: Vec<CentreEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct CentreEntry<'a> {
+    id: u32,
+    module: &'a str,
+    name: &'a str,
+    source: &'a str,
+    #[serde(flatten)]
+    own: Cost,
+    sites: Vec<u32>,
+    calls: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Reference<'a> {
+    id: Option<u32>,
+    module: Option<&'a str>,
+    name: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+struct HeapEntry<'a> {
+    file: &'a str,
+    breakdown: Breakdown,
+    samples: usize,
+    peak: u64,
+    bands: Vec<BandEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct BandEntry<'a> {
+    label: &'a str,
+    /// The label's meaning, if it holds a Z-encoded symbol.
+    decoded: Option<String>,
+    peak: u64,
+    sites: Vec<u32>,
+    cost_centres: Vec<Reference<'a>>,
+}
+
+#[derive(Serialize)]
+struct ModuleEntry<'a> {
+    name: &'a str,
+    file: &'a str,
+    bindings: usize,
+}
+
+#[derive(Serialize)]
+struct SiteEntry<'a> {
+    id: u32,
+    file: &'a str,
+    line: u32,
+    binding: &'a str,
+    kind: Kind,
+    closure_type: &'static str,
+    constructor: Option<Cow<'a, str>>,
+    bytes: Option<u32>,
+    captures: Vec<&'a str>,
+    certain: bool,
+    builds: String,
+}
+
+fn numbers(sites: impl IntoIterator<Item = SiteId>) -> Vec<u32> {
+    sites.into_iter().map(SiteId::raw).collect()
+}
+
+impl<'a> Report<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let modules = run.program.modules.iter().zip(&run.module_files);
+        Self {
+            files: run
+                .files
+                .iter()
+                .map(|file| FileEntry { name: &file.name, format: file.format, problems: &file.problems })
+                .collect(),
+            profile: run.lead().map(|lead| profile(run, lead)),
+            heaps: run.heaps.iter().map(|linked| heap(run, linked)).collect(),
+            modules: modules
+                .map(|(module, &(file, _))| ModuleEntry {
+                    name: module.name(),
+                    file: run.file_name(file),
+                    bindings: module.dump.tree.bindings.len(),
+                })
+                .collect(),
+            sites: run.site_ids().map(|id| site(run, id)).collect(),
+            counters: Vec::new(),
+            rts: None,
+            findings: Vec::new(),
+            notices: run.notices(),
+        }
+    }
+}
+
+fn profile<'a>(run: &'a Run, lead: &'a LinkedProfile) -> ProfileEntry<'a> {
+    let entry = |id: CentreId| {
+        let (centre, charges) = (&run.centres[id], run.charges(id));
+        let sites = numbers(charges.sites.into_iter().map(|(site, _)| site));
+        CentreEntry {
+            id: id.raw(),
+            module: &centre.module,
+            name: &centre.name,
+            source: &centre.source,
+            own: lead.costs[id],
+            sites,
+            calls: charges.calls,
+        }
+    };
+    ProfileEntry {
+        file: run.file_name(lead.file),
+        total_alloc: lead.profile.total_alloc,
+        total_ticks: lead.profile.total_ticks,
+        exact: lead.profile.exact,
+        stacks: lead.profile.stacks.len(),
+        cost_centres: run.centres.indices().sorted_by_key(|&id| Reverse(lead.costs[id].alloc)).map(entry).collect(),
+    }
+}
+
+pub(crate) fn reference(run: &Run, centre: CentreRef) -> Reference<'_> {
+    match centre {
+        CentreRef::Known(id) => Reference {
+            id: Some(id.raw()),
+            module: Some(&run.centres[id].module),
+            name: (&run.centres[id].name).into(),
+        },
+        CentreRef::Named(name) => Reference { id: None, module: None, name: name.into() },
+    }
+}
+
+fn heap<'a>(run: &'a Run, linked: &'a LinkedHeap) -> HeapEntry<'a> {
+    let heap = &linked.heap;
+    let bands = heap.bands().sorted_by_key(|&band| Reverse(heap.peaks()[band])).map(|band| {
+        let (label, links) = (&heap.labels()[band], run.band_links(linked, band));
+        let cost_centres = links.centres.into_iter().map(|centre| reference(run, centre)).collect();
+        let decoded = zencoding::Symbol::find_in(label).map(|symbol| symbol.qualified());
+        BandEntry { label, decoded, peak: heap.peaks()[band], sites: numbers(links.sites), cost_centres }
+    });
+    HeapEntry {
+        file: run.file_name(linked.file),
+        breakdown: heap.breakdown,
+        samples: heap.samples().len(),
+        peak: heap.peak(),
+        bands: bands.collect(),
+    }
+}
+
+fn site(run: &Run, id: SiteId) -> SiteEntry<'_> {
+    let (module, site) = run.site(id);
+    SiteEntry {
+        id: id.raw(),
+        file: run.file_name(run.module_files[run.locate(id).0].0),
+        line: module.line_of(site),
+        binding: module.dump.tree.binding_name(site.binding),
+        kind: site.shape.kind,
+        closure_type: site.shape.closure_type,
+        constructor: module.constructor_name(site),
+        bytes: site.shape.bytes,
+        captures: site.captures.iter().map(|capture| module.capture_name(site, capture)).collect(),
+        certain: site.doubt.is_none(),
+        builds: explain::site_builds(module, site),
+    }
+}

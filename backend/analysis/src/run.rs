@@ -1,0 +1,212 @@
+//! A run: the files of one version of a program, linked.
+
+use std::sync::OnceLock;
+
+use index_vec::{IndexVec, index_vec};
+use indexmap::IndexSet;
+use thunkscope_formats::{Centre, Cost, Heap, LocalCentreId, Problem, Profile, StackId};
+use thunkscope_ghc_core::sites::{LocalSiteId, Site};
+use thunkscope_ghc_core::{Module, ModuleId, Program};
+
+use crate::builds::{self, Measured};
+use crate::files::{Content, FileFormat, ReadFile};
+use crate::links::{Attribution, BandIndex, HeapLinks};
+use crate::queries::BandFigures;
+use crate::sources::Source;
+
+index_vec::define_index_type! { pub struct FileId = u32; }
+index_vec::define_index_type! { pub struct ProfileId = u32; }
+index_vec::define_index_type! { pub struct HeapId = u32; }
+index_vec::define_index_type! {
+    /// A cost centre, the same in all of a run's profiles.
+    pub struct CentreId = u32;
+}
+index_vec::define_index_type! {
+    /// A site, numbered through all of a run's modules.
+    pub struct SiteId = u32;
+}
+
+#[derive(Debug)]
+pub struct FileInfo {
+    pub name: String,
+    pub format: FileFormat,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug)]
+pub struct LinkedProfile {
+    pub file: FileId,
+    pub profile: Profile,
+    /// The run's id for each of the profile's centres.
+    pub centres: IndexVec<LocalCentreId, CentreId>,
+    /// Each of the run's centres' own cost in this profile.
+    pub costs: IndexVec<CentreId, Cost>,
+    inherited: OnceLock<IndexVec<StackId, Cost>>,
+    pub(crate) inherited_by_centre: OnceLock<IndexVec<CentreId, Cost>>,
+}
+
+#[derive(Debug)]
+pub struct LinkedHeap {
+    pub file: FileId,
+    pub heap: Heap,
+    pub(crate) links: OnceLock<HeapLinks>,
+    pub(crate) figures: OnceLock<std::sync::Arc<BandFigures>>,
+}
+
+/// What takes time to link is worked out when it is first asked for, so that drawing one heap does
+/// not pay for analysing the rest.
+#[derive(Debug, Default)]
+pub struct Run {
+    pub files: IndexVec<FileId, FileInfo>,
+    /// The one that leads comes first.
+    pub profiles: IndexVec<ProfileId, LinkedProfile>,
+    /// The leading profile's come first.
+    pub centres: IndexVec<CentreId, Centre>,
+    pub heaps: IndexVec<HeapId, LinkedHeap>,
+    pub program: Program,
+    /// The file of each module's dump, and of the STG beside it.
+    pub module_files: IndexVec<ModuleId, (FileId, Option<FileId>)>,
+    pub sources: Vec<Source>,
+    first_sites: IndexVec<ModuleId, SiteId>,
+    pub(crate) attribution: OnceLock<Attribution>,
+    pub(crate) band_index: OnceLock<BandIndex>,
+}
+
+impl Run {
+    pub fn link(files: Vec<ReadFile>) -> Self {
+        let (mut run, mut profiles, mut dumps) = (Self::default(), Vec::new(), Vec::new());
+        for ReadFile { name, format, problems, content } in files {
+            let file = run.files.next_idx();
+            match content {
+                Content::Heap(heap) => {
+                    drop(run.heaps.push(LinkedHeap { file, heap, links: OnceLock::new(), figures: OnceLock::new() }))
+                }
+                Content::Profile(profile) => profiles.push((file, profile)),
+                Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
+                Content::Source(text) => run.sources.push(Source::new(file, &name, text)),
+            }
+            run.files.push(FileInfo { name, format, problems });
+        }
+        let depth = |file: FileId| run.files[file].name.matches('/').count();
+        run.heaps.sort_by_key(|linked| (linked.heap.samples().is_empty(), linked.heap.breakdown, depth(linked.file)));
+        profiles.sort_by_key(|(file, profile)| {
+            (profile.centres.is_empty(), !profile.exact, !profile.has_stack_numbers(), depth(*file))
+        });
+        run.add_profiles(profiles);
+
+        let measured = Measured {
+            profiled: !run.profiles.is_empty()
+                || run.heaps.is_empty()
+                || run.heaps.iter().any(|linked| linked.heap.is_profiled()),
+            centres: run.centres.iter().map(|centre| (&*centre.module, &*centre.name)).collect(),
+        };
+        let chosen = builds::choose(dumps, &measured, |file| run.files[file].name.clone());
+        run.module_files = chosen.iter().map(|chosen| (chosen.file, chosen.stg_file)).collect();
+        run.program = Program::analyse(chosen.into_iter().map(|chosen| chosen.dumps).collect());
+        let mut next = SiteId::new(0);
+        for module in &run.program.modules {
+            run.first_sites.push(next);
+            next += module.sites.len();
+        }
+        run
+    }
+
+    fn add_profiles(&mut self, profiles: Vec<(FileId, Profile)>) {
+        let mut centres: IndexSet<Centre, foldhash::fast::RandomState> = IndexSet::default();
+        for (file, profile) in profiles {
+            let ids =
+                profile.centres.iter().map(|centre| CentreId::new(centres.insert_full(centre.clone()).0)).collect();
+            let (inherited, inherited_by_centre) = Default::default();
+            self.profiles.push(LinkedProfile {
+                file,
+                profile,
+                centres: ids,
+                costs: IndexVec::new(),
+                inherited,
+                inherited_by_centre,
+            });
+        }
+        self.centres = centres.into_iter().collect();
+        for linked in &mut self.profiles {
+            linked.costs = index_vec![Cost::default(); self.centres.len()];
+            linked.centres.iter().zip(&linked.profile.costs).for_each(|(&centre, &cost)| linked.costs[centre] += cost);
+        }
+    }
+
+    /// The profiles that have costs, as opposed to retainer sets alone.
+    pub fn cost_profiles(&self) -> impl Iterator<Item = &LinkedProfile> {
+        self.profiles.iter().filter(|linked| !linked.profile.centres.is_empty())
+    }
+
+    /// The profile with exact bytes and stack numbers, if there is such a one.
+    pub fn lead(&self) -> Option<&LinkedProfile> {
+        self.cost_profiles().next()
+    }
+
+    /// What a centre itself allocates, by the leading profile.
+    pub fn alloc(&self, centre: CentreId) -> u64 {
+        self.lead().map_or(0, |lead| lead.costs[centre].alloc)
+    }
+
+    pub fn file_name(&self, file: FileId) -> &str {
+        &self.files[file].name
+    }
+
+    pub fn site_ids(&self) -> impl Iterator<Item = SiteId> + use<> {
+        let count: usize = self.program.modules.iter().map(|module| module.sites.len()).sum();
+        (0..count).map(SiteId::new)
+    }
+
+    pub fn site_id(&self, module: ModuleId, site: LocalSiteId) -> SiteId {
+        self.first_sites[module] + site.index()
+    }
+
+    pub fn locate(&self, site: SiteId) -> (ModuleId, LocalSiteId) {
+        let module = ModuleId::new(self.first_sites.raw.partition_point(|&first| first <= site) - 1);
+        (module, LocalSiteId::new(site.index() - self.first_sites[module].index()))
+    }
+
+    pub fn site(&self, site: SiteId) -> (&Module, &Site) {
+        let (module, local) = self.locate(site);
+        (&self.program[module], &self.program[module].sites[local])
+    }
+
+    /// Modules are sorted by name, and two packages may share one.
+    pub fn modules_named(&self, name: &str) -> impl Iterator<Item = ModuleId> + use<> {
+        let modules = &self.program.modules.raw;
+        (modules.partition_point(|module| module.name() < name)
+            ..modules.partition_point(|module| module.name() <= name))
+            .map(ModuleId::new)
+    }
+
+    /// The largest live heap that any profile saw.
+    pub fn peak_heap(&self) -> Option<u64> {
+        self.heaps.iter().map(|linked| linked.heap.peak()).max().filter(|&peak| peak > 0)
+    }
+
+    /// An estimate that includes what is linked on demand.
+    pub fn memory_bytes(&self) -> usize {
+        let profiles: usize = self.profiles.iter().map(|linked| 2 * linked.profile.memory_bytes()).sum();
+        let heaps: usize = self.heaps.iter().map(|linked| linked.heap.memory_bytes()).sum();
+        profiles
+            + heaps
+            + self.program.memory_bytes()
+            + self.sources.iter().map(|source| source.text.len()).sum::<usize>()
+    }
+}
+
+impl LinkedProfile {
+    pub fn centre_of(&self, stack: StackId) -> CentreId {
+        self.centres[self.profile.stacks[stack].centre]
+    }
+
+    /// Each stack's cost with that of all below it.
+    pub fn inherited(&self) -> &IndexVec<StackId, Cost> {
+        self.inherited.get_or_init(|| self.profile.inherited())
+    }
+
+    /// The centres of a stack, innermost first.
+    pub fn path(&self, stack: StackId) -> impl Iterator<Item = CentreId> {
+        self.profile.path(stack).map(|centre| self.centres[centre])
+    }
+}

@@ -1,0 +1,221 @@
+//! A heap profile: live bytes by band, over time.
+
+use std::ops::Range;
+
+use index_vec::{IndexSlice, IndexVec};
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use crate::text::lossy;
+
+index_vec::define_index_type! {
+    /// A band within one [`Heap`].
+    pub struct BandId = u32;
+}
+
+/// What the bands of a heap profile stand for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Breakdown {
+    CostCentre,
+    ClosureType,
+    Type,
+    Description,
+    InfoTable,
+    Module,
+    Retainer,
+    Biography,
+    Era,
+}
+
+impl Breakdown {
+    /// The runtime's flag, as in `+RTS -hc`.
+    pub fn flag(self) -> &'static str {
+        self.names().0
+    }
+
+    /// Completes "heap by …".
+    pub fn noun(self) -> &'static str {
+        self.names().1
+    }
+
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::CostCentre => ("-hc", "cost centre"),
+            Self::ClosureType => ("-hT", "closure type"),
+            Self::Type => ("-hy", "type"),
+            Self::Description => ("-hd", "closure description"),
+            Self::InfoTable => ("-hi", "info table"),
+            Self::Module => ("-hm", "module"),
+            Self::Retainer => ("-hr", "retainer"),
+            Self::Biography => ("-hb", "biography"),
+            Self::Era => ("-he", "era"),
+        }
+    }
+}
+
+/// One census of the heap.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    pub seconds: f64,
+    pub total: u64,
+    cells: Range<usize>,
+}
+
+/// Most bands are absent from most samples, so the table is sparse: each sample owns a range of
+/// two parallel columns, in which a band occurs at most once. Samples are in time order and none is
+/// empty; the runtime's empty first and last samples are markers, not an empty heap.
+#[derive(Debug)]
+pub struct Heap {
+    /// The program, with its arguments and runtime flags if it was built for profiling.
+    pub command: String,
+    /// When the program started, as the runtime wrote it. Equal for all files of one execution.
+    pub date: String,
+    pub breakdown: Breakdown,
+    /// The time of the last sample, empty or not.
+    pub duration: f64,
+    labels: IndexVec<BandId, String>,
+    peaks: IndexVec<BandId, u64>,
+    samples: Vec<Sample>,
+    cell_bands: Vec<BandId>,
+    cell_bytes: Vec<u64>,
+}
+
+impl Heap {
+    pub fn labels(&self) -> &IndexSlice<BandId, [String]> {
+        &self.labels
+    }
+
+    /// Each band's largest value. It is 0 for a band that occurs only in damaged samples.
+    pub fn peaks(&self) -> &IndexSlice<BandId, [u64]> {
+        &self.peaks
+    }
+
+    /// The bands that ever hold something.
+    pub fn bands(&self) -> impl Iterator<Item = BandId> {
+        self.peaks.indices().filter(|&band| self.peaks[band] > 0)
+    }
+
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
+    }
+
+    /// The first of the largest samples.
+    pub fn peak_sample(&self) -> Option<&Sample> {
+        self.samples.iter().rev().max_by_key(|sample| sample.total)
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.peak_sample().map_or(0, |sample| sample.total)
+    }
+
+    /// The non-zero bands of one of this heap's samples.
+    pub fn cells(&self, sample: &Sample) -> impl Iterator<Item = (BandId, u64)> + use<'_> {
+        let bands = self.cell_bands[sample.cells.clone()].iter().copied();
+        bands.zip(self.cell_bytes[sample.cells.clone()].iter().copied())
+    }
+
+    /// Only a program built with `-prof` records its runtime flags.
+    pub fn is_profiled(&self) -> bool {
+        self.command.contains("+RTS") || !matches!(self.breakdown, Breakdown::ClosureType | Breakdown::InfoTable)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let labels: usize = self.labels.iter().map(|label| label.len() + 32).sum();
+        labels + size_of_val(&*self.samples) + self.cell_bands.len() * 12
+    }
+}
+
+/// Gathers samples for any reader of heap censuses.
+#[derive(Default)]
+pub(crate) struct HeapBuilder {
+    labels: IndexSet<Box<[u8]>, foldhash::fast::RandomState>,
+    bands: IndexVec<BandId, BandState>,
+    previous: Option<BandId>,
+    samples: Vec<Sample>,
+    open_since: usize,
+    duration: f64,
+    cell_bands: Vec<BandId>,
+    cell_bytes: Vec<u64>,
+}
+
+struct BandState {
+    /// The runtime lists bands in much the same order in each sample, so guessing that the same
+    /// one comes next saves hashing most labels.
+    follower: BandId,
+    last_cell: usize,
+    peak: u64,
+}
+
+impl HeapBuilder {
+    #[inline]
+    pub fn band(&mut self, label: &[u8]) -> BandId {
+        let guess = self.previous.map(|previous| self.bands[previous].follower);
+        let band = match guess {
+            Some(guess) if *self.labels[guess.index()] == *label => guess,
+            _ => self.look_up(label),
+        };
+        self.previous = Some(band);
+        band
+    }
+
+    fn look_up(&mut self, label: &[u8]) -> BandId {
+        let band = self.labels.get_index_of(label).map(BandId::new).unwrap_or_else(|| {
+            self.labels.insert(label.into());
+            self.bands.push(BandState { follower: self.bands.next_idx(), last_cell: usize::MAX, peak: 0 })
+        });
+        if let Some(previous) = self.previous {
+            self.bands[previous].follower = band;
+        }
+        band
+    }
+
+    /// Adds to the open sample. Bands are keyed by address in the runtime, so a label can repeat.
+    #[inline]
+    pub fn add(&mut self, band: BandId, bytes: u64) {
+        let cell = &mut self.bands[band].last_cell;
+        if *cell >= self.open_since && self.cell_bands.get(*cell) == Some(&band) {
+            self.cell_bytes[*cell] = self.cell_bytes[*cell].saturating_add(bytes);
+        } else if bytes > 0 {
+            *cell = self.cell_bands.len();
+            self.cell_bands.push(band);
+            self.cell_bytes.push(bytes);
+        }
+    }
+
+    pub fn close_sample(&mut self, seconds: f64) {
+        let cells = self.open_since..self.cell_bands.len();
+        self.open_since = cells.end;
+        self.duration = self.duration.max(seconds);
+        let mut total = 0u64;
+        for (&band, &bytes) in self.cell_bands[cells.clone()].iter().zip(&self.cell_bytes[cells.clone()]) {
+            self.bands[band].peak = self.bands[band].peak.max(bytes);
+            total = total.saturating_add(bytes);
+        }
+        if total > 0 {
+            self.samples.push(Sample { seconds, total, cells });
+        }
+    }
+
+    pub fn discard_sample(&mut self) {
+        self.cell_bands.truncate(self.open_since);
+        self.cell_bytes.truncate(self.open_since);
+    }
+
+    pub fn finish(mut self, command: String, date: String, breakdown: impl FnOnce(&[String]) -> Breakdown) -> Heap {
+        self.discard_sample();
+        self.samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let labels: IndexVec<BandId, String> = self.labels.iter().map(|label| lossy(label)).collect();
+        Heap {
+            command,
+            date,
+            breakdown: breakdown(&labels.raw),
+            duration: self.duration,
+            labels,
+            peaks: self.bands.iter().map(|band| band.peak).collect(),
+            samples: self.samples,
+            cell_bands: self.cell_bands,
+            cell_bytes: self.cell_bytes,
+        }
+    }
+}

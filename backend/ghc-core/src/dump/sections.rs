@@ -1,0 +1,115 @@
+//! Finds the dumps in a file: one in a `.dump-simpl`, and many among other text in a build log.
+
+use itertools::Itertools;
+use memchr::memmem;
+
+use crate::syntax::{Language, Span};
+
+/// `[1 of 2] Compiling M ( M.hs, dist/M.p_o )`.
+pub struct Announcement {
+    pub module: String,
+    pub profiled: bool,
+    offset: usize,
+}
+
+pub struct Pass {
+    pub title: String,
+    pub language: Language,
+    pub body: Span,
+    /// The last announcement before it.
+    pub announcement: Option<usize>,
+    /// How close the pass is to the code that runs. Only the best of a file are read.
+    rank: u8,
+}
+
+pub struct Layout {
+    pub announced: Vec<Announcement>,
+    pub passes: Vec<Pass>,
+}
+
+const BANNER: &str = "==================== ";
+
+impl Layout {
+    pub fn of(text: &str) -> Self {
+        let announced = announcements(text);
+        let banners = memmem::find_iter(text.as_bytes(), BANNER).filter(|&at| starts_line(text, at)).collect_vec();
+        if declares_module(&text[..banners.first().copied().unwrap_or(text.len())]) {
+            return Self { announced, passes: Vec::new() };
+        }
+        let ends = banners.iter().skip(1).copied().chain([text.len()]);
+        let mut passes =
+            banners.iter().zip(ends).filter_map(|(&start, end)| pass(text, start, end, &announced)).collect_vec();
+        if banners.is_empty() {
+            passes.extend(pasted(text));
+        }
+        let best = |language| passes.iter().filter(|pass| pass.language == language).map(|pass| pass.rank).max();
+        let (best_core, best_stg) = (best(Language::Core), best(Language::Stg));
+        passes.retain(|pass| Some(pass.rank) == if pass.language == Language::Core { best_core } else { best_stg });
+        // Passes of the lowest rank repeat within a module, and then the last one counts.
+        passes.reverse();
+        passes.dedup_by(|earlier, later| {
+            earlier.rank == 0 && (earlier.language, earlier.announcement) == (later.language, later.announcement)
+        });
+        passes.reverse();
+        Self { announced, passes }
+    }
+}
+
+fn starts_line(text: &str, at: usize) -> bool {
+    at == 0 || text.as_bytes()[at - 1] == b'\n'
+}
+
+fn declares_module(text: &str) -> bool {
+    ["module ", "import ", "> module ", "> import "].iter().any(|keyword| {
+        let is_declaration =
+            |at: usize| text[at + keyword.len()..].trim_start_matches("qualified ").starts_with(char::is_uppercase);
+        memmem::find_iter(text.as_bytes(), keyword).any(|at| starts_line(text, at) && is_declaration(at))
+    })
+}
+
+fn announcements(text: &str) -> Vec<Announcement> {
+    const MARK: &str = "] Compiling ";
+    let found = memmem::find_iter(text.as_bytes(), MARK).filter_map(|at| {
+        let near = &text.as_bytes()[at.saturating_sub(24)..at];
+        let offset = at - near.len() + memchr::memrchr(b'[', near)?;
+        let line = text[at + MARK.len()..].lines().next()?;
+        let module = line.split_whitespace().next()?.to_owned();
+        starts_line(text, offset).then(|| Announcement { module, profiled: line.contains("p_o"), offset })
+    });
+    found.collect()
+}
+
+fn pass(text: &str, start: usize, end: usize, announced: &[Announcement]) -> Option<Pass> {
+    let (banner, rest) = text[start..end].split_once('\n')?;
+    let title = banner.trim().trim_matches('=').trim().trim_end_matches(':');
+    let opening = &rest[..rest.floor_char_boundary(600)];
+    let (language, rank) = match title {
+        "Tidy Core" => (Language::Core, 2),
+        "CorePrep" => (Language::Core, 1),
+        "Final STG" => (Language::Stg, 2),
+        "STG syntax" => (Language::Stg, 1),
+        _ if title.contains("STG") || title.contains("narise") => (Language::Stg, 0),
+        _ if opening.contains("Result size") && title != "Levels added" => (Language::Core, 0),
+        _ => return None,
+    };
+    let next = announced.partition_point(|announcement| announcement.offset < start);
+    let end = announced.get(next).map_or(end, |announcement| end.min(announcement.offset));
+    let body = Span::new((start + banner.len() + 1).min(end), end);
+    Some(Pass { title: title.to_owned(), language, body, announcement: next.checked_sub(1), rank })
+}
+
+/// A dump without its banner.
+fn pasted(text: &str) -> Option<Pass> {
+    let has = |needle: &str| memmem::find(text.as_bytes(), needle.as_bytes()).is_some();
+    let has_line = |needle: &str| memmem::find_iter(text.as_bytes(), needle).any(|at| starts_line(text, at));
+    let is_dump = has_line("-- RHS size:") || has_line("[GblId") || has_line("end Rec }") || has_line("$trModule");
+    let (title, language) =
+        if has(" \\r [") || has(" \\u []") { ("STG", Language::Stg) } else { ("Core", Language::Core) };
+    is_dump.then(|| Pass {
+        title: title.to_owned(),
+        language,
+        body: Span::new(0, text.len()),
+        announcement: None,
+        rank: 0,
+    })
+}

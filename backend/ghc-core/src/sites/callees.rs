@@ -1,0 +1,175 @@
+//! The arity and strictness of everything that a module calls.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::reps::Reps;
+use super::{Doubt, strictness};
+use crate::demand::{self, Strictness};
+use crate::dump::Dump;
+use crate::facts::{Imports, Role};
+use crate::names;
+use crate::syntax::{BinderId, Expr, ExprId, Language, NameId, Pattern};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Callee {
+    pub role: Role,
+    pub arity: usize,
+    pub strictness: Strictness,
+    pub doubt: Option<Doubt>,
+}
+
+pub struct Callees<'a> {
+    pub dump: &'a Dump,
+    imports: &'a Imports,
+    pub(super) own: IndexVec<BinderId, Callee>,
+    /// Whether a `let` is sure to be needed, and so is evaluated at once.
+    pub(super) strict_lets: IndexVec<BinderId, bool>,
+    /// The most fields that each constructor is given or matched with.
+    field_counts: IndexVec<NameId, u16>,
+}
+
+impl<'a> Callees<'a> {
+    pub fn new(dump: &'a Dump, imports: &'a Imports, reps: &Reps) -> Self {
+        let tree = &dump.tree;
+        let mut callees = Self {
+            dump,
+            imports,
+            own: index_vec![Callee::default(); tree.binders.len()],
+            strict_lets: index_vec![false; tree.binders.len()],
+            field_counts: index_vec![0; tree.names.len()],
+        };
+        let mut definitions: Vec<(BinderId, ExprId)> =
+            tree.binders.indices().filter_map(|binder| Some((binder, tree.value_of(binder)?))).collect();
+        for expr in &tree.exprs {
+            match *expr {
+                Expr::Case { alts, .. } => {
+                    for alt in &tree[alts] {
+                        if let Pattern::Constructor(name) = alt.pattern {
+                            callees.saw_fields(name, tree.values(alt.binders).count());
+                        }
+                    }
+                }
+                Expr::App { fun, args } => {
+                    if let Expr::Var { name, binder: None } = tree[fun] {
+                        callees.saw_fields(
+                            name,
+                            tree[args].iter().filter(|&&arg| !matches!(tree[arg], Expr::Type)).count(),
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+        definitions.sort_unstable_by_key(|&(_, value)| value);
+        for &(binder, value) in &definitions {
+            callees.describe(binder, value);
+        }
+        let lacks_info = definitions.iter().any(|&(binder, _)| callees.own[binder].doubt.is_some());
+        if lacks_info && dump.language == Language::Core {
+            strictness::infer(&mut callees, reps);
+        }
+        callees
+    }
+
+    fn saw_fields(&mut self, name: NameId, count: usize) {
+        self.field_counts[name] = self.field_counts[name].max(count as u16);
+    }
+
+    fn describe(&mut self, binder: BinderId, value: ExprId) {
+        let (tree, name) = (&self.dump.tree, names::unqualified(self.dump.tree.binder_name(binder)));
+        let (info, usage) = (self.dump.slice(tree.binders[binder].info), self.dump.slice(tree.binders[binder].usage));
+        self.strict_lets[binder] = demand::of_usage(usage).is_some_and(|demand| demand.strict);
+        self.own[binder] = if info.is_empty() {
+            let (params, body) = tree.function(value);
+            let (head, arguments) = tree.call(body);
+            let builds_dictionary =
+                matches!(tree[head], Expr::Var { name, .. } if names::unqualified(&tree[name]).starts_with("C:"));
+            let arity =
+                if params.is_empty() { self.of(head).arity.saturating_sub(arguments.len()) } else { params.len() };
+            let role = if name.starts_with("$f") && !name.contains("_$s") && builds_dictionary {
+                Role::Instance
+            } else {
+                Role::Function
+            };
+            Callee { role, arity, strictness: Strictness::default(), doubt: Some(Doubt::SuppressedInfo) }
+        } else {
+            let details = info.split(',').next().unwrap_or_default();
+            let role = match () {
+                () if details.contains("DFunId") && !details.contains("(nt)") => Role::Instance,
+                () if details.contains("ClassOp") => Role::Method,
+                () => Role::Function,
+            };
+            let arity = demand::info_field(info, "Arity=").and_then(demand::leading_number).unwrap_or(0);
+            Callee {
+                role,
+                arity,
+                strictness: demand::info_field(info, "Str=").map(Strictness::parse).unwrap_or_default(),
+                doubt: None,
+            }
+        };
+    }
+
+    pub fn of_binder(&self, binder: BinderId) -> Callee {
+        self.own[binder]
+    }
+
+    /// What is known of the head of a call. Nothing is known of a parameter, to GHC either.
+    pub fn of(&self, head: ExprId) -> Callee {
+        match self.dump.tree[head] {
+            Expr::Var { binder: Some(binder), .. } => self.own[binder],
+            Expr::Var { name, binder: None } => self.of_import(name),
+            _ => Callee::default(),
+        }
+    }
+
+    /// Whether passing this import on may lead to its code being run, as it cannot for plain data.
+    pub fn may_run_code(&self, name: NameId) -> bool {
+        self.imports.get(name).is_some_and(|import| import.definition.is_some() || import.facts.arity > 0)
+    }
+
+    fn of_import(&self, name: NameId) -> Callee {
+        let (printed, import) = (&self.dump.tree[name], self.imports.get(name));
+        let bare = names::unqualified(printed);
+        if names::is_constructor(bare) {
+            let seen = usize::from(self.field_counts[name]);
+            let stated = match bare.strip_prefix("(,") {
+                Some(commas) => commas.len() + 1,
+                None => import.filter(|import| !import.guessed || seen == 0).map_or(0, |import| import.facts.arity),
+            };
+            return Callee { role: Role::Constructor, arity: seen.max(stated), ..Callee::default() };
+        }
+        match import {
+            Some(import) => {
+                let doubt = import.guessed.then_some(Doubt::UnknownCallee);
+                Callee {
+                    role: import.facts.role,
+                    arity: import.facts.arity,
+                    strictness: import.facts.strictness,
+                    doubt,
+                }
+            }
+            None if is_superclass_selector(bare) => {
+                Callee { role: Role::Method, arity: 1, strictness: Strictness::new([true], false), doubt: None }
+            }
+            None if names::qualifier(printed).is_some_and(|module| module.ends_with(".Prim"))
+                && bare.ends_with('#') =>
+            {
+                Callee { role: Role::Primop, ..Callee::default() }
+            }
+            None => {
+                let is_instance =
+                    bare.starts_with("$f") && !bare.contains("_$") && !bare.ends_with(|c: char| c.is_ascii_digit());
+                Callee {
+                    role: if is_instance { Role::Instance } else { Role::Function },
+                    doubt: Some(Doubt::UnknownCallee),
+                    ..Callee::default()
+                }
+            }
+        }
+    }
+}
+
+/// `$p1Ord`.
+pub fn is_superclass_selector(bare: &str) -> bool {
+    bare.strip_prefix("$p").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}

@@ -1,0 +1,509 @@
+//! Does to prepared code what GHC's STG passes and code generator will do, and notes each object.
+//!
+//! One walk shares constructors that already exist (`GHC.Stg.CSE`), gathers each closure's free
+//! variables, and follows which cost centre is current.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use index_vec::{IndexVec, index_vec};
+
+use super::callees::Callees;
+use super::code::{Atom, Branch, Code, CodeId, Codes, Object, Statement};
+use super::prepare::prepare;
+use super::reps::{Reps, literal_rep};
+use super::*;
+use crate::dump::Dump;
+use crate::layout::{Payload, Rep};
+use crate::syntax::{Expr, Language, Pattern, deeper};
+
+#[derive(Debug, Default)]
+pub struct Generated {
+    /// Those of one binding are adjacent, in both tables.
+    pub sites: IndexVec<LocalSiteId, Site>,
+    pub regions: IndexVec<LocalRegionId, Region>,
+    pub fingerprints: IndexVec<LocalSiteId, Fingerprint>,
+}
+
+/// Traits of a site that survive the translation from Core to STG.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Fingerprint {
+    /// The branches that lead to it.
+    pub path: u64,
+    /// The top-level and imported names inside it.
+    pub mentions: u64,
+}
+
+pub fn generate(callees: &Callees, reps: &Reps, version: u16) -> Generated {
+    let dump = callees.dump;
+    let mut out = Generated::default();
+    let mut depths = index_vec![0; dump.tree.binders.len()];
+    for binding in dump.tree.bindings.indices() {
+        let name = dump.tree.binding_name(binding);
+        let caller = out.regions.push(Region { binding, scope: Scope::Caller, references: Vec::new() });
+        // STG lists a worker for each constructor, which only unsaturated uses reach.
+        if names::is_constructor(name) || names::is_type_metadata(name) {
+            continue;
+        }
+        let prepared = prepare(callees, reps, version, binding);
+        let mut generator = Generator {
+            dump,
+            callees,
+            reps,
+            codes: &prepared.codes,
+            out: &mut out,
+            binding,
+            caller,
+            place: Place { region: caller, within: None, path: 0, depth: 0 },
+            depths: &mut depths,
+            temporary_depths: HashMap::default(),
+            free: Vec::new(),
+            mentions: 0,
+            same: HashMap::default(),
+            scrutinised: HashMap::default(),
+            built: HashMap::default(),
+            built_log: Vec::new(),
+            centres: HashMap::default(),
+        };
+        prepared.statics.iter().for_each(|object| generator.static_object(object));
+        for region in &mut out.regions.raw[caller.index()..] {
+            region.references.sort_unstable();
+            region.references.dedup();
+        }
+    }
+    out
+}
+
+/// A constructor with its fields. Equal literals have equal text, not equal ids.
+type Built<'a> = (Constructor, Vec<Result<Atom, &'a str>>);
+
+#[derive(Clone, Copy)]
+struct Place {
+    region: LocalRegionId,
+    within: Option<LocalSiteId>,
+    path: u64,
+    /// How many closures lie around it. A variable of depth 0 is static, and never captured.
+    depth: u32,
+}
+
+struct Generator<'a, 'dump> {
+    dump: &'dump Dump,
+    callees: &'a Callees<'dump>,
+    reps: &'a Reps,
+    codes: &'a Codes,
+    out: &'a mut Generated,
+    binding: BindingId,
+    caller: LocalRegionId,
+    place: Place,
+    depths: &'a mut IndexVec<BinderId, u32>,
+    temporary_depths: HashMap<Atom, u32>,
+    /// The free variables met so far in each open closure, innermost last.
+    free: Vec<Atom>,
+    mentions: u64,
+    /// Variables that stand for a constructor which already existed.
+    same: HashMap<Atom, Atom>,
+    /// For `case x of y`, `y` to `x`.
+    scrutinised: HashMap<Atom, Atom>,
+    built: HashMap<Built<'dump>, Atom>,
+    built_log: Vec<(Built<'dump>, Option<Atom>)>,
+    centres: HashMap<(LocalRegionId, &'dump str), LocalRegionId>,
+}
+
+impl<'dump> Generator<'_, 'dump> {
+    fn static_object(&mut self, object: &Object) {
+        let is_evaluated_once = match self.codes[object.value] {
+            Code::Function { .. } | Code::Construct { .. } => false,
+            Code::Call { ref arguments, .. } => !arguments.is_empty(),
+            _ => true,
+        };
+        self.place = Place { region: self.caller, within: None, path: 0, depth: 1 };
+        if is_evaluated_once {
+            self.place.region =
+                self.out.regions.push(Region { binding: self.binding, scope: Scope::Caf, references: Vec::new() });
+        }
+        match &self.codes[object.value] {
+            Code::Construct { fields, missing: 0, .. } => fields.iter().for_each(|&field| self.pass(field)),
+            _ => self.closure_body(object.value),
+        }
+    }
+
+    fn define(&mut self, variable: Atom) {
+        match variable {
+            Atom::Local(binder) => self.depths[binder] = self.place.depth,
+            _ => drop(self.temporary_depths.insert(variable, self.place.depth)),
+        }
+    }
+
+    fn depth(&self, variable: Atom) -> u32 {
+        match variable {
+            Atom::Local(binder) => self.depths[binder],
+            _ => self.temporary_depths.get(&variable).copied().unwrap_or(0),
+        }
+    }
+
+    fn resolved(&self, atom: Atom) -> Atom {
+        self.same.get(&atom).copied().unwrap_or(atom)
+    }
+
+    fn mention(&mut self, atom: Atom) {
+        let name = match self.resolved(atom) {
+            Atom::Top(binding) => self.dump.bare_binding_name(binding),
+            Atom::Import(name) => names::unqualified(&self.dump.tree[name]),
+            variable => {
+                if (1..self.place.depth).contains(&self.depth(variable)) {
+                    self.free.push(variable);
+                }
+                return;
+            }
+        };
+        if !name.ends_with('#') && !name.starts_with("(#") {
+            self.mentions = self.mentions.wrapping_add(hash(name));
+        }
+    }
+
+    fn refer(&mut self, atom: Atom, region: LocalRegionId) {
+        let reference = match atom {
+            Atom::Top(binding) => Reference::Own(binding),
+            Atom::Import(name) if !names::is_constructor(&self.dump.tree[name]) => Reference::Import(name),
+            _ => return,
+        };
+        self.out.regions[region].references.push(reference);
+    }
+
+    /// The region of code that runs later, when it is called. A top-level value may be a function,
+    /// and then its callers pay.
+    fn deferred_region(&self) -> LocalRegionId {
+        if self.out.regions[self.place.region].scope == Scope::Caf { self.caller } else { self.place.region }
+    }
+
+    /// Uses an atom without calling it.
+    fn pass(&mut self, atom: Atom) {
+        self.mention(atom);
+        let is_function = match atom {
+            Atom::Import(name) => self.callees.may_run_code(name),
+            _ => true,
+        };
+        if is_function {
+            self.refer(atom, self.deferred_region());
+        }
+    }
+
+    fn run(&mut self, code: CodeId) {
+        let (place, built) = (self.place, self.built_log.len());
+        deeper(|| self.run_in_scope(code));
+        self.place = place;
+        self.forget_since(built);
+    }
+
+    fn run_in_scope(&mut self, code: CodeId) {
+        match &self.codes[code] {
+            Code::Call { callee, arguments, .. } if arguments.is_empty() => self.pass(*callee),
+            Code::Call { callee, arguments, missing, at } => {
+                self.mention(*callee);
+                self.refer(*callee, if *missing > 0 { self.deferred_region() } else { self.place.region });
+                arguments.iter().for_each(|&argument| self.pass(argument));
+                if *missing > 0 {
+                    self.partial_application(arguments, *at);
+                }
+            }
+            Code::Construct { fields, missing: 1.., at, .. } => {
+                fields.iter().for_each(|&field| self.pass(field));
+                self.partial_application(fields, *at);
+            }
+            Code::Construct { constructor, fields, at, .. } => match self.existing(*constructor, fields) {
+                Some(existing) => self.mention(existing),
+                None => self.construct(*constructor, fields, *at, Cause::Result),
+            },
+            Code::Primitive { name, arguments, at } => {
+                arguments.iter().for_each(|&argument| self.pass(argument));
+                let length =
+                    arguments.first().and_then(|&first| self.literal_text(first)?.trim_end_matches('#').parse().ok());
+                if let Some(shape) =
+                    name.and_then(|name| Shape::of_primop(names::unqualified(&self.dump.tree[name]), length))
+                {
+                    self.add_site(*at, shape, Cause::Result);
+                }
+            }
+            Code::Function { .. } | Code::Thunk { .. } => self.closure_body(code),
+            Code::Block { statements, result } => {
+                statements.iter().for_each(|statement| self.statement(statement));
+                self.run(*result);
+            }
+            Code::Case { scrutinee, binder, branches, at } => self.case(*scrutinee, *binder, branches, *at),
+            Code::Tick { tick, body } => {
+                self.enter_centre(*tick);
+                self.run(*body);
+            }
+        }
+    }
+
+    fn enter_centre(&mut self, tick: ExprId) {
+        let Expr::Tick { kind, label, .. } = self.dump.tree[tick] else { return };
+        if kind.is_cost_centre() {
+            let outer = self.place.region;
+            let new = || {
+                self.out.regions.push(Region {
+                    binding: self.binding,
+                    scope: Scope::Centre { label, outer },
+                    references: Vec::new(),
+                })
+            };
+            let region = *self.centres.entry((outer, self.dump.slice(label))).or_insert_with(new);
+            if kind.scopes() {
+                self.place.region = region;
+            }
+        }
+    }
+
+    fn case(&mut self, scrutinee: CodeId, binder: Atom, branches: &[Branch], at: ExprId) {
+        self.run(scrutinee);
+        self.define(binder);
+        if let Code::Call { callee, ref arguments, .. } = self.codes[scrutinee]
+            && arguments.is_empty()
+        {
+            self.scrutinised.insert(binder, self.resolved(callee));
+        }
+        let (path, built) = (self.place.path, self.built_log.len());
+        let Expr::Case { alts, .. } = self.dump.tree[at] else { return };
+        for (branch, alt) in branches.iter().zip(&self.dump.tree[alts]) {
+            let fields: Vec<Atom> = branch.fields.iter().map(|&field| Atom::Local(field)).collect();
+            fields.iter().for_each(|&field| self.define(field));
+            if let Some(constructor) = branch.constructor {
+                self.remember(constructor, &fields, binder);
+            }
+            if branches.len() > 1 {
+                let label = match alt.pattern {
+                    Pattern::Constructor(name) => names::unqualified(&self.dump.tree[name]),
+                    Pattern::Literal(span) => self.dump.slice(span),
+                    Pattern::Default | Pattern::Tuple { .. } => "",
+                };
+                self.place.path = hash((path, label));
+            }
+            self.run(branch.body);
+            self.forget_since(built);
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Evaluate { variable, code } => {
+                self.run(*code);
+                self.define(*variable);
+            }
+            Statement::Labels(labels) => {
+                for (_, code) in labels {
+                    if let Code::Function { params, body, .. } = &self.codes[*code] {
+                        params.iter().for_each(|&param| self.define(Atom::Local(param)));
+                        self.without_sharing(|generator| generator.run(*body));
+                    }
+                }
+            }
+            Statement::Allocate(objects) => {
+                objects.iter().for_each(|object| self.define(object.variable));
+                objects.iter().for_each(|object| self.allocate(object));
+            }
+        }
+    }
+
+    fn allocate(&mut self, object: &Object) {
+        match &self.codes[object.value] {
+            Code::Construct { constructor, fields, missing: 0, at } => match self.existing(*constructor, fields) {
+                Some(existing) => drop(self.same.insert(object.variable, existing)),
+                None => {
+                    self.construct(*constructor, fields, *at, object.cause);
+                    self.remember(*constructor, fields, object.variable);
+                }
+            },
+            _ => self.closure(object),
+        }
+    }
+
+    fn closure(&mut self, object: &Object) {
+        let site = self.add_site(object.at, Shape::SELECTOR, object.cause);
+        let (outside, mark, mentions) = (self.place, self.free.len(), self.mentions);
+        self.place = Place { within: Some(site), depth: outside.depth + 1, ..outside };
+        self.without_sharing(|generator| generator.closure_body(object.value));
+        self.place = outside;
+
+        let mut free = self.free.split_off(mark);
+        if let Expr::Closure { free: Some(listed), .. } = self.dump.tree[object.at] {
+            let binder = |&variable| {
+                if let Expr::Var { binder, .. } = self.dump.tree[variable] { binder.map(Atom::Local) } else { None }
+            };
+            free = self.dump.tree[listed].iter().filter_map(binder).collect();
+        } else {
+            free.sort_unstable();
+            free.dedup();
+        }
+        // A closure finds itself through its own address.
+        free.retain(|&variable| variable != object.variable);
+        free.iter().for_each(|&variable| self.mention(variable));
+
+        let (captures, doubt) = self.captures(&free);
+        let payload = Payload::of(captures.iter().map(|capture| capture.field));
+        let shape = match self.codes[object.value] {
+            Code::Function { .. } => Shape::function(payload),
+            _ if captures.len() == 1 && self.is_selector(object.value) => Shape::SELECTOR,
+            _ => Shape::thunk(payload),
+        };
+        self.out.fingerprints[site].mentions = self.mentions.wrapping_sub(mentions);
+        let site = &mut self.out.sites[site];
+        (site.shape, site.captures, site.doubt) = (shape, captures, object.doubt.or(doubt));
+    }
+
+    fn closure_body(&mut self, code: CodeId) {
+        match &self.codes[code] {
+            Code::Function { params, body, .. } => {
+                params.iter().for_each(|&param| self.define(Atom::Local(param)));
+                self.place.region = self.deferred_region();
+                self.run(*body);
+            }
+            Code::Thunk { body } => self.run(*body),
+            _ => self.run(code),
+        }
+    }
+
+    /// `case x of Con … y … -> y`, where `y` is among the first sixteen pointers.
+    fn is_selector(&self, code: CodeId) -> bool {
+        match &self.codes[code] {
+            Code::Thunk { body } => self.is_selector(*body),
+            Code::Case { scrutinee, branches, .. } => {
+                let variable = |code: CodeId| match self.codes[code] {
+                    Code::Call { callee, ref arguments, .. } if arguments.is_empty() => Some(self.resolved(callee)),
+                    _ => None,
+                };
+                let [Branch { constructor: Some(_), fields, body }] = &branches[..] else { return false };
+                let mut pointers = fields
+                    .iter()
+                    .filter(|&&field| !matches!(self.reps.of_binder(field), Rep::Bytes(_) | Rep::Void))
+                    .take(16);
+                variable(*scrutinee).is_some_and(|selectee| self.depth(selectee) > 0)
+                    && pointers.any(|&field| variable(*body) == Some(Atom::Local(field)))
+            }
+            _ => false,
+        }
+    }
+
+    fn construct(&mut self, constructor: Constructor, fields: &[Atom], at: ExprId, cause: Cause) {
+        let mentions = self.mentions;
+        fields.iter().for_each(|&field| self.pass(field));
+        let (mut captures, doubt) = self.captures(fields);
+        if let Constructor::SmallInteger { .. } = constructor {
+            captures = [Capture { binder: None, field: Field::Bytes(8) }].into();
+        }
+        if captures.is_empty() || self.has_static_copy(constructor, fields) {
+            return;
+        }
+        let site =
+            self.add_site(at, Shape::constructor(Payload::of(captures.iter().map(|capture| capture.field))), cause);
+        self.out.fingerprints[site].mentions = self.mentions.wrapping_sub(mentions);
+        let site = &mut self.out.sites[site];
+        (site.constructor, site.captures, site.doubt) = (Some(constructor), captures, doubt);
+    }
+
+    /// The runtime keeps small `Int`s and `Char`s ready-made.
+    fn has_static_copy(&self, constructor: Constructor, fields: &[Atom]) -> bool {
+        let Some(literal) = fields.first().and_then(|&field| self.literal_text(field)) else { return false };
+        let literal = literal.trim_end_matches('#');
+        let largest = if self.dump.dialect.newest < 810 { 16 } else { 255 };
+        match &*constructor.name(&self.dump.tree) {
+            "I#" => literal.parse().is_ok_and(|value: i64| (-16..=largest).contains(&value)),
+            "C#" => literal.trim_matches(['\'', '\\']).parse().ok().is_none_or(|code: u32| code <= 255),
+            _ => false,
+        }
+    }
+
+    fn partial_application(&mut self, arguments: &[Atom], at: ExprId) {
+        let (captures, _) = self.captures(arguments);
+        let doubt = self.callees.of(self.dump.tree.call(at).0).doubt;
+        let site = self.add_site(at, Shape::partial_application(captures.len() as u32), Cause::Result);
+        (self.out.sites[site].captures, self.out.sites[site].doubt) = (captures, doubt);
+    }
+
+    fn add_site(&mut self, expr: ExprId, shape: Shape, cause: Cause) -> LocalSiteId {
+        let Place { region, within, path, .. } = self.place;
+        self.out.fingerprints.push(Fingerprint { path, mentions: 0 });
+        let captures = Box::default();
+        self.out.sites.push(Site {
+            binding: self.binding,
+            expr,
+            region,
+            within,
+            shape,
+            constructor: None,
+            captures,
+            cause,
+            doubt: None,
+            stg: None,
+        })
+    }
+
+    fn captures(&self, atoms: &[Atom]) -> (Box<[Capture]>, Option<Doubt>) {
+        let (mut captures, mut doubt) = (Vec::with_capacity(atoms.len()), None);
+        for &atom in atoms {
+            let tree = &self.dump.tree;
+            let (binder, rep) = match self.resolved(atom) {
+                Atom::Local(binder) => (Some(binder), self.reps.of_binder(binder)),
+                Atom::Top(binding) => {
+                    (Some(tree.bindings[binding].binder), self.reps.of_binder(tree.bindings[binding].binder))
+                }
+                Atom::Temporary(expr) => (None, self.reps.of_expr(expr)),
+                Atom::Literal(expr) => (None, literal_rep(self.dump, expr)),
+                Atom::Import(name) if names::is_void(&tree[name]) => (None, Rep::Void),
+                Atom::Import(_) | Atom::Matched(_) | Atom::Supplied => (None, Rep::Lifted),
+                Atom::Void => (None, Rep::Void),
+            };
+            if rep == Rep::Unknown {
+                doubt = Some(Doubt::UnknownRepresentation);
+            }
+            rep.for_each_field(&mut |field| captures.push(Capture { binder, field }));
+        }
+        (captures.into(), doubt)
+    }
+
+    fn literal_text(&self, atom: Atom) -> Option<&'dump str> {
+        if let Atom::Literal(expr) = atom { Some(self.dump.slice(self.dump.tree.span(expr))) } else { None }
+    }
+
+    fn key(&self, constructor: Constructor, fields: &[Atom]) -> Built<'dump> {
+        let field = |&atom: &Atom| {
+            let atom = self.resolved(atom);
+            self.literal_text(atom).map_or(Ok(self.scrutinised.get(&atom).copied().unwrap_or(atom)), Err)
+        };
+        (constructor, fields.iter().map(field).collect())
+    }
+
+    /// GHC shares no constructor into a closure, which would then have to capture it.
+    fn without_sharing(&mut self, inside: impl FnOnce(&mut Self)) {
+        let outside = std::mem::take(&mut self.built);
+        inside(self);
+        self.built = outside;
+    }
+
+    fn existing(&self, constructor: Constructor, fields: &[Atom]) -> Option<Atom> {
+        let shares = self.dump.language == Language::Core && self.dump.dialect.newest >= 802;
+        shares.then(|| self.built.get(&self.key(constructor, fields)).copied())?
+    }
+
+    fn remember(&mut self, constructor: Constructor, fields: &[Atom], variable: Atom) {
+        if !fields.is_empty() {
+            let key = self.key(constructor, fields);
+            let displaced = self.built.insert(key.clone(), variable);
+            self.built_log.push((key, displaced));
+        }
+    }
+
+    fn forget_since(&mut self, mark: usize) {
+        for (key, displaced) in self.built_log.drain(mark..).rev() {
+            match displaced {
+                Some(variable) => self.built.insert(key, variable),
+                None => self.built.remove(&key),
+            };
+        }
+    }
+}
+
+pub fn hash(value: impl std::hash::Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
