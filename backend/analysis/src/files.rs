@@ -2,10 +2,14 @@
 
 use std::io::{self, Read};
 
+use itertools::Itertools;
 use serde::Serialize;
 use thunkscope_formats::{self as formats, Format, Heap, Problem, Profile, ReadError};
 use thunkscope_ghc_core::syntax::Language;
 use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, is_dump, read_dumps};
+
+use crate::format::plural;
+use crate::run::{FileId, LinkedHeap, LinkedProfile, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -21,9 +25,9 @@ pub enum FileFormat {
 impl FileFormat {
     pub fn noun(self) -> &'static str {
         match self {
-            Self::Hp => "heap profile",
-            Self::Prof => "cost-centre profile",
-            Self::ProfJson => "cost-centre profile (JSON)",
+            Self::Hp => "Heap profile",
+            Self::Prof => "Cost-centre profile",
+            Self::ProfJson => "Cost-centre profile in JSON",
             Self::Core => "Core",
             Self::Stg => "STG",
             Self::Haskell => "Haskell source",
@@ -104,4 +108,61 @@ fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
         ));
     };
     Ok(ReadFile { name: name.to_owned(), format, problems, content })
+}
+
+impl ReadFile {
+    /// The program that wrote the file, if it says.
+    pub fn program(&self) -> Option<&str> {
+        match &self.content {
+            Content::Heap(Heap { command, .. }) | Content::Profile(Profile { command, .. }) => {
+                command.split_whitespace().next()
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Run {
+    /// What a file was taken to be, and what became of it.
+    pub fn describe_file(&self, file: FileId) -> String {
+        let format = self.files[file].format;
+        let detail = match format {
+            FileFormat::Hp => {
+                self.heaps.iter().find(|linked| linked.file == file).map(|LinkedHeap { heap, .. }| {
+                    format!(
+                        "by {} (`{}`), {}",
+                        heap.breakdown.noun(),
+                        heap.breakdown.flag(),
+                        plural(heap.samples().len(), "sample")
+                    )
+                })
+            }
+            FileFormat::Prof | FileFormat::ProfJson => {
+                self.profiles.iter().find(|linked| linked.file == file).map(|LinkedProfile { profile, .. }| {
+                    let held = [(profile.stacks.len(), "stack"), (profile.retainer_sets.len(), "retainer set")];
+                    format!(
+                        "with {}",
+                        held.into_iter()
+                            .filter(|&(count, _)| count > 0)
+                            .map(|(count, noun)| plural(count, noun))
+                            .join(" and ")
+                    )
+                })
+            }
+            FileFormat::Core | FileFormat::Stg => {
+                let modules = self.program.modules.iter().zip(&self.module_files);
+                let used =
+                    modules.filter(|(module, (main, stg))| *main == file || *stg == Some(file) && !module.stg_refused);
+                Some(match used.map(|(module, _)| module).collect::<Vec<_>>()[..] {
+                    [] => "that is not used: another build of the module fits this run better".to_owned(),
+                    [only] => format!("of `{}`, {}", only.name(), plural(only.dump.tree.bindings.len(), "binding")),
+                    ref several => format!("of {}", plural(several.len(), "module")),
+                })
+            }
+            FileFormat::Haskell => {
+                self.sources.iter().find(|source| source.file == file).map(|source| format!("of `{}`", source.module))
+            }
+        };
+        format!("{} {}", format.noun(), detail.unwrap_or_default())
+    }
 }

@@ -5,6 +5,11 @@ pub fn bytes(bytes: u64) -> String {
     scaled(bytes, &[" B", " kB", " MB", " GB", " TB", " PB", " EB"], 3)
 }
 
+/// `+189 MB`, with a true minus sign.
+pub fn signed_bytes(change: i64) -> String {
+    format!("{}{}", ["−", "", "+"][(change.signum() + 1) as usize], bytes(change.unsigned_abs()))
+}
+
 /// Exact up to 99,999, and then `6.1M`.
 pub fn count(count: u64) -> String {
     if count < 100_000 { grouped(count) } else { scaled(count, &["", "k", "M", "G", "T", "P", "E"], 2) }
@@ -44,6 +49,17 @@ pub fn seconds(seconds: f64) -> String {
 /// `1 site`, `2 sites`.
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// `a, b and c`, or with too many `a, b and 3 more`.
+pub fn listing(items: impl IntoIterator<Item = String>, shown: usize) -> String {
+    let mut items: Vec<String> = items.into_iter().collect();
+    let last = if items.len() > shown + 1 {
+        format!("{} more", items.split_off(shown).len())
+    } else {
+        items.pop().unwrap_or_default()
+    };
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
 
 /// The start of a long name.

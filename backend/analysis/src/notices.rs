@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use thunkscope_formats::Breakdown;
 
-use crate::format::{percent, share};
+use crate::format::{listing, percent, share};
 use crate::run::Run;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,9 +33,7 @@ fn notice(severity: Severity, message: impl Into<String>, remedy: impl Into<Stri
 }
 
 fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let names: Vec<&str> = names.unique().collect();
-    let shown = names.iter().take(4).map(|name| format!("`{name}`")).join(", ");
-    (!names.is_empty()).then(|| if names.len() > 4 { format!("{shown} and {} more", names.len() - 4) } else { shown })
+    Some(listing(names.unique().map(|name| format!("`{name}`")), 4)).filter(|listed| !listed.is_empty())
 }
 
 impl Run {

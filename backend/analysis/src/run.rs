@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 
 use index_vec::{IndexVec, index_vec};
 use indexmap::IndexSet;
+use itertools::Itertools;
 use thunkscope_formats::{Centre, Cost, Heap, LocalCentreId, Problem, Profile, StackId};
 use thunkscope_ghc_core::sites::{LocalSiteId, Site};
-use thunkscope_ghc_core::{Module, ModuleId, Program};
+use thunkscope_ghc_core::{Definition, Module, ModuleId, Program};
 
 use crate::builds::{self, Measured};
 use crate::files::{Content, FileFormat, ReadFile};
@@ -68,6 +69,7 @@ pub struct Run {
     pub module_files: IndexVec<ModuleId, (FileId, Option<FileId>)>,
     pub sources: Vec<Source>,
     first_sites: IndexVec<ModuleId, SiteId>,
+    namesakes: OnceLock<IndexVec<CentreId, bool>>,
     pub(crate) attribution: OnceLock<Attribution>,
     pub(crate) band_index: OnceLock<BandIndex>,
 }
@@ -79,7 +81,7 @@ impl Run {
             let file = run.files.next_idx();
             match content {
                 Content::Heap(heap) => {
-                    drop(run.heaps.push(LinkedHeap { file, heap, links: OnceLock::new(), figures: OnceLock::new() }))
+                    run.heaps.push(LinkedHeap { file, heap, links: OnceLock::new(), figures: OnceLock::new() });
                 }
                 Content::Profile(profile) => profiles.push((file, profile)),
                 Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
@@ -169,6 +171,19 @@ impl Run {
     pub fn site(&self, site: SiteId) -> (&Module, &Site) {
         let (module, local) = self.locate(site);
         (&self.program[module], &self.program[module].sites[local])
+    }
+
+    pub fn definition_of(&self, site: SiteId) -> Definition {
+        Definition { module: self.locate(site).0, binding: self.site(site).1.binding }
+    }
+
+    /// Whether another centre has the same module and name.
+    pub fn has_namesake(&self, centre: CentreId) -> bool {
+        let namesakes = self.namesakes.get_or_init(|| {
+            let counts = self.centres.iter().counts_by(|centre| (&centre.module, &centre.name));
+            self.centres.iter().map(|centre| counts[&(&centre.module, &centre.name)] > 1).collect()
+        });
+        namesakes[centre]
     }
 
     /// Modules are sorted by name, and two packages may share one.

@@ -13,6 +13,14 @@ pub struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    /// What follows the file's name: `:12`, or ` at byte 4096`.
+    pub fn place(&self) -> String {
+        let offset = || self.offset.map(|offset| format!(" at byte {offset}"));
+        self.line.map(|line| format!(":{line}")).or_else(offset).unwrap_or_default()
+    }
+}
+
 /// Collects problems, up to a number that a person would still read.
 #[derive(Debug, Default)]
 pub struct Problems {

@@ -24,6 +24,17 @@ pub struct Centre {
     pub source: String,
 }
 
+impl Centre {
+    /// As heap profiles show it: `CAF` alone would say nothing, so it keeps its module.
+    pub fn label(&self) -> String {
+        self.label_parts().concat()
+    }
+
+    pub fn label_parts(&self) -> [&str; 3] {
+        if self.name == "CAF" { [&self.module, ".", "CAF"] } else { ["", "", &self.name] }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Cost {
     pub entries: u64,

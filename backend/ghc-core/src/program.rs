@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::dump::Dump;
 use crate::facts::{Exports, Facts, Import, Imports, Role};
+use crate::layout::Field;
 use crate::sites::align::{Side, align};
 use crate::sites::callees::Callees;
 use crate::sites::generate::{Generated, generate};
@@ -41,6 +42,7 @@ pub struct Module {
     pub sites: IndexVec<LocalSiteId, Site>,
     pub regions: IndexVec<LocalRegionId, Region>,
     imports: Imports,
+    representations: IndexVec<BinderId, Option<Field>>,
 }
 
 /// The STG beside a module's Core.
@@ -139,24 +141,30 @@ fn offers(id: ModuleId, dump: &Dump, version: u16) -> Vec<(&str, Option<BindingI
     offers
 }
 
-fn find_sites(id: ModuleId, dump: &Dump, version: u16, exports: &Exports) -> (Imports, Generated) {
+fn find_sites(id: ModuleId, dump: &Dump, version: u16, exports: &Exports) -> (Imports, Reps, Generated) {
     let imports = Imports::resolve(id, dump, version, exports);
     let reps = Reps::infer(dump, &imports);
     let generated = generate(&Callees::new(dump, &imports, &reps), &reps, version);
-    (imports, generated)
+    (imports, reps, generated)
 }
 
 impl Module {
     fn analyse(id: ModuleId, ModuleDumps { main: dump, stg }: ModuleDumps, version: u16, exports: &Exports) -> Self {
-        let (imports, mut found) = find_sites(id, &dump, version, exports);
+        let (imports, reps, mut found) = find_sites(id, &dump, version, exports);
         let was_offered = stg.is_some();
         let stg = stg.and_then(|stg| {
-            let (_, exact) = find_sites(id, &stg, version, exports);
+            let (_, _, exact) = find_sites(id, &stg, version, exports);
             let aligned = align(Side { dump: &dump, found: &found }, Side { dump: &stg, found: &exact })?;
             found.sites = aligned.sites;
             Some(Stg { dump: stg, owners: aligned.owners })
         });
         found.sites.shrink_to_fit();
+        let first_field = |binder| {
+            let mut first = None;
+            reps.of_binder(binder).for_each_field(&mut |field| first = first.or(Some(field)));
+            first
+        };
+        let representations = dump.tree.binders.indices().map(first_field).collect();
         Self {
             dump,
             stg_refused: was_offered && stg.is_none(),
@@ -164,6 +172,7 @@ impl Module {
             sites: found.sites,
             regions: found.regions,
             imports,
+            representations,
         }
     }
 
@@ -173,6 +182,11 @@ impl Module {
 
     pub fn import(&self, name: NameId) -> Option<&Import> {
         self.imports.get(name)
+    }
+
+    /// What a variable takes up in a closure; `None` if it has no width.
+    pub fn representation(&self, binder: BinderId) -> Option<Field> {
+        self.representations[binder]
     }
 
     pub fn sites_of(&self, binding: BindingId) -> impl Iterator<Item = LocalSiteId> + Clone + use<> {

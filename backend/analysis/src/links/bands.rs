@@ -143,6 +143,13 @@ impl Run {
         self.heap_links(self.heap_by(Breakdown::CostCentre)?).peaks.get(&centre).copied()
     }
 
+    pub fn centre_name(&self, centre: &CentreRef) -> String {
+        match centre {
+            CentreRef::Known(id) => self.centres[*id].label(),
+            CentreRef::Named(name) => name.clone(),
+        }
+    }
+
     /// A retainer set's `Module.name`.
     pub fn centre_by_qualified_name(&self, qualified: &str) -> CentreRef {
         let named = |(module, name): (&str, &str)| {

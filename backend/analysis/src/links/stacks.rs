@@ -103,8 +103,7 @@ impl Run {
         let label = &linked.heap.labels()[band];
         match (NumberedLabel::parse(label), self.stack_of_band(linked, band)) {
             (Some(NumberedLabel { number, cut: true, .. }), Some((profile, stack))) => {
-                let names: Vec<String> =
-                    without_root(&profile.profile, stack).map(|centre| printed(centre).concat()).collect();
+                let names: Vec<String> = without_root(&profile.profile, stack).map(Centre::label).collect();
                 format!("({number}){}", names.join("/"))
             }
             _ => label.clone(),
@@ -135,7 +134,7 @@ fn stacks_by_number(profile: &Profile, heap: &Heap) -> Option<IndexVec<BandId, O
 
 fn link_by_text(linked: &LinkedProfile, heap: &Heap, links: &mut HeapLinks) {
     let profile = &linked.profile;
-    let names: Vec<String> = profile.centres.iter().map(|centre| printed(centre).concat()).collect();
+    let names: Vec<String> = profile.centres.iter().map(Centre::label).collect();
     let mut by_name: HashMap<&str, Vec<StackId>> = HashMap::default();
     for (id, stack) in profile.stacks.iter_enumerated() {
         by_name.entry(&names[stack.centre.index()]).or_default().push(id);
@@ -160,16 +159,11 @@ fn without_root(profile: &Profile, stack: StackId) -> impl Iterator<Item = &Cent
         .filter(|centre| centre.name != "MAIN" || centre.module != "MAIN")
 }
 
-/// A centre as a label shows it.
-fn printed(centre: &Centre) -> [&str; 3] {
-    if centre.name == "CAF" { [&centre.module, ".", "CAF"] } else { ["", "", &centre.name] }
-}
-
 fn spells(profile: &Profile, stack: StackId, label: &NumberedLabel) -> bool {
     let mut rest = label.text;
     let parts = without_root(profile, stack)
         .enumerate()
-        .flat_map(|(index, centre)| [if index > 0 { "/" } else { "" }].into_iter().chain(printed(centre)));
+        .flat_map(|(index, centre)| [if index > 0 { "/" } else { "" }].into_iter().chain(centre.label_parts()));
     for part in parts {
         match rest.strip_prefix(part) {
             Some(after) => rest = after,

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use thunkscope_ghc_core::sites::Reference;
 use thunkscope_ghc_core::syntax::BindingId;
 use thunkscope_ghc_core::zencoding::Symbol;
-use thunkscope_ghc_core::{Definition, Module, ModuleId, names};
+use thunkscope_ghc_core::{Definition, Module, names};
 
 use super::{Page, Pattern};
 use crate::run::{CentreId, Run};
@@ -22,12 +22,15 @@ pub struct BindingRow {
 
 impl Run {
     /// The bindings behind the dearest centres come first. `filter` may be a linker symbol.
-    pub fn binding_table(&self, module: Option<ModuleId>, filter: &str, page: usize) -> Page<BindingRow> {
+    pub fn binding_table(&self, module: Option<&str>, filter: &str, page: usize) -> Page<BindingRow> {
         let symbol = Symbol::find_in(filter);
         let pattern = Pattern::new(filter);
         let mut rows = Vec::new();
-        for (id, analysed) in
-            self.program.modules.iter_enumerated().filter(|&(id, _)| module.is_none_or(|wanted| wanted == id))
+        for (id, analysed) in self
+            .program
+            .modules
+            .iter_enumerated()
+            .filter(|(_, other)| module.is_none_or(|wanted| wanted == other.name()))
         {
             let dump = &analysed.dump;
             let wanted = |&binding: &BindingId| {

@@ -10,7 +10,7 @@ use thunkscope_formats::{Cost, StackId};
 use thunkscope_ghc_core::explain;
 
 use super::{Page, Pattern};
-use crate::format::{bytes, plural};
+use crate::format::{bytes, listing, plural};
 use crate::links::Charges;
 use crate::run::{CentreId, LinkedProfile, Run, SiteId};
 
@@ -184,27 +184,17 @@ impl Run {
             _ => {
                 let counts = sites.iter().map(|&site| self.site_label(site)).counts();
                 let ranked = counts.iter().sorted_by_key(|&(label, &count)| (Reverse(count), label));
-                let listed = ranked
-                    .take(5)
-                    .map(|(label, &count)| if count > 1 { format!("`{label}` ×{count}") } else { format!("`{label}`") })
-                    .join(", ");
-                format!(
-                    "Has {}, which build {listed}{}.",
-                    plural(sites.len(), "site"),
-                    if counts.len() > 5 { " and more" } else { "" }
-                )
+                let listed = ranked.map(
+                    |(label, &count)| if count > 1 { format!("`{label}` ×{count}") } else { format!("`{label}`") },
+                );
+                format!("Has {}, which build {}.", plural(sites.len(), "site"), listing(listed, 5))
             }
         };
-        let named = charges
-            .calls
-            .iter()
-            .take(3)
-            .map(|call| format!("`{}`", thunkscope_ghc_core::names::unqualified(call)))
-            .join(", ");
-        Some(match charges.calls.len() {
-            0 => built,
-            1..=3 => format!("{built} It also pays for calls of {named}."),
-            count => format!("{built} It also pays for calls of {named} and {} more.", count - 3),
+        let calls = charges.calls.iter().map(|call| format!("`{}`", thunkscope_ghc_core::names::unqualified(call)));
+        Some(if charges.calls.is_empty() {
+            built
+        } else {
+            format!("{built} It also pays for calls of {}.", listing(calls, 3))
         })
     }
 }

@@ -123,7 +123,10 @@ impl Run {
         // A brief spike has little area, yet is often what one is looking for.
         let prominence = |band: BandId| figures[band].mean + figures[band].peak as f64 / 4.0;
         bands.sort_unstable_by(|&a, &b| prominence(b).total_cmp(&prominence(a)).then(a.cmp(&b)));
-        let count = count.clamp(1, Series::MAX_BANDS);
+        // What would be thinner than a pixel only clutters the legend.
+        let tallest = bands.iter().map(|&band| figures[band].peak).max().unwrap_or(0);
+        let visible = bands.iter().take_while(|&&band| figures[band].peak >= tallest / 300).count();
+        let count = count.min(visible).clamp(1, Series::MAX_BANDS);
         let (own, rest) = bands.split_at(if bands.len() <= count + 1 { bands.len() } else { count });
         let mut layers: Vec<Layer> =
             own.iter().map(|&band| layer(LayerKind::Band(band), self.whole_label(linked, band))).collect();

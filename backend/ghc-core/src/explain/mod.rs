@@ -6,4 +6,4 @@ mod vocabulary;
 
 pub use closure_types::{ClosureType, Family, Word, all_closure_types};
 pub use sites::{doubt, site_builds, site_holds, site_reason};
-pub use vocabulary::{demand, keyword, name, primop, tick};
+pub use vocabulary::{demand, keyword, name, primop, representation, strictness, tick};

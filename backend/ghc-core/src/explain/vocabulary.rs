@@ -1,7 +1,7 @@
 //! The words of Core: keywords, generated names, primops, ticks and demands.
 
-use crate::demand::{Demand, Depth};
-use crate::layout::Shape;
+use crate::demand::{Demand, Depth, Strictness};
+use crate::layout::{Field, Shape};
 use crate::syntax::TickKind;
 
 pub fn keyword(word: &str) -> Option<&'static str> {
@@ -162,6 +162,31 @@ pub fn demand(demand: &Demand) -> String {
         Depth::Called(count) => format!("{when} It is called with {count} arguments."),
         Depth::Fields { used, of } if used == of => format!("{when} It is taken apart."),
         Depth::Fields { used, of } => format!("{when} It is taken apart, for {used} of its {of} fields."),
+    }
+}
+
+/// For a variable whose type the dump does not print.
+pub fn representation(field: Option<Field>) -> String {
+    match field {
+        Some(Field::Pointer) => "The dump prints no type for it. It is a pointer to a heap object.".to_owned(),
+        Some(Field::Bytes(bytes)) => {
+            format!("The dump prints no type for it. It is an unboxed value of {bytes} bytes.")
+        }
+        None => "The dump prints no type for it. It has no width, like the state token of `IO`.".to_owned(),
+    }
+}
+
+/// For a function whose own signature is not at hand.
+pub fn strictness(arity: usize, strictness: Strictness) -> String {
+    let strict: Vec<String> = (0..strictness.arguments)
+        .filter(|&index| strictness.forces(index, usize::MAX))
+        .map(|index| (index + 1).to_string())
+        .collect();
+    let takes = format!("Takes {arity} argument{}", if arity == 1 { "" } else { "s" });
+    match &strict[..] {
+        _ if strictness.diverges => format!("{takes}, and never returns."),
+        [] => format!("{takes}, lazily."),
+        _ => format!("{takes}, and is strict in number {}.", strict.join(", ")),
     }
 }
 

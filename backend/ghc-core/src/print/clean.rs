@@ -147,9 +147,14 @@ impl Printer<'_> {
     }
 
     fn expr(&mut self, mut expr: ExprId, indent: usize, is_argument: bool) -> Printed {
-        let outer = self.site;
+        let (outer, mut sharing) = (self.site, 0);
         loop {
             for &site in self.sites.get(&expr).into_iter().flatten() {
+                // Each site is marked in the margin, so it gets a line of its own.
+                if self.flat && self.line.sites.len() > sharing {
+                    return Err(Overflow);
+                }
+                sharing += 1;
                 self.line.sites.push(site);
                 self.site = Some(site);
             }

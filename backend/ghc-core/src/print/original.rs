@@ -8,23 +8,33 @@ use crate::sites::LocalSiteId;
 use crate::syntax::lexer::{Kind, Lexer};
 use crate::syntax::{BinderId, BindingId, Expr, ExprId, Span};
 
-/// `sites` are expressions of this binding to mark.
-pub fn original(dump: &Dump, binding: BindingId, sites: &[(ExprId, LocalSiteId)], window: Range<usize>) -> Listing {
-    let whole = dump.tree.bindings[binding].span;
-    let mut marks: Vec<(Span, LocalSiteId)> = sites.iter().map(|&(expr, site)| (dump.tree.span(expr), site)).collect();
+/// `bindings` are in the order of the text, and `sites` are expressions of theirs to mark.
+pub fn original(
+    dump: &Dump,
+    bindings: &[BindingId],
+    sites: impl Iterator<Item = (ExprId, LocalSiteId)>,
+    window: Range<usize>,
+) -> Listing {
+    let mut marks: Vec<(Span, LocalSiteId)> = sites.map(|(expr, site)| (dump.tree.span(expr), site)).collect();
     // Popped from the end: in the order of the text, outer before inner.
     marks.sort_by_key(|&(span, site)| std::cmp::Reverse((span.start, std::cmp::Reverse(span.end), site)));
     let mut writer = Writer { dump, listing: Listing::new(window), line: Line::default(), marks, open: Vec::new() };
-    let mut at = whole.start;
-    for (span, role) in known_spans(dump, binding) {
-        if span.start >= at {
-            writer.unclassified(Span { start: at, end: span.start });
-            writer.write(span, role);
-            at = span.end;
+    for (index, &binding) in bindings.iter().enumerate() {
+        if index > 0 {
+            writer.listing.add(Line::default());
         }
+        let whole = dump.tree.bindings[binding].span;
+        let mut at = whole.start;
+        for (span, role) in known_spans(dump, binding) {
+            if span.start >= at {
+                writer.unclassified(Span { start: at, end: span.start });
+                writer.write(span, role);
+                at = span.end;
+            }
+        }
+        writer.unclassified(Span { start: at, end: whole.end });
+        writer.listing.add(std::mem::take(&mut writer.line));
     }
-    writer.unclassified(Span { start: at, end: whole.end });
-    writer.listing.add(writer.line);
     writer.listing
 }
 

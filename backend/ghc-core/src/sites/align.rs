@@ -150,6 +150,14 @@ fn merge(
         let confirmed = partners[id].map(|partner| &core.found.sites[partner]).is_some_and(|predicted| {
             predicted.shape == exact.shape && predicted.doubt != Some(Doubt::UnknownRepresentation)
         });
+        // GHC 9.2 to 9.8 print no ticks in STG, though a tick keeps a thunk from being a selector.
+        let hidden_tick = partners[id].map(|partner| &core.found.sites[partner]).filter(|predicted| {
+            exact.shape == Shape::SELECTOR
+                && predicted.shape.closure_type == "THUNK_1_0"
+                && core.dump.profiled
+                && (902..=908).contains(&stg.dump.dialect.newest)
+        });
+        let shape = hidden_tick.map_or(exact.shape, |predicted| predicted.shape);
         let binder = if let Cause::Let(binder) = exact.cause { Some(binder) } else { None };
         let stg = Some(StgSite { binding: exact.binding, expr: exact.expr, binder });
         sites.push(Site {
@@ -157,6 +165,7 @@ fn merge(
             expr,
             region,
             within,
+            shape,
             cause,
             stg,
             doubt: exact.doubt.filter(|_| !confirmed),

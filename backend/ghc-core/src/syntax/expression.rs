@@ -115,7 +115,7 @@ impl Parser<'_> {
         let mark = self.pending.len();
         match self.language {
             Language::Core => self.arguments()?,
-            Language::Stg => self.stg_arguments()?,
+            Language::Stg => self.stg_arguments(fun)?,
         }
         let mut expr = fun;
         if self.pending.len() > mark {

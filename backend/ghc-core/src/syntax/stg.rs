@@ -48,7 +48,9 @@ impl Parser<'_> {
     }
 
     /// `f x y`, `Con [x y]` or `Con #2 [x y]`.
-    pub fn stg_arguments(&mut self) -> Parsed<()> {
+    pub fn stg_arguments(&mut self, fun: ExprId) -> Parsed<()> {
+        let is_constructor =
+            matches!(self.tree[fun], Expr::Var { name, .. } if crate::names::is_constructor(&self.tree[name]));
         if self.word().strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok()) {
             self.bump();
         }
@@ -57,8 +59,7 @@ impl Parser<'_> {
             return self.expect(Kind::CloseBracket, "`]`").map(drop);
         }
         // `Con []` has no arguments, but `f []` has one.
-        let applied = self.text[..self.end].rsplit(char::is_whitespace).next().unwrap_or_default();
-        if crate::names::is_constructor(applied) && self.eat_word("[]") { Ok(()) } else { self.arguments() }
+        if is_constructor && self.eat_word("[]") { Ok(()) } else { self.arguments() }
     }
 
     pub fn stg_foreign_call(&mut self) -> Expr {

@@ -1,0 +1,103 @@
+//! The command line.
+
+mod open;
+mod report;
+mod serve;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand};
+use thunkscope_analysis::Run;
+
+use crate::intake::{self, Budget};
+use crate::render::terminal::printable;
+
+/// Shows where a Haskell program allocates, why, and what to change.
+#[derive(Parser)]
+#[command(name = "thunkscope", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the dashboard
+    Serve(serve::Serve),
+    /// Show these files in the browser, with no set-up
+    Open(open::Open),
+    /// Say where the program allocates, in the terminal or as one file
+    Report(report::Report),
+}
+
+#[derive(Args, Clone, Copy)]
+struct SizeLimit {
+    /// The most that one run may hold, after decompression
+    #[arg(long, value_name = "SIZE", env = "THUNKSCOPE_MAX_RUN_SIZE", default_value_t = ByteSize(Budget::DEFAULT_MAX_BYTES))]
+    max_run_size: ByteSize,
+}
+
+#[derive(Args)]
+struct Inputs {
+    /// Files, archives, or folders to search; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    limit: SizeLimit,
+}
+
+impl SizeLimit {
+    /// Reads a run, and tells on standard error what is wrong with its files.
+    fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
+        let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
+        refused.iter().for_each(|file| warn(&format!("{}: passed over, because {}", file.path, file.remark)));
+        for file in &run.files {
+            for problem in &file.problems {
+                warn(&format!("{}{}: {}", file.name, problem.place(), problem.message));
+            }
+        }
+        // The process is about to end, and freeing a large run piece by piece takes a while.
+        Ok(Box::leak(Box::new(run)))
+    }
+}
+
+impl Inputs {
+    fn read(&self) -> anyhow::Result<&'static Run> {
+        self.limit.read(&self.paths)
+    }
+}
+
+fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "thunkscope: {}", printable(message));
+}
+
+/// Writes to a file, or else to standard output.
+fn write_output(file: Option<&PathBuf>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let target: Box<dyn Write> = match file {
+        Some(path) => {
+            Box::new(std::fs::File::create(path).map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))?)
+        }
+        None => Box::new(io::stdout().lock()),
+    };
+    let mut out = io::BufWriter::with_capacity(64 << 10, target);
+    match write(&mut out).and_then(|()| out.flush()) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}
+
+pub fn run() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Serve(serve) => serve.run(),
+        Command::Open(open) => open.run(),
+        Command::Report(report) => report.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        format!("{error:#}").lines().for_each(warn);
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,51 @@
+//! The demo: real runs from `fixtures/`, built into the binary.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use rust_embed::Embed;
+use thunkscope_analysis::{Run, read_file};
+
+use crate::library::Library;
+use crate::store::{NewRun, ProjectName};
+
+pub const PROJECT: &str = "demo";
+
+/// Oldest first, so that the run which the guide follows heads the list.
+const PROGRAMS: [&str; 9] =
+    ["layouts", "interpreter", "retained", "overloaded", "tally", "stats-fixed", "stats", "nodups-fixed", "nodups"];
+
+#[derive(Embed)]
+#[folder = "fixtures"]
+#[include = "*/src/*"]
+#[exclude = "routes/*"]
+#[include = "*/9.10-auto/*"]
+#[exclude = "*/terse/*"]
+#[exclude = "*/extra/*"]
+#[exclude = "*.json"]
+struct Fixtures;
+
+fn files(program: &str) -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
+    Fixtures::iter().filter_map(move |path| {
+        let name = path.strip_prefix(program)?.strip_prefix('/')?.trim_start_matches("9.10-auto/").to_owned();
+        Some((name, Fixtures::get(&path)?.data))
+    })
+}
+
+/// The run that the guides are written on, whether or not the demo is installed.
+pub static NODUPS: LazyLock<Run> =
+    LazyLock::new(|| Run::link(files("nodups").filter_map(|(name, data)| read_file(&name, &data[..]).ok()).collect()));
+
+/// Adds the demo runs that the library does not have.
+pub async fn install(library: &Library) -> anyhow::Result<()> {
+    let project = ProjectName::new(PROJECT)?;
+    for program in PROGRAMS {
+        if library.store.find_run(&project, program).await?.is_none() {
+            let staged = library
+                .stage(move |stage| files(program).try_for_each(|(name, data)| stage.add(&name, &mut &data[..])))
+                .await?;
+            library.create_run(NewRun { project: project.clone(), title: program.to_owned() }, staged).await?;
+        }
+    }
+    Ok(())
+}

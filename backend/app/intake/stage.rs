@@ -1,0 +1,140 @@
+//! Prepares files for the store while they arrive: each byte is parsed, hashed and compressed in one
+//! pass, so an upload is ready almost as soon as its last byte is in.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use tempfile::{NamedTempFile, TempPath};
+use thunkscope_analysis::{ReadFile, Refusal, read_file};
+
+use super::unpack::{Plain, Unpacker, relative_path};
+use super::{Budget, IntakeError, Remark, nothing_readable};
+
+pub struct StagedFile {
+    pub path: String,
+    pub hash: String,
+    pub bytes: u64,
+    pub compressed: TempPath,
+}
+
+#[derive(Default)]
+pub struct Staged {
+    pub files: Vec<StagedFile>,
+    /// What each of `files` was read as.
+    pub read: Vec<ReadFile>,
+    pub remarks: Vec<Remark>,
+}
+
+impl Staged {
+    /// The folder that all files are in, or else the program that they are about.
+    pub fn suggested_title(&self) -> String {
+        let folder = self
+            .files
+            .iter()
+            .map(|file| file.path.split_once('/').map(|(folder, _)| folder))
+            .all_equal_value()
+            .ok()
+            .flatten();
+        let first = self.files.first().map(|file| &*file.path);
+        let title = folder.or_else(|| self.read.iter().find_map(ReadFile::program)).or(first).unwrap_or("run");
+        title.replace(char::is_control, " ").chars().take(200).collect()
+    }
+}
+
+pub struct Stage {
+    budget: Budget,
+    scratch: PathBuf,
+    staged: Staged,
+}
+
+impl Stage {
+    const MAX_REMARKS: usize = 200;
+
+    pub fn new(budget: Budget, scratch: PathBuf) -> Self {
+        Self { budget, scratch, staged: Staged::default() }
+    }
+
+    /// A file with a folder in its name counts as found in that folder, and may be unrelated.
+    pub fn add(&mut self, name: &str, reader: &mut dyn Read) -> Result<(), IntakeError> {
+        self.add_as(name, reader, !relative_path(name).contains('/'))
+    }
+
+    /// A file that was `named` outright gets a remark if it is of no use.
+    pub fn add_as(&mut self, name: &str, reader: &mut dyn Read, named: bool) -> Result<(), IntakeError> {
+        let (name, staged, scratch) = (relative_path(name), &mut self.staged, &self.scratch);
+        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, &mut |Plain { name, in_archive, content }| {
+            let outcome = match content {
+                Ok(reader) => keep(name, reader, NamedTempFile::new_in(scratch)?)?,
+                Err(refusal) => Err(refusal),
+            };
+            match outcome {
+                Ok((file, read)) => {
+                    staged.files.push(file);
+                    staged.read.push(read);
+                }
+                Err(Refusal::Unrelated(_)) if in_archive || !named => {}
+                Err(_) if staged.remarks.len() >= Self::MAX_REMARKS => {}
+                Err(refusal) => staged
+                    .remarks
+                    .push(Remark { path: name.to_owned(), remark: format!("not kept, because {refusal}") }),
+            }
+            Ok(())
+        })
+    }
+
+    pub fn kept(&self) -> usize {
+        self.staged.files.len()
+    }
+
+    /// Why the file that was added last is of no use.
+    pub fn refusal_of(&self, name: &str) -> IntakeError {
+        let cause =
+            self.staged.remarks.last().map_or("it holds no profile, dump or Haskell source", |last| &last.remark);
+        IntakeError::Unreadable(format!("{name}: {cause}"))
+    }
+
+    pub fn finish(self) -> Result<Staged, IntakeError> {
+        if self.staged.files.is_empty() { Err(nothing_readable(&self.staged.remarks)) } else { Ok(self.staged) }
+    }
+}
+
+/// The outer error is the disk's; the inner one is the file's.
+fn keep(
+    name: &str,
+    reader: &mut dyn Read,
+    target: NamedTempFile,
+) -> io::Result<Result<(StagedFile, ReadFile), Refusal>> {
+    let mut tee =
+        Tee { reader, hasher: blake3::Hasher::new(), compressor: zstd::Encoder::new(target, 1)?, disk_error: None };
+    // A reader may stop early, at text that is not part of its file.
+    let read = read_file(name, &mut tee).and_then(|read| Ok(io::copy(&mut tee, &mut io::sink()).map(|_| read)?));
+    if let Some(error) = tee.disk_error {
+        return Err(error);
+    }
+    let (hash, bytes) = (tee.hasher.finalize().to_string(), tee.hasher.count());
+    match read {
+        Ok(read) => Ok(Ok((
+            StagedFile { path: name.to_owned(), hash, bytes, compressed: tee.compressor.finish()?.into_temp_path() },
+            read,
+        ))),
+        Err(refusal) => Ok(Err(refusal)),
+    }
+}
+
+struct Tee<'a> {
+    reader: &'a mut dyn Read,
+    hasher: blake3::Hasher,
+    compressor: zstd::Encoder<'static, NamedTempFile>,
+    /// Kept aside, or a full disk would pass for a damaged file.
+    disk_error: Option<io::Error>,
+}
+
+impl Read for Tee<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.hasher.update(&buffer[..count]);
+        self.compressor.write_all(&buffer[..count]).map_err(|error| self.disk_error.insert(error).kind())?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,80 @@
+//! Colours. The hues are Okabe and Ito's and Paul Tol's, which people with any kind of colour
+//! blindness can tell apart. A label's colour depends on nothing but the label.
+
+use thunkscope_analysis::queries::{Layer, LayerKind, without_number};
+use thunkscope_formats::Breakdown;
+use thunkscope_ghc_core::explain::{ClosureType, Family};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Colour(pub u8, pub u8, pub u8);
+
+impl std::fmt::Display for Colour {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "#{:02x}{:02x}{:02x}", self.0, self.1, self.2)
+    }
+}
+
+const HUES: [Colour; 9] = [
+    Colour(0x44, 0x77, 0xaa),
+    Colour(0x66, 0xbb, 0xe0),
+    Colour(0x2a, 0x9d, 0x8f),
+    Colour(0xcc, 0xbb, 0x44),
+    Colour(0xe0, 0x66, 0x77),
+    Colour(0xaa, 0x44, 0x99),
+    Colour(0x77, 0x66, 0xbb),
+    Colour(0x8a, 0x99, 0x33),
+    Colour(0xe6, 0x9f, 0x4a),
+];
+
+impl Colour {
+    pub const OTHER: Self = Self(0xa8, 0xad, 0xb5);
+
+    /// The same as in `static/theme.css`.
+    pub fn of_family(family: Family) -> Self {
+        match family {
+            Family::Thunk => Self(0xd5, 0x5e, 0x00),
+            Family::Function => Self(0x00, 0x72, 0xb2),
+            Family::Constructor => Self(0x00, 0x9e, 0x73),
+            Family::Array => Self(0xcc, 0x79, 0xa7),
+            Family::Stack => Self(0xd9, 0xb4, 0x1e),
+            Family::Other => Self(0x7d, 0x85, 0x90),
+        }
+    }
+
+    pub fn of_name(name: &str) -> Self {
+        let [hue, shade, ..] = *blake3::hash(name.as_bytes()).as_bytes();
+        HUES[usize::from(hue) % HUES.len()].shaded([0.0, 0.35, -0.25][usize::from(shade) % 3])
+    }
+
+    /// Closure types are shades of their family's colour.
+    pub fn of_band(label: &str, breakdown: Breakdown) -> Self {
+        const SHADES: [f32; 7] = [0.0, 0.28, -0.22, 0.52, -0.4, 0.14, 0.4];
+        if breakdown != Breakdown::ClosureType && ClosureType::named(label).is_none() {
+            return Self::of_name(without_number(label));
+        }
+        let by_layout =
+            ["_2_0", "_1_0", "_1_1", "_0_1", "_0_2", "_SELECTOR"].iter().position(|suffix| label.ends_with(suffix));
+        // A constructor's package and module move between versions; its name stays.
+        let name = label.rsplit('.').next().unwrap_or(label);
+        let by_name = || {
+            if matches!(label, "THUNK" | "FUN") { 6 } else { usize::from(blake3::hash(name.as_bytes()).as_bytes()[0]) }
+        };
+        Self::of_family(Family::of(label)).shaded(SHADES[by_layout.unwrap_or_else(by_name) % SHADES.len()])
+    }
+
+    pub fn of_layer(layer: &Layer, breakdown: Breakdown) -> Self {
+        match layer.kind {
+            LayerKind::Band(_) => Self::of_band(&layer.label, breakdown),
+            LayerKind::Family(family) => Self::of_family(family),
+            LayerKind::Other => Self::OTHER,
+        }
+    }
+
+    /// Towards white, or for a negative amount towards black.
+    pub fn shaded(self, amount: f32) -> Self {
+        let mix = |channel: u8| {
+            (f32::from(channel) + amount.abs() * (if amount > 0.0 { 255.0 } else { 0.0 } - f32::from(channel))) as u8
+        };
+        Self(mix(self.0), mix(self.1), mix(self.2))
+    }
+}

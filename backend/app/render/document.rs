@@ -1,0 +1,118 @@
+//! A report as plain structure, from which each output format is written.
+
+use itertools::Itertools;
+use thunkscope_analysis::format::{bytes, count, percent, plural, seconds, share, shortened};
+use thunkscope_analysis::queries::{BandQuery, BandSort, CentreQuery, TimeRange};
+use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
+
+/// In all text, code is marked with backquotes.
+pub enum Block {
+    Heading(String),
+    Paragraph(String),
+    Items(Vec<Item>),
+    Table(Table),
+}
+
+/// A line, and what is said under it.
+pub struct Item {
+    pub text: String,
+    pub details: Vec<String>,
+}
+
+/// Cells are plain text, with no marks.
+pub struct Table {
+    pub headers: Vec<&'static str>,
+    /// How many columns, from the left, hold figures.
+    pub figures: usize,
+    pub rows: Vec<Vec<String>>,
+}
+
+pub fn of_run(run: &Run) -> Vec<Block> {
+    let mut blocks = vec![Block::Paragraph(totals(run))];
+    blocks.extend(run.lead().into_iter().flat_map(|lead| allocators(run, lead)));
+    blocks.extend(run.heaps.iter().filter(|linked| linked.heap.peak() > 0).flat_map(|linked| heap(run, linked)));
+    if run.lead().is_none() && run.site_ids().next().is_some() {
+        blocks.extend(sites(run));
+    }
+    let notices: Vec<Item> =
+        run.notices().into_iter().map(|notice| Item { text: notice.message, details: vec![notice.remedy] }).collect();
+    if !notices.is_empty() {
+        blocks.extend([Block::Heading("To learn more".to_owned()), Block::Items(notices)]);
+    }
+    blocks
+}
+
+fn totals(run: &Run) -> String {
+    let allocated = run
+        .lead()
+        .map(|lead| format!("{} allocated in {}", bytes(lead.profile.total_alloc), seconds(lead.profile.seconds)));
+    let peak = run.peak_heap().map(|peak| format!("{} live at the peak", bytes(peak)));
+    let modules = run.program.modules.len();
+    let sites = (modules > 0)
+        .then(|| format!("{} in {}", plural(run.site_ids().count(), "allocation site"), plural(modules, "module")));
+    let parts = [allocated, peak, sites].into_iter().flatten().join("; ");
+    if parts.is_empty() { format!("{} with no figures.", plural(run.files.len(), "file")) } else { format!("{parts}.") }
+}
+
+fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
+    let total = lead.profile.total_alloc;
+    let top: Vec<_> = run
+        .centre_table(lead, &CentreQuery::default())
+        .rows
+        .into_iter()
+        .take(10)
+        .filter(|row| share(row.own.alloc, total) >= 0.001)
+        .collect();
+    let about = if lead.profile.exact { "" } else { "≈" };
+    let rows = top.iter().map(|row| {
+        let (centre, per_entry) = (&run.centres[row.centre], row.bytes_per_entry().map(bytes).unwrap_or_default());
+        vec![
+            format!("{about}{}", bytes(row.own.alloc)),
+            percent(share(row.own.alloc, total)),
+            count(row.own.entries),
+            per_entry,
+            centre.name.clone(),
+            centre.module.clone(),
+        ]
+    });
+    let table = Table {
+        headers: vec!["allocated", "share", "entries", "per entry", "cost centre", "module"],
+        figures: 4,
+        rows: rows.collect(),
+    };
+    let explained = top.iter().take(5).filter_map(|row| {
+        let sentence = run.describe_charges(&run.charges(row.centre))?;
+        Some(Item { text: format!("`{}`", run.centres[row.centre].name), details: vec![sentence] })
+    });
+    vec![Block::Heading("Top allocators".to_owned()), Block::Table(table), Block::Items(explained.collect())]
+}
+
+fn heap(run: &Run, linked: &LinkedHeap) -> Vec<Block> {
+    let (heap, figures) = (&linked.heap, linked.figures(TimeRange::default()));
+    let largest = run.band_table(linked, &figures, &BandQuery { sort: BandSort::Peak, ..BandQuery::default() }).rows;
+    let rows = largest.into_iter().take(5).filter(|&band| share(figures[band].peak, heap.peak()) >= 0.01).map(|band| {
+        let centres =
+            run.band_links(linked, band).centres.iter().take(3).map(|centre| run.centre_name(centre)).join(", ");
+        vec![bytes(figures[band].peak), shortened(&heap.labels()[band], 60), centres]
+    });
+    let title = format!(
+        "Live heap by {} (`{}`, peak {})",
+        heap.breakdown.noun(),
+        run.file_name(linked.file),
+        bytes(heap.peak())
+    );
+    vec![
+        Block::Heading(title),
+        Block::Table(Table { headers: vec!["peak", "band", "likely cost centres"], figures: 1, rows: rows.collect() }),
+    ]
+}
+
+/// For Core without a profile, where nothing ranks the sites.
+fn sites(run: &Run) -> Vec<Block> {
+    let rows = run.binding_table(None, "", 1).rows.into_iter().filter(|row| row.sites > 0).take(10).map(|row| {
+        let sites = run.program[row.definition.module].sites_of(row.definition.binding).take(5);
+        let details = sites.map(|site| run.describe_site(run.site_id(row.definition.module, site))).collect();
+        Item { text: format!("`{}`: {}", run.bare_name(row.definition), plural(row.sites, "site")), details }
+    });
+    vec![Block::Heading("Bindings with the most sites".to_owned()), Block::Items(rows.collect())]
+}

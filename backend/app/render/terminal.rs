@@ -1,0 +1,58 @@
+//! Writes a document for the terminal.
+
+use std::io::{self, Write};
+
+use super::document::{Block, Table};
+
+const WIDTH: usize = 100;
+
+/// Names come from files, and must not be able to steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+    let mut separator = "";
+    for block in blocks.iter().filter(|block| !matches!(block, Block::Items(items) if items.is_empty())) {
+        write!(out, "{separator}")?;
+        separator = "\n";
+        match block {
+            Block::Heading(text) => {
+                writeln!(out, "{}", printable(&text.replace('`', "")))?;
+                separator = "";
+            }
+            Block::Paragraph(text) => wrapped(text, "", out)?,
+            Block::Items(items) => {
+                for item in items {
+                    wrapped(&item.text, "  ", out)?;
+                    item.details.iter().try_for_each(|detail| wrapped(detail, "      ", out))?;
+                }
+            }
+            Block::Table(table) => aligned(table, out)?,
+        }
+    }
+    Ok(())
+}
+
+fn wrapped(text: &str, indent: &str, out: &mut dyn Write) -> io::Result<()> {
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(indent)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(out, "{}", textwrap::fill(&printable(text), options))
+}
+
+fn aligned(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    let headers: Vec<String> = table.headers.iter().map(|&header| header.to_owned()).collect();
+    let rows = || [&headers].into_iter().chain(&table.rows);
+    let widths: Vec<usize> =
+        (0..headers.len()).map(|column| rows().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    for row in rows() {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column < table.figures { format!("  {cell:>width$}") } else { format!("  {cell:width$}") }
+        });
+        writeln!(out, "{}", printable(cells.collect::<String>().trim_end()))?;
+    }
+    Ok(())
+}

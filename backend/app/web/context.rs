@@ -1,0 +1,178 @@
+//! What every page of a run starts from, and the links between those pages.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Html;
+use serde::de::DeserializeOwned;
+use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, LinkedProfile, Run, SiteId};
+use thunkscope_formats::{BandId, ConstructorLabel};
+use thunkscope_ghc_core::Definition;
+
+use super::App;
+use super::error::{Reply, WebError};
+use super::urls::{Url, Urls};
+use super::views::{Frame, Link, Tab};
+use crate::store::RunRecord;
+
+impl FromRequestParts<App> for RunRecord {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let missing = || WebError::not_found("There is no such run. It may have been deleted.");
+        let Path(params) =
+            Path::<HashMap<String, String>>::from_request_parts(parts, app).await.map_err(|_| missing())?;
+        app.library.store.run(params.get("id").ok_or_else(missing)?).await?.ok_or_else(missing)
+    }
+}
+
+/// The address that was asked for, as links must spell it.
+impl FromRequestParts<App> for Url {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        Ok(Self::parse(app.urls.at(parts.uri.path()), parts.uri.query()))
+    }
+}
+
+impl Url {
+    /// Reads the parameters that `T` knows, and ignores the rest.
+    pub fn read<T: DeserializeOwned>(&self) -> Reply<T> {
+        let malformed = |error| WebError::new(StatusCode::BAD_REQUEST, format!("This address is malformed: {error}."));
+        serde_urlencoded::from_str(&self.query()).map_err(malformed)
+    }
+
+    pub fn required(&self, key: &str) -> Reply<&str> {
+        self.get(key).ok_or_else(|| WebError::new(StatusCode::BAD_REQUEST, format!("This address lacks its `{key}`.")))
+    }
+}
+
+pub struct RunView {
+    pub record: RunRecord,
+    pub run: Arc<Run>,
+    pub urls: Urls,
+    pub here: Url,
+}
+
+impl FromRequestParts<App> for RunView {
+    type Rejection = WebError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let record = RunRecord::from_request_parts(parts, app).await?;
+        let run = app.library.load(&record).await?;
+        Ok(Self { record, run, urls: app.urls.clone(), here: Url::from_request_parts(parts, app).await? })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Overview,
+    Centres,
+    Heap,
+    Closures,
+    Core,
+}
+
+const SECTIONS: [(Section, &str, &str); 5] = [
+    (Section::Overview, "Overview", ""),
+    (Section::Centres, "Cost centres", "/centres"),
+    (Section::Heap, "Heap", "/heap"),
+    (Section::Closures, "Closure types", "/closures"),
+    (Section::Core, "Core", "/core"),
+];
+
+impl RunView {
+    /// Queries take real time on large runs, which must not hold up other requests.
+    pub async fn compute<T: Send + 'static>(self, work: impl FnOnce(&Self) -> Reply<T> + Send + 'static) -> Reply<T> {
+        tokio::task::spawn_blocking(move || work(&self)).await?
+    }
+
+    pub fn page(&self, section: Section, title: &str, body: &impl Template) -> Reply<Html<String>> {
+        let tabs =
+            SECTIONS.map(|(own, name, path)| Tab { link: Link::new(name, self.url(path)), current: own == section });
+        let crumbs = vec![
+            Link::new(&self.record.project, self.urls.project(&self.record.project)),
+            Link::new(&self.record.title, self.url("")),
+        ];
+        Frame { crumbs, tabs: tabs.into(), ..Frame::new(&self.urls, &format!("{title} · {}", self.record.title)) }
+            .page(body)
+    }
+
+    /// The one chosen in the address, or else the one that leads.
+    pub fn profile(&self) -> Option<&LinkedProfile> {
+        let chosen = self
+            .here
+            .get("profile")
+            .and_then(|name| self.run.cost_profiles().find(|linked| self.run.file_name(linked.file) == name));
+        chosen.or(self.run.lead())
+    }
+
+    /// The one chosen in the address, or else the first.
+    pub fn heap(&self) -> Reply<Option<&LinkedHeap>> {
+        let Some(name) = self.here.get("heap") else { return Ok(self.run.heaps.first()) };
+        let named = self.run.heaps.iter().find(|linked| self.run.file_name(linked.file) == name);
+        named.map(Some).ok_or_else(|| WebError::not_found(format!("This run has no heap profile `{name}`.")))
+    }
+
+    /// A page of this run. The choice of profile stays.
+    pub fn url(&self, path: &str) -> Url {
+        Url::new(self.urls.run(&self.record.id) + path).with("profile", self.here.get("profile").unwrap_or_default())
+    }
+
+    pub fn centre_url(&self, id: CentreId) -> Url {
+        let centre = &self.run.centres[id];
+        let url = self.url("/centre").with("module", &centre.module).with("name", &centre.name);
+        if self.run.has_namesake(id) { url.with("source", &centre.source) } else { url }
+    }
+
+    pub fn centre_link(&self, id: CentreId) -> Link {
+        Link::new(&self.run.centres[id].label(), self.centre_url(id)).keyed(format!("centre-{}", id.index()))
+    }
+
+    pub fn centre_ref_link(&self, centre: &CentreRef) -> Link {
+        match centre {
+            CentreRef::Known(id) => self.centre_link(*id),
+            CentreRef::Named(name) => Link::plain(name),
+        }
+    }
+
+    pub fn binding_url(&self, definition: Definition) -> Url {
+        let url = self
+            .url("/binding")
+            .with("module", self.run.program[definition.module].name())
+            .with("name", self.run.printed_name(definition));
+        match self.run.namesakes_before(definition) {
+            0 => url,
+            nth => url.with("nth", nth),
+        }
+    }
+
+    pub fn binding_link(&self, definition: Definition) -> Link {
+        Link::new(self.run.bare_name(definition), self.binding_url(definition))
+    }
+
+    /// A site goes by its place among those of its binding.
+    pub fn site_url(&self, id: SiteId) -> String {
+        let ((module_id, local), (module, site)) = (self.run.locate(id), self.run.site(id));
+        let first = module.sites_of(site.binding).next().unwrap_or(local);
+        let url = self.binding_url(Definition { module: module_id, binding: site.binding });
+        format!("{}#site-{}", url.with("site", local.index() - first.index() + 1), id.index())
+    }
+
+    pub fn closure_link(&self, label: &str) -> Link {
+        let name = ConstructorLabel::parse(label).map_or(label, |constructor| constructor.name);
+        Link::new(name, self.url("/closure").with("type", label))
+    }
+
+    pub fn heap_url(&self, linked: &LinkedHeap) -> Url {
+        self.url("/heap").with("heap", self.run.file_name(linked.file))
+    }
+
+    pub fn band_url(&self, linked: &LinkedHeap, band: BandId) -> Url {
+        self.url("/band").with("heap", self.run.file_name(linked.file)).with("label", &linked.heap.labels()[band])
+    }
+}

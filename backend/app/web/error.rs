@@ -1,0 +1,125 @@
+//! One error type for all handlers, shown as a page or as JSON according to who asked.
+
+use askama::Template;
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::App;
+use super::views::{Frame, Prose};
+use crate::intake::IntakeError;
+use crate::library::LibraryError;
+use crate::store::{BadName, StoreError};
+
+pub type Reply<T> = Result<T, WebError>;
+
+#[derive(Debug, Clone)]
+pub struct WebError {
+    status: StatusCode,
+    /// Safe to show to whoever asked. Code is marked with backquotes.
+    message: String,
+}
+
+impl WebError {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// The cause goes to the log, and not to the visitor.
+    pub fn internal(cause: &dyn std::fmt::Display) -> Self {
+        tracing::error!(%cause, "request failed");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The server could not do that. Its log says why.")
+    }
+}
+
+impl From<LibraryError> for WebError {
+    fn from(error: LibraryError) -> Self {
+        let status = match &error {
+            LibraryError::Intake(IntakeError::TooLarge(_) | IntakeError::TooManyFiles) => StatusCode::PAYLOAD_TOO_LARGE,
+            LibraryError::Intake(IntakeError::Unreadable(_)) => StatusCode::UNPROCESSABLE_ENTITY,
+            LibraryError::Intake(IntakeError::BrokeOff(_)) => StatusCode::BAD_REQUEST,
+            LibraryError::Intake(IntakeError::Disk(cause)) if cause.kind() == std::io::ErrorKind::StorageFull => {
+                StatusCode::INSUFFICIENT_STORAGE
+            }
+            LibraryError::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
+            LibraryError::Gone => StatusCode::NOT_FOUND,
+            _ => return Self::internal(&error),
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<BadName> for WebError {
+    fn from(error: BadName) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, error.to_string())
+    }
+}
+
+macro_rules! internal_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for WebError {
+            fn from(error: $error) -> Self {
+                Self::internal(&error)
+            }
+        }
+    )*};
+}
+
+internal_errors!(StoreError, askama::Error, tokio::task::JoinError, std::io::Error, serde_json::Error);
+
+impl IntoResponse for WebError {
+    fn into_response(self) -> Response {
+        (self.status, axum::Extension(self)).into_response()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "pages/error.html")]
+struct ErrorPage {
+    title: &'static str,
+    message: Prose,
+    home: Option<String>,
+}
+
+/// Gives every failure its body, those of extractors and other layers too.
+pub async fn present(State(app): State<App>, request: Request, next: Next) -> Response {
+    let is_api = request.uri().path().starts_with("/api/");
+    let response = next.run(request).await;
+    let status = response.status();
+    if !status.is_client_error() && !status.is_server_error() {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    let message = match (parts.extensions.remove::<WebError>(), status) {
+        (Some(error), _) => error.message,
+        (None, StatusCode::FORBIDDEN) => "Another site tried to change something here, and was refused.".to_owned(),
+        (None, _) => String::from_utf8_lossy(&axum::body::to_bytes(body, 4096).await.unwrap_or_default()).into_owned(),
+    };
+    let title = match status {
+        StatusCode::UNAUTHORIZED => "Sign in first",
+        StatusCode::NOT_FOUND => "Not found",
+        _ => status.canonical_reason().unwrap_or("Error"),
+    };
+    parts.headers.remove(header::CONTENT_TYPE);
+    parts.headers.remove(header::CONTENT_LENGTH);
+    if status == StatusCode::UNAUTHORIZED {
+        parts.headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    if is_api {
+        return (parts, Json(serde_json::json!({ "error": if message.is_empty() { title } else { &message } })))
+            .into_response();
+    }
+    let home = (status != StatusCode::UNAUTHORIZED).then(|| app.urls.home());
+    let frame = Frame { signed_in: home.is_some(), ..Frame::new(&app.urls, title) };
+    (
+        parts,
+        frame.page(&ErrorPage { title, message: Prose(message), home }).unwrap_or(axum::response::Html(String::new())),
+    )
+        .into_response()
+}

@@ -1,0 +1,173 @@
+//! The built-in guides. Their figures and listings are the demo's own, computed as on any page.
+
+use askama::Template;
+use axum::extract::{Path, State};
+use thunkscope_analysis::format;
+use thunkscope_ghc_core::explain::{self, ClosureType};
+use thunkscope_ghc_core::layout::{Payload, Shape};
+use thunkscope_ghc_core::print::Detail;
+
+use super::Page;
+use crate::demo;
+use crate::store::ProjectName;
+use crate::web::App;
+use crate::web::error::{Reply, WebError};
+use crate::web::urls::{Url, Urls};
+use crate::web::views::{
+    Chip, CodeOptions, CodeView, Form, Frame, Link, MemoryLayout, Prose, SourceView, Tab, demands,
+};
+
+const GUIDES: [(&str, &str); 3] =
+    [("allocation", "Finding an allocation"), ("core", "Reading Core"), ("closures", "Closure types")];
+
+pub async fn show(State(app): State<App>, Path(topic): Path<String>, here: Url) -> Page {
+    let &(_, title) = GUIDES
+        .iter()
+        .find(|&&(name, _)| name == topic)
+        .ok_or_else(|| WebError::not_found("There is no such guide."))?;
+    let tabs = GUIDES.map(|(name, text)| Tab { link: Link::new(text, app.urls.guide(name)), current: name == topic });
+    let frame = Frame { tabs: tabs.into(), ..Frame::new(&app.urls, title) };
+    let installed = app.library.store.find_run(&ProjectName::new(demo::PROJECT)?, "nodups").await?;
+    let example = Example::new(&app.urls, installed.map(|record| app.urls.run(&record.id)))?;
+    match &*topic {
+        "allocation" => frame.page(&AllocationGuide { example }),
+        "core" => frame.page(&CoreGuide { example, prefixes: explained_names() }),
+        _ => frame.page(&ClosureGuide::new(&here)),
+    }
+}
+
+/// `ok` of the demo's `nodups`.
+struct Example {
+    urls: Urls,
+    /// The same run in the dashboard, if the demo is installed.
+    run_url: Option<String>,
+    alloc: String,
+    share: String,
+    entries: String,
+    sentence: Prose,
+    demands: Vec<Prose>,
+    source: SourceView,
+    clean: CodeView,
+    original: CodeView,
+    stg: CodeView,
+}
+
+impl Example {
+    fn new(urls: &Urls, run_url: Option<String>) -> Reply<Self> {
+        let run = &*demo::NODUPS;
+        let example = || {
+            let (centre, definition, lead) =
+                (run.find_centre("Main", "nodups'.ok", None)?, run.find_binding("Main", "ok", 0)?, run.lead()?);
+            let code = |form, ticks| {
+                CodeView::unlinked(
+                    run,
+                    urls,
+                    definition,
+                    CodeOptions {
+                        form,
+                        detail: Detail { ticks, ..Detail::default() },
+                        lines: 100,
+                        ..CodeOptions::default()
+                    },
+                )
+            };
+            let (cost, dump) = (lead.costs[centre], &run.program[definition.module].dump);
+            Some(Self {
+                urls: urls.clone(),
+                run_url,
+                alloc: format::bytes(cost.alloc),
+                share: format::percent(format::share(cost.alloc, lead.profile.total_alloc)),
+                entries: format::count(cost.entries),
+                sentence: Prose(run.describe_charges(&run.charges(centre))?),
+                demands: demands(dump, dump.tree.bindings[definition.binding].binder).into_iter().map(Prose).collect(),
+                source: SourceView::around(run.source_of_centre(&run.centres[centre])?),
+                clean: code(Form::Clean, false),
+                original: code(Form::Original, true),
+                stg: code(Form::Stg, true),
+            })
+        };
+        example().ok_or_else(|| WebError::internal(&"the built-in demo lacks nodups'.ok"))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "guides/allocation.html")]
+struct AllocationGuide {
+    example: Example,
+}
+
+#[derive(Template)]
+#[template(path = "guides/core.html")]
+struct CoreGuide {
+    example: Example,
+    prefixes: Vec<(&'static str, Prose)>,
+}
+
+fn explained_names() -> Vec<(&'static str, Prose)> {
+    let names = [
+        "$wgo",
+        "$sinsert",
+        "$fShowT",
+        "$fShowT_$cshow",
+        "$dOrd",
+        "$p1Ord",
+        "$j",
+        "$WCon",
+        "$lgo",
+        "lvl",
+        "ds",
+        "wild",
+        "eta",
+        "ww",
+        "sat",
+    ];
+    names.map(|name| (name, Prose(explain::name(name).join(" ")))).into()
+}
+
+#[derive(Template)]
+#[template(path = "guides/closures.html")]
+struct ClosureGuide {
+    kind: String,
+    payload: Payload,
+    decoded: Described,
+    decoded_bytes: u32,
+    all: Vec<Described>,
+}
+
+struct Described {
+    chip: Chip,
+    meaning: Prose,
+    layout: Option<MemoryLayout>,
+}
+
+impl Described {
+    fn new(closure_type: ClosureType) -> Self {
+        let chip =
+            Chip { link: Link::plain(closure_type.name), family: closure_type.family, bytes: None, is_guess: false };
+        Self { chip, layout: MemoryLayout::of(&closure_type), meaning: Prose(closure_type.meaning) }
+    }
+}
+
+impl ClosureGuide {
+    fn new(here: &Url) -> Self {
+        let count = |key| here.get(key).and_then(|count| count.parse::<u8>().ok()).map_or(1, u32::from);
+        let (kind, payload) = (
+            here.get("kind").unwrap_or("FUN").to_owned(),
+            Payload { pointers: count("pointers"), words: count("words") },
+        );
+        let shape = match &*kind {
+            "THUNK" => Shape::thunk(payload),
+            "CONSTR" => Shape::constructor(payload),
+            _ => Shape::function(payload),
+        };
+        let decoded =
+            Described::new(ClosureType::named(shape.closure_type).expect("every shape has a known closure type"));
+        Self {
+            kind,
+            payload,
+            decoded,
+            decoded_bytes: shape.bytes.unwrap_or_default(),
+            all: explain::all_closure_types().map(Described::new).collect(),
+        }
+    }
+}

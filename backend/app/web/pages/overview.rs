@@ -1,0 +1,153 @@
+//! A run at a glance.
+
+use std::collections::HashMap;
+
+use askama::Template;
+use axum::extract::State;
+use itertools::Itertools;
+use thunkscope_analysis::format::{self, plural};
+use thunkscope_analysis::queries::{BandQuery, CentreQuery, Page as Rows, TimeRange};
+use thunkscope_analysis::{FileId, LinkedProfile, Severity};
+
+use super::{Page, page_number};
+use crate::intake::Remark;
+use crate::store::StoredFile;
+use crate::web::App;
+use crate::web::context::{RunView, Section};
+use crate::web::urls::escaped;
+use crate::web::views::{Cell, Column, HeapChart, Link, Prose, Stat, Tab, Table, Uploader};
+
+#[derive(Template)]
+#[template(path = "pages/overview.html")]
+struct Overview<'a> {
+    view: &'a RunView,
+    command: &'a str,
+    stats: Vec<Stat>,
+    profiles: Vec<Tab>,
+    allocators: Option<Table>,
+    heaps: Vec<Tab>,
+    chart: Option<(HeapChart, String)>,
+    notices: Vec<(&'static str, Prose, Prose)>,
+    files: Table,
+    uploader: Uploader,
+}
+
+pub async fn show(State(app): State<App>, view: RunView) -> Page {
+    let store = &app.library.store;
+    let (files, remarks) = (store.files(&view.record.id).await?, store.remarks(&view.record.id).await?);
+    view.compute(move |view| render(view, &files, remarks)).await
+}
+
+fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
+    let (run, profile) = (&*view.run, view.profile());
+    let heap = view.heap()?.filter(|linked| linked.heap.peak() > 0);
+    let chart = heap.map(|linked| {
+        let series = run.heap_series(linked, &linked.figures(TimeRange::default()), &BandQuery::default());
+        (HeapChart::linked(view, linked, &series, HeapChart::WIDE), view.heap_url(linked).to_string())
+    });
+    let notices = run.notices().into_iter().take(20).map(|notice| {
+        let class = match notice.severity {
+            Severity::Mismatch => "mismatch",
+            Severity::Missing => "missing",
+            Severity::Optional => "optional",
+        };
+        (class, Prose(notice.message), Prose(notice.remedy))
+    });
+    let command =
+        profile.map(|linked| &*linked.profile.command).or(heap.map(|linked| &*linked.heap.command)).unwrap_or_default();
+    let page = Overview {
+        view,
+        command: &command[..command.floor_char_boundary(300)],
+        stats: stats(view),
+        profiles: super::centres::profile_tabs(view),
+        allocators: profile.map(|profile| allocators(view, profile)),
+        heaps: super::heap::heap_tabs(view, &view.here, heap),
+        chart,
+        notices: notices.collect(),
+        files: files(view, stored, remarks),
+        uploader: Uploader::for_run(&view.urls, &view.record.id),
+    };
+    view.page(Section::Overview, "Overview", &page)
+}
+
+fn stats(view: &RunView) -> Vec<Stat> {
+    let (run, mut stats) = (&view.run, Vec::new());
+    if let Some(LinkedProfile { profile, .. }) = view.profile() {
+        stats.extend([
+            Stat::bytes(profile.total_alloc, true, "allocated"),
+            Stat::new(format::seconds(profile.seconds), "running"),
+        ]);
+    }
+    stats.extend(run.peak_heap().map(|peak| Stat::bytes(peak, true, "live at the peak")));
+    stats.extend(view.profile().map(|linked| Stat::count(linked.centres.len() as u64, "cost centres")));
+    if !run.program.modules.is_empty() {
+        stats.push(Stat::count(
+            run.site_ids().count() as u64,
+            &format!("sites in {}", plural(run.program.modules.len(), "module")),
+        ));
+    }
+    stats
+}
+
+fn allocators(view: &RunView, linked: &LinkedProfile) -> Table {
+    let (run, total) = (&view.run, linked.profile.total_alloc);
+    let top = run.centre_table(linked, &CentreQuery::default()).rows.into_iter().take(8);
+    let rows = top.enumerate().filter(|(rank, row)| *rank == 0 || format::share(row.own.alloc, total) >= 0.001).map(
+        |(_, row)| {
+            vec![
+                Cell::Name(view.centre_link(row.centre)),
+                Cell::Muted(run.centres[row.centre].module.clone()),
+                Cell::allocated(row.own.alloc, linked.profile.exact),
+                Cell::share(row.own.alloc, total),
+                Cell::prose(run.describe_charges(&run.charges(row.centre)).unwrap_or_default()),
+            ]
+        },
+    );
+    let explained = if run.program.modules.is_empty() { "" } else { "What it builds" };
+    Table::new(
+        "Top allocators",
+        vec![
+            Column::text("Cost centre"),
+            Column::text("Module"),
+            Column::figure("Allocated"),
+            Column::figure("Share"),
+            Column::wide(explained),
+        ],
+        rows,
+    )
+}
+
+/// Files with something wrong come first, and sources last.
+fn files(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Table {
+    let run = &view.run;
+    let sizes: HashMap<&str, u64> = stored.iter().map(|file| (&*file.path, file.bytes as u64)).collect();
+    let ids = run.files.indices().sorted_by_key(|&id| (run.files[id].problems.is_empty(), run.files[id].format as u8));
+    let entries: Vec<Result<FileId, Remark>> = remarks.into_iter().map(Err).chain(ids.map(Ok)).collect();
+    let rows = Rows::of(entries, page_number(view)).map(|entry| match entry {
+        Err(Remark { path, remark }) => {
+            vec![Cell::Name(Link::plain(&path)), Cell::Warning(Prose(remark), Vec::new()), Cell::Empty]
+        }
+        Ok(id) => {
+            let file = &run.files[id];
+            let download = view.urls.api(format_args!("runs/{}/files/{}", view.record.id, escaped(&file.name)));
+            let line = |problem: &thunkscope_formats::Problem| {
+                Prose(format!("{}: {}", problem.place().replacen(':', "Line ", 1).trim(), problem.message))
+            };
+            let problems: Vec<Prose> = file.problems.iter().take(20).map(line).collect();
+            let role = Prose(run.describe_file(id));
+            let role = if problems.is_empty() { Cell::Prose(role, problems) } else { Cell::Warning(role, problems) };
+            vec![
+                Cell::Path(Link::new(&file.name, download)),
+                role,
+                sizes.get(&*file.name).map_or(Cell::Empty, |&size| Cell::bytes(size)),
+            ]
+        }
+    });
+    Table::paged(
+        "Files",
+        vec![Column::text("File"), Column::wide("Taken to be"), Column::figure("Size")],
+        rows,
+        &view.here,
+        "page",
+    )
+}

@@ -1,0 +1,82 @@
+//! Takes in multipart uploads, without ever holding one in memory.
+
+use std::io;
+
+use axum::Json;
+use axum::extract::{Multipart, Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::App;
+use super::error::Reply;
+use super::urls::Url;
+use crate::intake::{IntakeError, Remark, Stage};
+use crate::store::{NewRun, ProjectName, RunRecord};
+
+#[derive(Deserialize)]
+struct Details {
+    title: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Accepted {
+    id: String,
+    url: String,
+    /// The files that were not kept, or not as they came.
+    remarks: Vec<Remark>,
+}
+
+pub async fn create_run(
+    State(app): State<App>,
+    Path(project): Path<String>,
+    here: Url,
+    multipart: Multipart,
+) -> Reply<impl IntoResponse> {
+    let (project, details) = (ProjectName::new(&project)?, here.read::<Details>()?);
+    let staged = app.library.stage(move |stage| receive(multipart, stage)).await?;
+    let title = details.title.map_or_else(
+        || staged.suggested_title(),
+        |title| title.replace(char::is_control, " ").chars().take(200).collect(),
+    );
+    let remarks = staged.remarks.clone();
+    // On a task of its own, so that a visitor who leaves cannot stop it halfway.
+    let library = app.library.clone();
+    let record = tokio::spawn(async move { library.create_run(NewRun { project, title }, staged).await }).await??;
+    let url = app.urls.run(&record.id);
+    Ok((StatusCode::CREATED, [(header::LOCATION, url.clone())], Json(Accepted { id: record.id, url, remarks })))
+}
+
+pub async fn add_files(State(app): State<App>, record: RunRecord, multipart: Multipart) -> Reply<impl IntoResponse> {
+    let held = app.library.store.files(&record.id).await?;
+    let staged = app.library.stage_beside(&held, move |stage| receive(multipart, stage)).await?;
+    let accepted = Accepted { id: record.id.clone(), url: app.urls.run(&record.id), remarks: staged.remarks.clone() };
+    tokio::spawn(async move { app.library.add_files(&record, staged).await }).await??;
+    Ok(Json(accepted))
+}
+
+fn receive(mut multipart: Multipart, stage: &mut Stage) -> Result<(), IntakeError> {
+    /// A sender who falls silent must not hold one of the few places for ever.
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(120);
+    let runtime = Handle::current();
+    let broke_off = |cause: &dyn std::fmt::Display| IntakeError::BrokeOff(cause.to_string());
+    loop {
+        let next = runtime
+            .block_on(async { tokio::time::timeout(PATIENCE, multipart.next_field()).await })
+            .map_err(|cause| broke_off(&cause))?;
+        let Some(field) = next.map_err(|cause| broke_off(&cause.body_text()))? else { return Ok(()) };
+        if field.name() != Some("file") {
+            continue;
+        }
+        let (name, mut failure) = (field.file_name().unwrap_or_default().to_owned(), None);
+        let chunks = tokio_stream::StreamExt::timeout(field.map_err(io::Error::other), PATIENCE)
+            .map_err(io::Error::from)
+            .and_then(std::future::ready);
+        let chunks = std::pin::pin!(chunks.inspect_err(|cause| failure = Some(broke_off(cause))));
+        let added = stage.add(&name, &mut SyncIoBridge::new(StreamReader::new(chunks)));
+        failure.map_or(added, Err)?;
+    }
+}

@@ -1,0 +1,73 @@
+//! A heap chart on a page: the picture, a legend of links, and the figures that hovering shows.
+
+use askama::Template;
+use serde::Serialize;
+use thunkscope_analysis::LinkedHeap;
+use thunkscope_analysis::format::{self, shortened};
+use thunkscope_analysis::queries::{Layer, LayerKind, Series};
+
+use super::Link;
+use crate::render::chart::{self, Axes, Chart, Mode, Plot};
+use crate::render::colour::Colour;
+use crate::web::context::RunView;
+
+#[derive(Template)]
+#[template(path = "parts/heap_chart.html")]
+pub struct HeapChart {
+    svg: String,
+    description: String,
+    legend: Vec<(Colour, Link)>,
+    data: String,
+    is_empty: bool,
+}
+
+/// `ChartData` in `frontend/src/chart.ts`.
+#[derive(Serialize)]
+struct ChartData<'a> {
+    mode: Mode,
+    axes: Axes,
+    plot: Plot,
+    seconds: &'a [f64],
+    layers: Vec<&'a [u64]>,
+    /// Whether dragging selects a time range, and a click a sample.
+    zoomable: bool,
+}
+
+impl HeapChart {
+    pub const WIDE: (u32, u32) = (1040, 330);
+    pub const LOW: (u32, u32) = (1040, 220);
+
+    /// A chart whose bands lead to their own pages.
+    pub fn linked(view: &RunView, linked: &LinkedHeap, series: &Series, size: (u32, u32)) -> Self {
+        let href = |layer: &Layer| match layer.kind {
+            LayerKind::Band(band) => Some(view.band_url(linked, band).to_string()),
+            LayerKind::Family(family) => Some(view.url("/closures").with("family", family.singular()).to_string()),
+            LayerKind::Other => Some(view.heap_url(linked).to_string()),
+        };
+        Self::new(&Chart::new(series, linked.heap.breakdown, Mode::Stacked), size, false, href)
+    }
+
+    pub fn new(chart: &Chart, size: (u32, u32), zoomable: bool, href: impl Fn(&Layer) -> Option<String>) -> Self {
+        let series = chart.series;
+        let (svg, plot) = chart::svg(size, |area| chart.draw(area));
+        let link = |layer: &Layer| Link {
+            text: shortened(&layer.label, 160),
+            href: href(layer),
+            key: Some(Self::key(&layer.label)),
+        };
+        let layers = series.layers.iter().map(|layer| &layer.bytes[..]).collect();
+        let data = ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, zoomable };
+        Self {
+            svg,
+            description: format!("Live heap over time, peaking at {}", format::bytes(series.peak())),
+            legend: chart.colours.iter().copied().zip(series.layers.iter().map(link)).collect(),
+            data: serde_json::to_string(&data).unwrap_or_default(),
+            is_empty: series.peak() == 0,
+        }
+    }
+
+    /// What ties a band in the legend to its row in a table.
+    pub fn key(label: &str) -> String {
+        format!("band-{}", &blake3::hash(label.as_bytes()).to_hex()[..10])
+    }
+}

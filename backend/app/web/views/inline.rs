@@ -1,0 +1,92 @@
+//! Links, labels and figures.
+
+use std::fmt::{self, Display};
+
+use askama::Template;
+use askama::filters::{Html, HtmlSafe, escape};
+use thunkscope_analysis::format;
+use thunkscope_ghc_core::explain::Family;
+
+/// Plain text in which backquotes mark code.
+#[derive(Clone)]
+pub struct Prose(pub String);
+
+impl HtmlSafe for Prose {}
+
+impl Display for Prose {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (index, part) in self.0.split('`').enumerate() {
+            let Ok(text) = escape(part, Html);
+            if index % 2 == 0 { write!(out, "{text}") } else { write!(out, "<code>{text}</code>") }?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Template)]
+#[template(path = "parts/link.html")]
+pub struct Link {
+    pub text: String,
+    /// `None` for a name that leads nowhere.
+    pub href: Option<String>,
+    /// Elements with the same key stand for the same thing, and light up together.
+    pub key: Option<String>,
+}
+
+impl Link {
+    /// Stacks run to thousands of characters.
+    const MAX_CHARS: usize = 240;
+
+    pub fn new(text: &str, href: impl Display) -> Self {
+        Self { href: Some(href.to_string()), ..Self::plain(text) }
+    }
+
+    pub fn plain(text: &str) -> Self {
+        Self { text: format::shortened(text, Self::MAX_CHARS), href: None, key: None }
+    }
+
+    pub fn keyed(self, key: String) -> Self {
+        Self { key: Some(key), ..self }
+    }
+}
+
+/// A closure type or constructor, in its family's colour.
+#[derive(Clone, Template)]
+#[template(path = "parts/chip.html")]
+pub struct Chip {
+    pub link: Link,
+    pub family: Family,
+    pub bytes: Option<u32>,
+    pub is_guess: bool,
+}
+
+/// A headline figure.
+pub struct Stat {
+    pub value: String,
+    pub label: String,
+    /// The exact figure, shown on hover.
+    pub exact: String,
+}
+
+impl Stat {
+    pub fn new(value: String, label: &str) -> Self {
+        Self { value, label: label.to_owned(), exact: String::new() }
+    }
+
+    pub fn bytes(bytes: u64, is_exact: bool, label: &str) -> Self {
+        let (value, exact) = shown_bytes(bytes, is_exact);
+        Self { exact, ..Self::new(value, label) }
+    }
+
+    pub fn count(count: u64, label: &str) -> Self {
+        Self { exact: format::grouped(count), ..Self::new(format::count(count), label) }
+    }
+}
+
+/// A figure, and what to say on hover. What was derived from percentages never looks measured.
+pub fn shown_bytes(bytes: u64, is_exact: bool) -> (String, String) {
+    match is_exact {
+        true => (format::bytes(bytes), format!("{} bytes", format::grouped(bytes))),
+        false => (format!("≈ {}", format::bytes(bytes)), "derived from a rounded percentage".to_owned()),
+    }
+}

@@ -1,0 +1,190 @@
+//! The one table that all pages use: sortable, filterable and paged through the address.
+
+use askama::Template;
+use itertools::Itertools;
+use thunkscope_analysis::format;
+use thunkscope_analysis::queries::Page;
+
+use super::inline::shown_bytes;
+use super::{Chip, Link, Prose};
+use crate::render::colour::Colour;
+use crate::web::urls::Url;
+
+pub enum Cell {
+    Empty,
+    Code(String),
+    /// The instant for machines, and for people without scripts.
+    Time(String, String),
+    Path(Link),
+    Warning(Prose, Vec<Prose>),
+    Muted(String),
+    /// Right-aligned, with the exact figure on hover.
+    Figure(String, String),
+    /// A share of the whole, with a bar.
+    Share(f64),
+    Name(Link),
+    Swatch(Colour, Link),
+    Names(Vec<Link>, usize),
+    Chip(Chip),
+    /// A statement, and quieter ones under it.
+    Prose(Prose, Vec<Prose>),
+    Sparkline(Colour, String),
+}
+
+impl Cell {
+    pub fn bytes(bytes: u64) -> Self {
+        Self::allocated(bytes, true)
+    }
+
+    pub fn allocated(bytes: u64, is_exact: bool) -> Self {
+        let (text, exact) = shown_bytes(bytes, is_exact);
+        Self::Figure(text, exact)
+    }
+
+    pub fn change(bytes: i64) -> Self {
+        Self::Figure(format::signed_bytes(bytes), format!("{} bytes", format::grouped(bytes.unsigned_abs())))
+    }
+
+    pub fn count(count: u64) -> Self {
+        Self::Figure(format::count(count), format::grouped(count))
+    }
+
+    pub fn time(micros: i64) -> Self {
+        let instant = jiff::Timestamp::from_microsecond(micros).unwrap_or_default();
+        Self::Time(format!("{instant:.0}"), instant.strftime("%Y-%m-%d %H:%M UTC").to_string())
+    }
+
+    pub fn share(part: u64, whole: u64) -> Self {
+        Self::Share(format::share(part, whole))
+    }
+
+    pub fn prose(text: impl Into<String>) -> Self {
+        Self::Prose(Prose(text.into()), Vec::new())
+    }
+
+    /// The first few, and how many more there are.
+    pub fn names(links: impl ExactSizeIterator<Item = Link>, shown: usize) -> Self {
+        let more = links.len().saturating_sub(shown);
+        Self::Names(links.take(shown).collect(), more)
+    }
+
+    /// An outline in a box of 100 by 20.
+    pub fn sparkline(colour: Colour, values: &[u64]) -> Self {
+        let top = values.iter().copied().max().unwrap_or(0).max(1) as f64;
+        let step = 100.0 / values.len().saturating_sub(1).max(1) as f64;
+        let points =
+            values.iter().chain(values.get(..1).filter(|_| values.len() == 1).into_iter().flatten()).enumerate();
+        let outline = points
+            .map(|(index, &value)| format!("{:.0},{:.0}", index as f64 * step, 20.0 - value as f64 / top * 19.0))
+            .join(" ");
+        Self::Sparkline(colour, format!("0,20 {outline} 100,20"))
+    }
+}
+
+pub struct Column {
+    title: &'static str,
+    class: &'static str,
+    sort_key: Option<&'static str>,
+    sort_link: Option<Url>,
+    /// `ascending` or `descending`, on the column that the rows are sorted by.
+    sorted: Option<&'static str>,
+}
+
+impl Column {
+    pub fn text(title: &'static str) -> Self {
+        Self { title, class: "", sort_key: None, sort_link: None, sorted: None }
+    }
+
+    /// Takes the room that the others leave.
+    pub fn wide(title: &'static str) -> Self {
+        Self { class: "wide", ..Self::text(title) }
+    }
+
+    pub fn figure(title: &'static str) -> Self {
+        Self { class: "figure", ..Self::text(title) }
+    }
+
+    pub fn sorting(self, key: &'static str) -> Self {
+        Self { sort_key: Some(key), ..self }
+    }
+}
+
+struct Pager {
+    summary: String,
+    previous: Option<Url>,
+    next: Option<Url>,
+}
+
+#[derive(Template)]
+#[template(path = "parts/table.html")]
+pub struct Table {
+    caption: &'static str,
+    columns: Vec<Column>,
+    rows: Vec<Vec<Cell>>,
+    pager: Option<Pager>,
+    when_empty: &'static str,
+}
+
+impl Table {
+    /// `caption` names the table for screen readers.
+    pub fn new(caption: &'static str, columns: Vec<Column>, rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        Self { caption, columns, rows: rows.into_iter().collect(), pager: None, when_empty: "Nothing matches." }
+    }
+
+    /// `key` is the parameter that holds the page's number.
+    pub fn paged(caption: &'static str, columns: Vec<Column>, page: Page<Vec<Cell>>, here: &Url, key: &str) -> Self {
+        let first = (page.number - 1) * Page::<()>::SIZE;
+        let pager = (page.pages > 1).then(|| Pager {
+            summary: format!(
+                "{}–{} of {}",
+                format::grouped(first as u64 + 1),
+                format::grouped((first + page.rows.len()) as u64),
+                format::grouped(page.total as u64)
+            ),
+            previous: (page.number > 1).then(|| here.with(key, page.number - 1)),
+            next: (page.number < page.pages).then(|| here.with(key, page.number + 1)),
+        });
+        Self { pager, ..Self::new(caption, columns, page.rows) }
+    }
+
+    /// Links each sortable header. Clicking the current one reverses it.
+    pub fn sortable(mut self, here: &Url, default_key: &str) -> Self {
+        let (current, reversed) = (here.get("sort").unwrap_or(default_key), here.get("reverse") == Some("true"));
+        for column in &mut self.columns {
+            if let Some(key) = column.sort_key {
+                let reverse = if key == current && !reversed { "true" } else { "" };
+                column.sort_link = Some(here.without(&["page"]).with("sort", key).with("reverse", reverse));
+                column.sorted = (key == current).then_some(if (column.class == "figure") == reversed {
+                    "ascending"
+                } else {
+                    "descending"
+                });
+            }
+        }
+        self
+    }
+
+    pub fn or_else(self, when_empty: &'static str) -> Self {
+        Self { when_empty, ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+}
+
+/// A search box that keeps the rest of the view as it is.
+#[derive(Template)]
+#[template(path = "parts/filter.html")]
+pub struct Filter {
+    key: &'static str,
+    label: &'static str,
+    value: String,
+    rest: Url,
+}
+
+impl Filter {
+    pub fn new(here: &Url, key: &'static str, label: &'static str) -> Self {
+        Self { key, label, value: here.get(key).unwrap_or_default().to_owned(), rest: here.without(&[key, "page"]) }
+    }
+}

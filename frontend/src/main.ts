@@ -1,0 +1,19 @@
+// Pages are whole without this script; it adds hovering, dropping and updating in place.
+// Every listener is on the document, so content that is swapped in needs no setting up.
+import { enableCharts } from "./chart";
+import { enableCodeTips } from "./code";
+import { enableDeleting } from "./delete";
+import { enableHighlighting } from "./highlight";
+import { enableNavigation } from "./navigation";
+import { enableTheme } from "./theme";
+import { enableLocalTimes } from "./times";
+import { enableUploads } from "./upload";
+
+enableTheme();
+enableNavigation();
+enableLocalTimes();
+enableHighlighting();
+enableCodeTips();
+enableCharts();
+enableUploads();
+enableDeleting();
