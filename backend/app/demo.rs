@@ -11,9 +11,9 @@ use crate::store::{NewRun, ProjectName};
 
 pub const PROJECT: &str = "demo";
 
-/// Oldest first, so that the run which the guide follows heads the list.
+/// Oldest first, so that each fix is compared with the run that it mends.
 const PROGRAMS: [&str; 9] =
-    ["layouts", "interpreter", "retained", "overloaded", "tally", "stats-fixed", "stats", "nodups-fixed", "nodups"];
+    ["layouts", "interpreter", "retained", "overloaded", "tally", "stats", "stats-fixed", "nodups", "nodups-fixed"];
 
 #[derive(Embed)]
 #[folder = "fixtures"]

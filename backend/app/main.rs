@@ -2,8 +2,10 @@
 
 mod cli;
 mod demo;
+mod export;
 mod intake;
 mod library;
+mod query;
 mod render;
 mod secret;
 mod store;

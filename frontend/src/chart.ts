@@ -11,7 +11,8 @@ interface ChartData {
   plot: { left: number; right: number; top: number; bottom: number };
   seconds: number[];
   layers: number[][];
-  zoomable: boolean;
+  /** The page of one sample, on the charts that also zoom. */
+  moment: string | null;
 }
 
 /** A drag shorter than this, in pixels, is a click. */
@@ -125,7 +126,7 @@ export function enableCharts(): void {
   });
   on("pointermove", ".plot", (plot, event) => {
     Chart.of(plot).hover(event);
-    if (drag?.chart.data.zoomable) drag.chart.select(drag.startX, event.clientX);
+    if (drag?.chart.data.moment) drag.chart.select(drag.startX, event.clientX);
   });
   on("pointerout", ".plot", (plot, event) => {
     if (!(event.relatedTarget instanceof Node && plot.contains(event.relatedTarget)) && !drag) Chart.of(plot).leave();
@@ -136,9 +137,11 @@ export function enableCharts(): void {
     drag = undefined;
     chart.leave();
     if (Math.abs(event.clientX - startX) < MIN_DRAG) {
-      const link = chart.linkOf(chart.layerAt(event));
+      const at = chart.data.seconds[chart.sampleAt(event.clientX)];
+      const band = event.shiftKey ? undefined : chart.linkOf(chart.layerAt(event));
+      const link = band ?? (chart.data.moment && `${chart.data.moment}&at=${at}`);
       if (link) visit(new URL(link, location.href));
-    } else if (chart.data.zoomable) {
+    } else if (chart.data.moment) {
       const time = (x: number) => String(Number(chart.timeAt(x).toPrecision(6)));
       visit(
         changed({ from: time(Math.min(startX, event.clientX)), to: time(Math.max(startX, event.clientX)), page: null }),

@@ -3,8 +3,10 @@
 import { enableCharts } from "./chart";
 import { enableCodeTips } from "./code";
 import { enableDeleting } from "./delete";
+import { enableFlames } from "./flame";
 import { enableHighlighting } from "./highlight";
 import { enableNavigation } from "./navigation";
+import { enableSearch } from "./search";
 import { enableTheme } from "./theme";
 import { enableLocalTimes } from "./times";
 import { enableUploads } from "./upload";
@@ -15,5 +17,7 @@ enableLocalTimes();
 enableHighlighting();
 enableCodeTips();
 enableCharts();
+enableFlames();
+enableSearch();
 enableUploads();
 enableDeleting();

@@ -58,10 +58,12 @@ function replaceKeepingFocus(page: Document): void {
     const fresh = page.querySelector(selector);
     if (fresh) document.querySelector(selector)?.replaceWith(fresh);
   }
-  if (focused instanceof HTMLElement && focused.id) {
+  if (focused instanceof HTMLInputElement && focused.id) {
     // The field itself moves over, with whatever was typed meanwhile.
     document.getElementById(focused.id)?.replaceWith(focused);
     focused.focus({ preventScroll: true });
+  } else if (focused?.id) {
+    document.getElementById(focused.id)?.focus({ preventScroll: true });
   } else {
     namesakes()[rank]?.focus({ preventScroll: true });
   }

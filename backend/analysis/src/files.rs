@@ -7,11 +7,12 @@ use serde::Serialize;
 use thunkscope_formats::{self as formats, Format, Heap, Problem, Profile, ReadError};
 use thunkscope_ghc_core::syntax::Language;
 use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, is_dump, read_dumps};
+use utoipa::ToSchema;
 
 use crate::format::plural;
 use crate::run::{FileId, LinkedHeap, LinkedProfile, Run};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FileFormat {
     Hp,

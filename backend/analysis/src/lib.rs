@@ -3,8 +3,11 @@
 //! Read each file with [`read_file`], join them with [`Run::link`], and ask through [`queries`] or
 //! take everything as a [`Report`].
 
+mod account;
 mod builds;
+pub mod compare;
 mod files;
+mod findings;
 pub mod format;
 mod links;
 mod notices;
@@ -13,7 +16,9 @@ mod report;
 mod run;
 mod sources;
 
+pub use account::Account;
 pub use files::{FileFormat, ReadFile, Refusal, read_file};
+pub use findings::{Certainty, Finding, FindingKind, Quantity, Stake};
 pub use links::{BandLinks, CentreRef, Charges, Evidence};
 pub use notices::{Notice, Severity};
 pub use report::Report;

@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 use thunkscope_formats::Breakdown;
+use utoipa::ToSchema;
 
 use crate::format::{listing, percent, share};
 use crate::run::Run;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Files that seem to belong together do not.
@@ -18,7 +19,7 @@ pub enum Severity {
     Optional,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Notice {
     pub severity: Severity,
     /// Code is marked with backquotes, here and in `remedy`.

@@ -8,33 +8,35 @@ use serde::Serialize;
 use thunkscope_formats::{Breakdown, Cost, Problem};
 use thunkscope_ghc_core::layout::Kind;
 use thunkscope_ghc_core::{explain, zencoding};
+use utoipa::ToSchema;
 
 use crate::files::FileFormat;
+use crate::findings::{Finding, FindingKind, Stake};
 use crate::links::CentreRef;
 use crate::notices::Notice;
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run, SiteId};
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Report<'a> {
     files: Vec<FileEntry<'a>>,
     profile: Option<ProfileEntry<'a>>,
     heaps: Vec<HeapEntry<'a>>,
     modules: Vec<ModuleEntry<'a>>,
     sites: Vec<SiteEntry<'a>>,
-    counters: Vec<()>,
-    rts: Option<()>,
-    findings: Vec<()>,
+    counters: Vec<u8>,
+    rts: Option<u8>,
+    findings: Vec<FindingEntry<'a>>,
     notices: Vec<Notice>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct FileEntry<'a> {
     name: &'a str,
     format: FileFormat,
     problems: &'a [Problem],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct ProfileEntry<'a> {
     file: &'a str,
     total_alloc: u64,
@@ -44,7 +46,7 @@ struct ProfileEntry<'a> {
     cost_centres: Vec<CentreEntry<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct CentreEntry<'a> {
     id: u32,
     module: &'a str,
@@ -56,14 +58,14 @@ struct CentreEntry<'a> {
     calls: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub(crate) struct Reference<'a> {
     id: Option<u32>,
     module: Option<&'a str>,
     name: Cow<'a, str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct HeapEntry<'a> {
     file: &'a str,
     breakdown: Breakdown,
@@ -72,7 +74,7 @@ struct HeapEntry<'a> {
     bands: Vec<BandEntry<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct BandEntry<'a> {
     label: &'a str,
     /// The label's meaning, if it holds a Z-encoded symbol.
@@ -82,15 +84,15 @@ struct BandEntry<'a> {
     cost_centres: Vec<Reference<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct ModuleEntry<'a> {
     name: &'a str,
     file: &'a str,
     bindings: usize,
 }
 
-#[derive(Serialize)]
-struct SiteEntry<'a> {
+#[derive(Serialize, ToSchema)]
+pub(crate) struct SiteEntry<'a> {
     id: u32,
     file: &'a str,
     line: u32,
@@ -102,6 +104,29 @@ struct SiteEntry<'a> {
     captures: Vec<&'a str>,
     certain: bool,
     builds: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct FindingEntry<'a> {
+    kind: FindingKind,
+    stake: Stake,
+    cost_centre: Option<Reference<'a>>,
+    sites: Vec<u32>,
+    summary: &'a str,
+    advice: &'a str,
+}
+
+pub(crate) fn finding<'a>(run: &'a Run, finding: &'a Finding) -> FindingEntry<'a> {
+    let (cost_centre, sites) =
+        (finding.centre.clone().map(|centre| reference(run, centre)), numbers(finding.sites.iter().copied()));
+    FindingEntry {
+        kind: finding.kind,
+        stake: finding.stake,
+        cost_centre,
+        sites,
+        summary: &finding.summary,
+        advice: &finding.advice,
+    }
 }
 
 fn numbers(sites: impl IntoIterator<Item = SiteId>) -> Vec<u32> {
@@ -129,7 +154,7 @@ impl<'a> Report<'a> {
             sites: run.site_ids().map(|id| site(run, id)).collect(),
             counters: Vec::new(),
             rts: None,
-            findings: Vec::new(),
+            findings: run.findings().iter().map(|own| finding(run, own)).collect(),
             notices: run.notices(),
         }
     }
@@ -187,7 +212,7 @@ fn heap<'a>(run: &'a Run, linked: &'a LinkedHeap) -> HeapEntry<'a> {
     }
 }
 
-fn site(run: &Run, id: SiteId) -> SiteEntry<'_> {
+pub(crate) fn site(run: &Run, id: SiteId) -> SiteEntry<'_> {
     let (module, site) = run.site(id);
     SiteEntry {
         id: id.raw(),

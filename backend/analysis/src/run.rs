@@ -11,6 +11,7 @@ use thunkscope_ghc_core::{Definition, Module, ModuleId, Program};
 
 use crate::builds::{self, Measured};
 use crate::files::{Content, FileFormat, ReadFile};
+use crate::findings::Finding;
 use crate::links::{Attribution, BandIndex, HeapLinks};
 use crate::queries::BandFigures;
 use crate::sources::Source;
@@ -71,6 +72,7 @@ pub struct Run {
     first_sites: IndexVec<ModuleId, SiteId>,
     namesakes: OnceLock<IndexVec<CentreId, bool>>,
     pub(crate) attribution: OnceLock<Attribution>,
+    pub(crate) findings: OnceLock<Vec<Finding>>,
     pub(crate) band_index: OnceLock<BandIndex>,
 }
 
@@ -150,6 +152,15 @@ impl Run {
         self.lead().map_or(0, |lead| lead.costs[centre].alloc)
     }
 
+    /// All that the program allocated.
+    pub fn total_alloc(&self) -> Option<u64> {
+        self.lead().map(LinkedProfile::program_alloc)
+    }
+
+    pub fn heap_id(&self, linked: &LinkedHeap) -> HeapId {
+        self.heaps.position(|other| std::ptr::eq(other, linked)).expect("a heap of this run")
+    }
+
     pub fn file_name(&self, file: FileId) -> &str {
         &self.files[file].name
     }
@@ -211,6 +222,12 @@ impl Run {
 }
 
 impl LinkedProfile {
+    /// The total without the runtime's own centres, which only `-pa` and `-pj` include.
+    pub fn program_alloc(&self) -> u64 {
+        let hidden = self.profile.centres.iter().zip(&self.profile.costs).filter(|(centre, _)| centre.is_overhead());
+        hidden.fold(self.profile.total_alloc, |total, (_, cost)| total.saturating_sub(cost.alloc))
+    }
+
     pub fn centre_of(&self, stack: StackId) -> CentreId {
         self.centres[self.profile.stacks[stack].centre]
     }

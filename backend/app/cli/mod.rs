@@ -1,5 +1,7 @@
 //! The command line.
 
+mod diff;
+mod export;
 mod open;
 mod report;
 mod serve;
@@ -31,6 +33,10 @@ enum Command {
     Open(open::Open),
     /// Say where the program allocates, in the terminal or as one file
     Report(report::Report),
+    /// Write a chart, stacks or a table for other tools
+    Export(export::Export),
+    /// Compare two runs; exits 1 past a limit, and 2 on an error
+    Diff(diff::Diff),
 }
 
 #[derive(Args, Clone, Copy)]
@@ -90,11 +96,20 @@ fn write_output(file: Option<&PathBuf>, write: impl FnOnce(&mut dyn Write) -> io
     }
 }
 
+fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    // The serialiser writes a few bytes at a time, which is slow through `dyn`.
+    let mut out = io::BufWriter::with_capacity(64 << 10, out);
+    serde_json::to_writer(&mut out, value)?;
+    writeln!(out).and_then(|()| out.flush())
+}
+
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(serve) => serve.run(),
         Command::Open(open) => open.run(),
         Command::Report(report) => report.run(),
+        Command::Export(export) => export.run(),
+        Command::Diff(diff) => diff.run(),
     };
     outcome.unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(warn);

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::{Inputs, write_output};
-use crate::render::{document, terminal};
+use super::{Inputs, write_json, write_output};
+use crate::render::{document, html, markdown, terminal};
 
 #[derive(Args)]
 pub struct Report {
@@ -23,6 +23,8 @@ pub struct Report {
 enum Format {
     Text,
     Json,
+    Markdown,
+    Html,
 }
 
 impl Report {
@@ -30,9 +32,12 @@ impl Report {
         let run = self.inputs.read()?;
         write_output(self.output.as_ref(), |out| match self.format {
             Format::Text => terminal::write(&document::of_run(run), out),
-            Format::Json => {
-                serde_json::to_writer(&mut *out, &thunkscope_analysis::Report::of(run))?;
-                writeln!(out)
+            Format::Json => write_json(&thunkscope_analysis::Report::of(run), out),
+            Format::Markdown => markdown::write(&document::of_run(run), out),
+            Format::Html => {
+                let mut blocks = document::of_run(run);
+                blocks.extend(document::pictures(run));
+                html::write(&super::open::title_of(&self.inputs.paths), &blocks, out)
             }
         })?;
         Ok(ExitCode::SUCCESS)

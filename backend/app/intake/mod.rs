@@ -25,7 +25,7 @@ pub enum IntakeError {
 }
 
 /// A file that was not kept, or not as it was.
-#[derive(Debug, Clone, serde::Serialize, sqlx::FromRow)]
+#[derive(Debug, Clone, serde::Serialize, sqlx::FromRow, utoipa::ToSchema)]
 pub struct Remark {
     pub path: String,
     pub remark: String,

@@ -62,6 +62,16 @@ impl Colour {
         Self::of_family(Family::of(label)).shaded(SHADES[by_layout.unwrap_or_else(by_name) % SHADES.len()])
     }
 
+    /// From blue at −1, for what vanished, through grey to red at 1, for what is new.
+    pub fn of_change(change: f64) -> Self {
+        let strong = if change > 0.0 { Self(0xf0, 0x7f, 0x5c) } else { Self(0x5c, 0xa8, 0xe8) };
+        if change.abs() < 0.005 {
+            Self(0xdd, 0xdf, 0xe3)
+        } else {
+            strong.shaded(0.7 * (1.0 - change.abs().sqrt() as f32))
+        }
+    }
+
     pub fn of_layer(layer: &Layer, breakdown: Breakdown) -> Self {
         match layer.kind {
             LayerKind::Band(_) => Self::of_band(&layer.label, breakdown),

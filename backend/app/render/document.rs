@@ -3,7 +3,11 @@
 use itertools::Itertools;
 use thunkscope_analysis::format::{bytes, count, percent, plural, seconds, share, shortened};
 use thunkscope_analysis::queries::{BandQuery, BandSort, CentreQuery, TimeRange};
-use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
+use thunkscope_analysis::{CentreRef, Finding, LinkedHeap, LinkedProfile, Run};
+
+use super::chart::Mode;
+use crate::export::{self, Format, View};
+use crate::query::Params;
 
 /// In all text, code is marked with backquotes.
 pub enum Block {
@@ -11,6 +15,15 @@ pub enum Block {
     Paragraph(String),
     Items(Vec<Item>),
     Table(Table),
+    /// SVG, which only HTML can show.
+    Picture(String),
+}
+
+impl Block {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Items(items) if items.is_empty())
+            || matches!(self, Self::Table(table) if table.rows.is_empty())
+    }
 }
 
 /// A line, and what is said under it.
@@ -29,6 +42,12 @@ pub struct Table {
 
 pub fn of_run(run: &Run) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(totals(run))];
+    if !run.findings().is_empty() {
+        blocks.extend([
+            Block::Heading("Findings".to_owned()),
+            Block::Items(run.findings().iter().map(|finding| finding_item(run, finding)).collect()),
+        ]);
+    }
     blocks.extend(run.lead().into_iter().flat_map(|lead| allocators(run, lead)));
     blocks.extend(run.heaps.iter().filter(|linked| linked.heap.peak() > 0).flat_map(|linked| heap(run, linked)));
     if run.lead().is_none() && run.site_ids().next().is_some() {
@@ -39,7 +58,44 @@ pub fn of_run(run: &Run) -> Vec<Block> {
     if !notices.is_empty() {
         blocks.extend([Block::Heading("To learn more".to_owned()), Block::Items(notices)]);
     }
+    blocks.retain(|block| !block.is_empty());
     blocks
+}
+
+pub fn finding_item(run: &Run, finding: &Finding) -> Item {
+    let source = match finding.centre {
+        Some(CentreRef::Known(centre)) => {
+            Some(&run.centres[centre].source).filter(|source| !source.is_empty() && !source.starts_with('<'))
+        }
+        _ => None,
+    };
+    let text = format!(
+        "{}: {}{}",
+        finding.kind.title(),
+        finding.stake,
+        source.map(|source| format!(", at {source}")).unwrap_or_default()
+    );
+    Item { text, details: vec![finding.summary.clone(), finding.advice.clone()] }
+}
+
+/// The flame graph and the heap charts.
+pub fn pictures(run: &Run) -> Vec<Block> {
+    let mut flame = Vec::new();
+    let drawn = export::prepare(View { run, params: &Params::default() }, Format::FlameSvg)
+        .is_ok_and(|write| write(&mut flame).is_ok());
+    let heaps = run
+        .heaps
+        .iter()
+        .filter(|linked| linked.heap.peak() > 0)
+        .take(6)
+        .map(|linked| export::heap_svg(run, linked, &BandQuery::default(), Mode::Stacked));
+    let pictures: Vec<Block> = drawn
+        .then(|| String::from_utf8_lossy(&flame).into_owned())
+        .into_iter()
+        .chain(heaps)
+        .map(Block::Picture)
+        .collect();
+    (!pictures.is_empty()).then(|| Block::Heading("Charts".to_owned())).into_iter().chain(pictures).collect()
 }
 
 fn totals(run: &Run) -> String {
@@ -81,8 +137,11 @@ fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
         rows: rows.collect(),
     };
     let explained = top.iter().take(5).filter_map(|row| {
-        let sentence = run.describe_charges(&run.charges(row.centre))?;
-        Some(Item { text: format!("`{}`", run.centres[row.centre].name), details: vec![sentence] })
+        let charges = run.charges(row.centre);
+        let account =
+            run.account(lead, row.centre, &charges).map(|account| account.describe()).filter(|text| !text.is_empty());
+        let details = [run.describe_charges(&charges)?].into_iter().chain(account).collect();
+        Some(Item { text: format!("`{}`", run.centres[row.centre].name), details })
     });
     vec![Block::Heading("Top allocators".to_owned()), Block::Table(table), Block::Items(explained.collect())]
 }

@@ -1,7 +1,11 @@
 //! Turns answers into text and SVG, for the terminal, exports and pages alike.
 
+pub mod changes;
 pub mod chart;
 pub mod colour;
 pub mod document;
+pub mod flame;
 pub mod haskell;
+pub mod html;
+pub mod markdown;
 pub mod terminal;

@@ -6,14 +6,14 @@ use super::document::{Block, Table};
 
 const WIDTH: usize = 100;
 
-/// Names come from files, and must not be able to steer the terminal.
+/// Names come from files, and must neither steer a terminal nor make an SVG invalid.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
 
 pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
     let mut separator = "";
-    for block in blocks.iter().filter(|block| !matches!(block, Block::Items(items) if items.is_empty())) {
+    for block in blocks {
         write!(out, "{separator}")?;
         separator = "\n";
         match block {
@@ -29,6 +29,7 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
                 }
             }
             Block::Table(table) => aligned(table, out)?,
+            Block::Picture(_) => separator = "",
         }
     }
     Ok(())

@@ -43,6 +43,14 @@ pub struct RunRecord {
     pub revision: i64,
 }
 
+impl RunRecord {
+    /// Enough to tell it from the project's other runs.
+    pub fn description(&self) -> String {
+        let created = jiff::Timestamp::from_microsecond(self.created_micros).unwrap_or_default();
+        format!("{} · {}", self.title, created.strftime("%Y-%m-%d %H:%M UTC"))
+    }
+}
+
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct StoredFile {
     pub path: String,
@@ -115,6 +123,21 @@ impl Store {
         let query =
             sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND title = $2 ORDER BY created_micros LIMIT 1");
         Ok(query.bind(project.as_str()).bind(title).fetch_optional(&self.database).await?)
+    }
+
+    /// The run that another is compared with by default: the latest before it.
+    pub async fn baseline(&self, run: &RunRecord) -> Stored<Option<RunRecord>> {
+        let query = sqlx::query_as(
+            "SELECT * FROM runs WHERE project = $1 AND created_micros < $2 ORDER BY created_micros DESC LIMIT 1",
+        );
+        Ok(query.bind(&run.project).bind(run.created_micros).fetch_optional(&self.database).await?)
+    }
+
+    /// The project's latest other runs.
+    pub async fn runs_to_compare(&self, run: &RunRecord) -> Stored<Vec<RunRecord>> {
+        let query =
+            sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND id <> $2 ORDER BY created_micros DESC LIMIT 100");
+        Ok(query.bind(&run.project).bind(&run.id).fetch_all(&self.database).await?)
     }
 
     /// In the order in which they came.

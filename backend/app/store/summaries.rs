@@ -1,6 +1,6 @@
 //! The few figures of each run that lists need, so that no list has to parse anything.
 
-use thunkscope_analysis::Run;
+use thunkscope_analysis::{Finding, Run};
 
 use super::{ProjectName, RunRecord, Store, Stored};
 
@@ -16,11 +16,20 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(run: &Run) -> Self {
+        let diagnosis = |finding: &Finding| {
+            let place =
+                finding.centre.as_ref().map(|centre| format!(" in `{}`", run.centre_name(centre))).unwrap_or_default();
+            format!("{}{place}: {}.", finding.kind.title(), finding.stake)
+        };
         let dearest = run.centres.indices().max_by_key(|&centre| run.alloc(centre));
         Self {
             total_alloc: run.lead().map(|lead| lead.profile.total_alloc as i64),
             peak_heap: run.peak_heap().map(|peak| peak as i64),
-            headline: dearest.map(|centre| format!("`{}` allocates most.", run.centres[centre].name)),
+            headline: run
+                .findings()
+                .first()
+                .map(diagnosis)
+                .or(dearest.map(|centre| format!("`{}` allocates most.", run.centres[centre].label()))),
         }
     }
 }

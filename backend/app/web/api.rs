@@ -6,18 +6,92 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use thunkscope_analysis::Report;
+use thunkscope_analysis::compare::{Comparison, ComparisonReport};
 use tokio::runtime::Handle;
 
 use super::App;
 use super::context::RunView;
 use super::error::{Reply, WebError};
+use super::openapi::Failure;
+use crate::export::Format;
+use crate::render::{changes, markdown, terminal};
 use crate::store::RunRecord;
 
+/// Everything about a run.
+#[utoipa::path(get, path = "/api/v1/runs/{id}/report", params(("id" = String, Path)), responses((status = 200, body = Report), (status = 404, body = Failure)))]
 pub async fn report(view: RunView) -> Reply<impl IntoResponse> {
     let json = view.compute(|view| Ok(serde_json::to_vec(&Report::of(&view.run))?)).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 
+/// One view of a run as a file. It takes the parameters of the page that shows the view.
+#[utoipa::path(
+    get,
+    path = "/api/v1/runs/{id}/export",
+    params(("id" = String, Path), ("format" = Format, Query)),
+    responses((status = 200, description = "The file"), (status = 400, body = Failure), (status = 404, body = Failure))
+)]
+pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
+    #[derive(serde::Deserialize)]
+    struct Wanted {
+        format: Format,
+    }
+    let Wanted { format } = view.here.read()?;
+    let (media_type, ending) = format.file_type();
+    let headers =
+        [(header::CONTENT_TYPE, media_type.to_owned()), attachment(&format!("{}.{ending}", view.record.title))];
+    let file = view.compute(move |view| {
+        let mut file = Vec::new();
+        crate::export::prepare(view.chosen(), format)?(&mut file)?;
+        Ok(file)
+    });
+    Ok((headers, file.await?))
+}
+
+/// This run against `base`, or else against the latest earlier run of the main branch with the same labels.
+#[utoipa::path(
+    get,
+    path = "/api/v1/runs/{id}/compare",
+    params(
+        ("id" = String, Path),
+        ("base" = Option<String>, Query),
+        ("max_alloc_growth" = Option<f64>, Query, description = "In percent"),
+        ("max_peak_growth" = Option<f64>, Query, description = "In percent"),
+        ("format" = Option<String>, Query, description = "`json`, `text` or `markdown`"),
+    ),
+    responses(
+        (status = 200, body = ComparisonReport, headers(("thunkscope-limits" = String, description = "`kept` or `exceeded`"))),
+        (status = 404, body = Failure, description = "There is no such run, or none to compare with"),
+        (status = 422, body = Failure, description = "The files cannot answer a limit"),
+    )
+)]
+pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoResponse> {
+    let base = view
+        .base(&app)
+        .await?
+        .ok_or_else(|| WebError::not_found("There is no earlier run of the main branch with the same labels."))?;
+    view.compute(move |view| {
+        let comparison = Comparison { base: &base.run, new: &view.run };
+        let verdicts = comparison
+            .check(view.here.read()?)
+            .map_err(|cause| WebError::new(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string()))?;
+        let mut body = Vec::new();
+        let media_type = match view.here.get("format") {
+            Some("text") => terminal::write(&changes::of_comparison(comparison, &verdicts), &mut body)
+                .map(|()| "text/plain; charset=utf-8")?,
+            Some("markdown") => markdown::write(&changes::of_comparison(comparison, &verdicts), &mut body)
+                .map(|()| "text/markdown; charset=utf-8")?,
+            _ => serde_json::to_writer(&mut body, &ComparisonReport::of(comparison, &verdicts))
+                .map(|()| "application/json")?,
+        };
+        let outcome = if verdicts.iter().any(|verdict| verdict.exceeded) { "exceeded" } else { "kept" };
+        Ok(([("content-type", media_type), ("thunkscope-limits", outcome)], body))
+    })
+    .await
+}
+
+/// Deletes a run, and the files that no other run has.
+#[utoipa::path(delete, path = "/api/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204), (status = 404, body = Failure)))]
 pub async fn delete_run(State(app): State<App>, record: RunRecord) -> Reply<StatusCode> {
     tokio::spawn(async move { app.library.delete_run(&record).await }).await??;
     Ok(StatusCode::NO_CONTENT)
@@ -31,6 +105,13 @@ pub fn attachment(name: &str) -> (header::HeaderName, String) {
     )
 }
 
+/// An uploaded file, by the relative path that it came with.
+#[utoipa::path(
+    get,
+    path = "/api/v1/runs/{id}/files/{path}",
+    params(("id" = String, Path), ("path" = String, Path)),
+    responses((status = 200, content_type = "application/octet-stream"), (status = 404, body = Failure))
+)]
 pub async fn file(
     State(app): State<App>,
     record: RunRecord,

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Html;
 use serde::de::DeserializeOwned;
-use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, LinkedProfile, Run, SiteId};
+use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, LinkedProfile, Run, SiteId, SourcePlace};
 use thunkscope_formats::{BandId, ConstructorLabel};
 use thunkscope_ghc_core::Definition;
 
@@ -17,6 +17,7 @@ use super::App;
 use super::error::{Reply, WebError};
 use super::urls::{Url, Urls};
 use super::views::{Frame, Link, Tab};
+use crate::export::{View, ViewError};
 use crate::store::RunRecord;
 
 impl FromRequestParts<App> for RunRecord {
@@ -42,8 +43,7 @@ impl FromRequestParts<App> for Url {
 impl Url {
     /// Reads the parameters that `T` knows, and ignores the rest.
     pub fn read<T: DeserializeOwned>(&self) -> Reply<T> {
-        let malformed = |error| WebError::new(StatusCode::BAD_REQUEST, format!("This address is malformed: {error}."));
-        serde_urlencoded::from_str(&self.query()).map_err(malformed)
+        Ok(self.params.read().map_err(ViewError::Malformed)?)
     }
 
     pub fn required(&self, key: &str) -> Reply<&str> {
@@ -70,19 +70,28 @@ impl FromRequestParts<App> for RunView {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
+    None,
     Overview,
     Centres,
+    Flame,
+    Tree,
     Heap,
     Closures,
     Core,
+    Source,
+    Compare,
 }
 
-const SECTIONS: [(Section, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str); 9] = [
     (Section::Overview, "Overview", ""),
     (Section::Centres, "Cost centres", "/centres"),
+    (Section::Flame, "Flame graph", "/flame"),
+    (Section::Tree, "Call tree", "/tree"),
     (Section::Heap, "Heap", "/heap"),
     (Section::Closures, "Closure types", "/closures"),
     (Section::Core, "Core", "/core"),
+    (Section::Source, "Source", "/source"),
+    (Section::Compare, "Compare", "/compare"),
 ];
 
 impl RunView {
@@ -98,24 +107,62 @@ impl RunView {
             Link::new(&self.record.project, self.urls.project(&self.record.project)),
             Link::new(&self.record.title, self.url("")),
         ];
-        Frame { crumbs, tabs: tabs.into(), ..Frame::new(&self.urls, &format!("{title} · {}", self.record.title)) }
-            .page(body)
+        Frame {
+            crumbs,
+            tabs: tabs.into(),
+            search: Some(self.url("/search").to_string()),
+            ..Frame::new(&self.urls, &format!("{title} · {}", self.record.title))
+        }
+        .page(body)
+    }
+
+    pub fn chosen(&self) -> View<'_> {
+        View { run: &self.run, params: &self.here.params }
     }
 
     /// The one chosen in the address, or else the one that leads.
     pub fn profile(&self) -> Option<&LinkedProfile> {
-        let chosen = self
-            .here
-            .get("profile")
-            .and_then(|name| self.run.cost_profiles().find(|linked| self.run.file_name(linked.file) == name));
-        chosen.or(self.run.lead())
+        self.chosen().profile().ok().or(self.run.lead())
     }
 
     /// The one chosen in the address, or else the first.
     pub fn heap(&self) -> Reply<Option<&LinkedHeap>> {
-        let Some(name) = self.here.get("heap") else { return Ok(self.run.heaps.first()) };
-        let named = self.run.heaps.iter().find(|linked| self.run.file_name(linked.file) == name);
-        named.map(Some).ok_or_else(|| WebError::not_found(format!("This run has no heap profile `{name}`.")))
+        Ok((!self.run.heaps.is_empty()).then(|| self.chosen().heap()).transpose()?)
+    }
+
+    /// The run to compare with: the one chosen in the address, or else this one's baseline.
+    pub async fn base(&self, app: &App) -> Reply<Option<Self>> {
+        let record = match self.here.get("base") {
+            Some(id) => Some(
+                app.library
+                    .store
+                    .run(id)
+                    .await?
+                    .ok_or_else(|| WebError::not_found("The run to compare with does not exist."))?,
+            ),
+            None => app.library.store.baseline(&self.record).await?,
+        };
+        let Some(record) = record else { return Ok(None) };
+        Ok(Some(Self { run: app.library.load(&record).await?, record, urls: self.urls.clone(), here: Url::default() }))
+    }
+
+    /// Links that download the current view. Each format may bring more parameters with it.
+    pub fn exports(&self, formats: &[(&str, &str)]) -> Vec<Link> {
+        let mut url = Url::new(self.urls.api(format_args!("runs/{}/export", self.record.id)));
+        url.params = self.here.without(&["page", "open", "format", "table"]).params;
+        let separator = if url.pairs().is_empty() { '?' } else { '&' };
+        formats.iter().map(|(format, text)| Link::new(text, format_args!("{url}{separator}format={format}"))).collect()
+    }
+
+    pub fn source_link(&self, place: SourcePlace) -> Link {
+        let (path, line) = (&place.source.path, place.start.0);
+        let url = self.url("/source").with("path", path).with("line", line);
+        Link::new(&format!("{}:{line}", path.rsplit('/').next().unwrap_or(path)), format_args!("{url}#line-{line}"))
+    }
+
+    /// The module's cost centres.
+    pub fn module_link(&self, module: &str) -> Link {
+        Link::new(module, self.url("/centres").with("module", module))
     }
 
     /// A page of this run. The choice of profile stays.

@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::App;
 use super::views::{Frame, Prose};
+use crate::export::ViewError;
 use crate::intake::IntakeError;
 use crate::library::LibraryError;
 use crate::store::{BadName, StoreError};
@@ -53,6 +54,22 @@ impl From<LibraryError> for WebError {
         };
         Self::new(status, error.to_string())
     }
+}
+
+impl From<ViewError> for WebError {
+    fn from(error: ViewError) -> Self {
+        Self::new(
+            if matches!(error, ViewError::Malformed(_)) { StatusCode::BAD_REQUEST } else { StatusCode::NOT_FOUND },
+            sentence(&error),
+        )
+    }
+}
+
+/// Errors are worded to follow a colon on the command line.
+fn sentence(error: &dyn std::fmt::Display) -> String {
+    let text = error.to_string();
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    format!("{}{rest}.", first.to_uppercase())
 }
 
 impl From<BadName> for WebError {
@@ -112,7 +129,10 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
         parts.headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     if is_api {
-        return (parts, Json(serde_json::json!({ "error": if message.is_empty() { title } else { &message } })))
+        return (
+            parts,
+            Json(super::openapi::Failure { error: if message.is_empty() { title.to_owned() } else { message } }),
+        )
             .into_response();
     }
     let home = (status != StatusCode::UNAUTHORIZED).then(|| app.urls.home());

@@ -5,6 +5,7 @@ mod api;
 mod assets;
 mod context;
 mod error;
+mod openapi;
 mod pages;
 mod upload;
 mod urls;
@@ -56,6 +57,9 @@ fn router(app: App) -> Router {
         .route("/sign-out", post(access::sign_out))
         .route("/api/v1/projects/{project}/runs", post(upload::create_run).layer(unlimited()))
         .route("/api/v1/runs/{id}", axum::routing::delete(api::delete_run))
+        .route("/api/v1/openapi.json", get(openapi::describe))
+        .route("/api/v1/runs/{id}/export", get(api::export))
+        .route("/api/v1/runs/{id}/compare", get(api::compare))
         .route("/api/v1/runs/{id}/report", get(api::report))
         .route("/api/v1/runs/{id}/files", post(upload::add_files).layer(unlimited()))
         .route("/api/v1/runs/{id}/files/{*path}", get(api::file))

@@ -10,19 +10,22 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::io::{StreamReader, SyncIoBridge};
+use utoipa::ToSchema;
 
 use super::App;
 use super::error::Reply;
+use super::openapi::Failure;
 use super::urls::Url;
 use crate::intake::{IntakeError, Remark, Stage};
 use crate::store::{NewRun, ProjectName, RunRecord};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Details {
     title: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Accepted {
     id: String,
     url: String,
@@ -30,6 +33,22 @@ struct Accepted {
     remarks: Vec<Remark>,
 }
 
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form")]
+struct Files {
+    /// Any number of files or archives, each with its relative path as its file name.
+    #[schema(value_type = Vec<String>, format = Binary)]
+    file: Vec<Vec<u8>>,
+}
+
+/// Makes a run, and its project if need be. The answer comes once the run is durable.
+#[utoipa::path(
+    post,
+    path = "/api/v1/projects/{project}/runs",
+    params(("project" = String, Path), Details),
+    request_body(content = Files, content_type = "multipart/form-data"),
+    responses((status = 201, body = Accepted), (status = 413, body = Failure), (status = 422, body = Failure), (status = 503, body = Failure))
+)]
 pub async fn create_run(
     State(app): State<App>,
     Path(project): Path<String>,
@@ -50,6 +69,14 @@ pub async fn create_run(
     Ok((StatusCode::CREATED, [(header::LOCATION, url.clone())], Json(Accepted { id: record.id, url, remarks })))
 }
 
+/// Adds files to a run. A different file of a path that the run has is kept under a numbered name.
+#[utoipa::path(
+    post,
+    path = "/api/v1/runs/{id}/files",
+    params(("id" = String, Path)),
+    request_body(content = Files, content_type = "multipart/form-data"),
+    responses((status = 200, body = Accepted), (status = 404, body = Failure), (status = 413, body = Failure), (status = 422, body = Failure))
+)]
 pub async fn add_files(State(app): State<App>, record: RunRecord, multipart: Multipart) -> Reply<impl IntoResponse> {
     let held = app.library.store.files(&record.id).await?;
     let staged = app.library.stage_beside(&held, move |stage| receive(multipart, stage)).await?;

@@ -8,6 +8,7 @@ use std::fmt::{self, Display};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::assets;
+use crate::query::Params;
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/').remove(b':').remove(b'$');
@@ -16,18 +17,16 @@ const ESCAPED: &AsciiSet =
 #[derive(Debug, Clone, Default)]
 pub struct Url {
     path: String,
-    query: Vec<(String, String)>,
+    pub params: Params,
 }
 
 impl Url {
     pub fn new(path: impl Into<String>) -> Self {
-        Self { path: path.into(), query: Vec::new() }
+        Self { path: path.into(), params: Params::default() }
     }
 
     pub fn parse(path: String, query: Option<&str>) -> Self {
-        let query: Vec<(String, String)> = serde_urlencoded::from_str(query.unwrap_or_default()).unwrap_or_default();
-        // An empty field of a form means the default.
-        Self { path, query: query.into_iter().filter(|(_, value)| !value.is_empty()).collect() }
+        Self { path, params: Params::parse(query.unwrap_or_default()) }
     }
 
     pub fn path(&self) -> &str {
@@ -35,36 +34,32 @@ impl Url {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.query.iter().find(|(known, _)| known == key).map(|(_, value)| &**value)
+        self.params.get(key)
     }
 
     /// An empty value removes the key.
     pub fn with(&self, key: &str, value: impl Display) -> Self {
-        let (mut url, value) = (self.without(&[key]), value.to_string());
-        url.query.extend((!value.is_empty()).then(|| (key.to_owned(), value)));
+        let mut url = self.clone();
+        url.params.set(key, value);
         url
     }
 
     pub fn without(&self, keys: &[&str]) -> Self {
-        Self {
-            path: self.path.clone(),
-            query: self.query.iter().filter(|(key, _)| !keys.contains(&&**key)).cloned().collect(),
-        }
+        keys.iter().fold(self.clone(), |url, key| url.with(key, ""))
     }
 
     pub fn pairs(&self) -> &[(String, String)] {
-        &self.query
-    }
-
-    pub fn query(&self) -> String {
-        let pairs = self.query.iter().map(|(key, value)| format!("{}={}", escaped(key), escaped(value)));
-        pairs.collect::<Vec<_>>().join("&")
+        self.params.pairs()
     }
 }
 
 impl Display for Url {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}{}{}", self.path, if self.query.is_empty() { "" } else { "?" }, self.query())
+        out.write_str(&self.path)?;
+        let mut pairs = self.pairs().iter().enumerate();
+        pairs.try_for_each(|(index, (key, value))| {
+            write!(out, "{}{}={}", if index == 0 { '?' } else { '&' }, escaped(key), escaped(value))
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use index_vec::{IndexSlice, IndexVec};
 use indexmap::IndexSet;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::text::lossy;
 
@@ -14,7 +15,7 @@ index_vec::define_index_type! {
 }
 
 /// What the bands of a heap profile stand for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Breakdown {
     CostCentre,

@@ -19,18 +19,24 @@ impl<'a> NumberedLabel<'a> {
         Some(Self { number: number.parse().ok()?, text, cut: shortened.is_some() })
     }
 
+    /// The names of a `-hc` label, innermost first. After a cut, the last is `…`.
+    pub fn names(&self) -> Vec<&'a str> {
+        let (mut names, mut start) = (Vec::new(), 0);
+        for (at, _) in self.text.match_indices('/') {
+            // A slash belongs to the name where an operator can stand: `/=`, `main.</>`.
+            let local = self.text[start..at].rsplit('.').next().unwrap_or_default();
+            let symbolic = |c: char| "!#$%&*+/<=>?@^|-~:".contains(c);
+            if !(local.chars().all(symbolic) && (local.is_empty() || self.text[at + 1..].starts_with(symbolic))) {
+                names.push(&self.text[std::mem::replace(&mut start, at + 1)..at]);
+            }
+        }
+        names.push(if self.cut { "…" } else { &self.text[start..] });
+        names
+    }
+
     /// The first name of a `-hc` label, unless the cut fell inside it.
     pub fn innermost(&self) -> Option<&'a str> {
-        // A slash belongs to the name where an operator can stand: `/=`, `main.</>`.
-        let in_operator = |at: usize| {
-            let local = self.text[..at].rsplit('.').next().unwrap_or_default();
-            let symbolic = |c: char| "!#$%&*+/<=>?@^|-~:".contains(c);
-            local.chars().all(symbolic) && (local.is_empty() || self.text[at + 1..].starts_with(symbolic))
-        };
-        match self.text.match_indices('/').find(|&(at, _)| !in_operator(at)) {
-            Some((at, _)) => Some(&self.text[..at]),
-            None => (!self.cut).then_some(self.text),
-        }
+        self.names().first().copied().filter(|&name| name != "…")
     }
 }
 

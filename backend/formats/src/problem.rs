@@ -1,11 +1,12 @@
 //! What went wrong with a file: in part ([`Problem`]) or as a whole ([`ReadError`]).
 
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::MAX_LINE_BYTES;
 
 /// Something in a file that could not be read, with its place.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Problem {
     /// Counted from 1. Binary formats give `offset` instead.
     pub line: Option<u64>,

@@ -26,6 +26,7 @@ pub fn read_prof_json(mut reader: impl Read) -> Result<(Profile, Vec<Problem>), 
         total_alloc: number("total_alloc").and_then(integer).unwrap_or_default(),
         total_ticks: number("total_ticks").and_then(integer).unwrap_or_default(),
         seconds: number("total_time").and_then(decimal).unwrap_or_default(),
+        tick_nanoseconds: number("tick_interval").and_then(integer).unwrap_or_default().saturating_mul(1000),
         exact: true,
         ..Profile::default()
     };

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use index_vec::IndexVec;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 index_vec::define_index_type! {
     /// A cost centre within one [`Profile`].
@@ -30,12 +31,19 @@ impl Centre {
         self.label_parts().concat()
     }
 
+    /// Whether it is one of the runtime's own, which reports normally leave out.
+    pub fn is_overhead(&self) -> bool {
+        let builtins =
+            [("GC", "GC"), ("SYSTEM", "SYSTEM"), ("IDLE", "IDLE"), ("PROFILING", "OVERHEAD_of"), ("MAIN", "DONT_CARE")];
+        builtins.contains(&(&self.module, &self.name))
+    }
+
     pub fn label_parts(&self) -> [&str; 3] {
         if self.name == "CAF" { [&self.module, ".", "CAF"] } else { ["", "", &self.name] }
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Cost {
     pub entries: u64,
     /// Bytes allocated, whether or not they stayed live.
@@ -78,6 +86,8 @@ pub struct Profile {
     pub total_alloc: u64,
     pub total_ticks: u64,
     pub seconds: f64,
+    /// How much CPU time one tick stands for.
+    pub tick_nanoseconds: u64,
     /// False for plain `-p`, whose bytes and ticks are derived from rounded percentages.
     pub exact: bool,
     pub centres: IndexVec<LocalCentreId, Centre>,

@@ -2,6 +2,7 @@
 //! sizes leave out the profiling header, as GHC's own reports do.
 
 use serde::Serialize;
+use utoipa::ToSchema;
 
 pub const WORD: u32 = 8;
 
@@ -44,7 +45,7 @@ pub enum Field {
     Bytes(u8),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Thunk,

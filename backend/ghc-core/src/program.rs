@@ -13,8 +13,8 @@ use crate::sites::align::{Side, align};
 use crate::sites::callees::Callees;
 use crate::sites::generate::{Generated, generate};
 use crate::sites::reps::Reps;
-use crate::sites::{Capture, Cause, LocalRegionId, LocalSiteId, Region, Site};
-use crate::syntax::{BinderId, BindingId, Expr, ExprId, Language, NameId};
+use crate::sites::{Capture, Cause, LocalRegionId, LocalSiteId, Reference, Region, Site};
+use crate::syntax::{BinderId, BinderKind, BindingId, Expr, ExprId, Language, NameId};
 use crate::{names, type_names};
 
 index_vec::define_index_type! { pub struct ModuleId = u32; }
@@ -83,6 +83,26 @@ impl Program {
             .map(|(id, dumps)| Module::analyse(ModuleId::new(id), dumps, version, &exports))
             .collect();
         Self { modules: modules.into(), version }
+    }
+
+    /// What a reference in `module` refers to, if that is in the program.
+    pub fn definition(&self, module: ModuleId, reference: Reference) -> Option<Definition> {
+        match reference {
+            Reference::Own(binding) => Some(Definition { module, binding }),
+            Reference::Import(name) => self[module].import(name)?.definition,
+        }
+    }
+
+    /// The top-level binding that a variable in `module` stands for.
+    pub fn definition_of_variable(&self, module: ModuleId, variable: ExprId) -> Option<Definition> {
+        let tree = &self[module].dump.tree;
+        match tree[variable] {
+            Expr::Var { binder: Some(binder), .. } if let BinderKind::Top(binding) = tree.binders[binder].kind => {
+                Some(Definition { module, binding })
+            }
+            Expr::Var { name, binder: None } => self.definition(module, Reference::Import(name)),
+            _ => None,
+        }
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -226,6 +246,12 @@ impl Module {
         self.stg.as_ref().map(|stg| &stg.dump).or((self.dump.language == Language::Stg).then_some(&self.dump))
     }
 
+    /// The constructor of a type that this module defines, if it has just one.
+    pub fn sole_constructor_of(&self, ty: &str) -> Option<&str> {
+        let constructors = type_names::own_constructors(&self.dump).into_iter().filter(|&(_, own)| own == Some(ty));
+        itertools::Itertools::exactly_one(constructors).ok().map(|(name, _)| name)
+    }
+
     /// The bare name of the function or constructor that `call` applies.
     pub fn callee_name(&self, call: ExprId) -> Option<&str> {
         match self.dump.tree[self.dump.tree.call(call).0] {
@@ -247,7 +273,7 @@ impl Module {
     pub fn is_recursive_call(&self, call: ExprId) -> bool {
         let tree = &self.dump.tree;
         let Expr::Var { binder: Some(callee), .. } = tree[tree.call(call).0] else { return false };
-        tree.value_of(callee).is_some_and(|value| tree.span(value).range().contains(&(tree.span(call).start as usize)))
+        tree.value_of(callee).is_some_and(|value| tree.contains(value, call))
     }
 
     pub fn line_of(&self, site: &Site) -> u32 {

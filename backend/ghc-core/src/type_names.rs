@@ -106,7 +106,11 @@ fn result_of_kind(tree: &Tree, mut kind: ExprId) -> Option<&str> {
     for _ in 0..256 {
         let (head, arguments) = tree.call(kind);
         kind = match (tree[head], &arguments[..]) {
-            (Expr::Var { name, .. }, []) if let Some(ty) = names::unqualified(&tree[name]).strip_prefix("$tc") => {
+            // `$tc'Con1` is a part of the description, not a type.
+            (Expr::Var { name, .. }, [])
+                if let Some(ty) = names::unqualified(&tree[name]).strip_prefix("$tc")
+                    && !ty.starts_with('\'') =>
+            {
                 return Some(ty);
             }
             (Expr::Var { binder: Some(binder), .. }, [])

@@ -11,16 +11,18 @@ use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use serde::Serialize;
+use thunkscope_ghc_core::facts::Role;
 use thunkscope_ghc_core::sites::{LocalRegionId, Reference, Scope};
 use thunkscope_ghc_core::{Definition, Module, ModuleId, names, types};
 
+use super::CentreRef;
 use super::owners::{OwnerFinder, Owners, label};
 use crate::run::{CentreId, Run, SiteId};
 
 index_vec::define_index_type! { struct RegionId = u32; }
 
 /// What ties a site to a cost centre, strongest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
     /// It stands under the centre's tick.
@@ -29,6 +31,8 @@ pub enum Evidence {
     Name,
     /// Its binding has no centre, and is called from this one.
     Call,
+    /// It is in a lambda that is passed to this centre's code, and runs there.
+    Passed,
 }
 
 /// All that one cost centre pays for.
@@ -38,6 +42,10 @@ pub struct Charges {
     pub bindings: Vec<(Definition, Evidence)>,
     /// Functions whose Core is not in the run.
     pub calls: Vec<String>,
+    /// Whether it calls functions that it was given, which may allocate anything.
+    pub calls_unknown: bool,
+    /// The class methods among its calls, which are looked up in a dictionary each time.
+    pub methods: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -73,7 +81,9 @@ impl Attribution {
         for (id, module) in run.program.modules.iter_enumerated() {
             graph.add_module(run, id, finder.owners(module));
         }
+        graph.disown_dead_copies(run, &finder);
         graph.add_program_start(run);
+        graph.hand_over_lambdas(run);
         graph.add_calls(run);
         for (region, node) in graph.nodes.iter_enumerated() {
             node.owners.iter().for_each(|&(centre, evidence)| graph.owned[centre].push((region, evidence)));
@@ -104,6 +114,49 @@ impl Attribution {
         }
     }
 
+    /// Specialising and inlining leave the original behind, ticks and all. Where `main` reaches
+    /// some of a centre's code and all its callers are in view, the rest cannot have run.
+    fn disown_dead_copies(&mut self, run: &Run, finder: &OwnerFinder) {
+        let mut pending: Vec<Definition> = mains(run).collect();
+        let mut reached: HashSet<Definition> = pending.iter().copied().collect();
+        while let Some(Definition { module, binding }) = pending.pop() {
+            let references = run.program[module]
+                .regions_of(binding)
+                .flat_map(|region| &run.program[module].regions[region].references);
+            pending.extend(
+                references
+                    .filter_map(|&reference| run.program.definition(module, reference))
+                    .filter(|&next| reached.insert(next)),
+            );
+        }
+        let is_reached = |node: &Node| {
+            reached.contains(&Definition {
+                module: node.module,
+                binding: run.program[node.module].regions[node.local].binding,
+            })
+        };
+        let mut settled: HashSet<CentreId> = self
+            .nodes
+            .iter()
+            .filter(|node| is_reached(node))
+            .flat_map(|node| &node.owners)
+            .map(|&(centre, _)| centre)
+            .collect();
+        let is_in_view = |centre: CentreId| {
+            run.centres[centre].name == "MAIN" || run.modules_named(&run.centres[centre].module).next().is_some()
+        };
+        if !settled.is_empty() {
+            finder
+                .edges()
+                .iter()
+                .filter(|&&(caller, _)| !is_in_view(caller))
+                .for_each(|(_, callee)| _ = settled.remove(callee));
+        }
+        for node in self.nodes.iter_mut().filter(|node| !is_reached(node)) {
+            node.owners.retain(|(centre, _)| !settled.contains(centre));
+        }
+    }
+
     /// The runtime calls `main` under the centre `MAIN`.
     fn add_program_start(&mut self, run: &Run) {
         let Some(root) =
@@ -111,14 +164,40 @@ impl Attribution {
         else {
             return;
         };
-        for module in run.modules_named("Main") {
-            let dump = &run.program[module].dump;
-            if let Some(binding) = dump.tree.bindings.indices().rfind(|&id| dump.bare_binding_name(id) == "main") {
-                let entry = self.entry(run, Definition { module, binding });
-                if self.nodes[entry].owners.is_empty() {
-                    self.nodes[entry].owners.push((root, Evidence::Call));
-                }
+        for main in mains(run) {
+            let entry = self.entry(run, main);
+            if self.nodes[entry].owners.is_empty() {
+                self.nodes[entry].owners.push((root, Evidence::Call));
             }
+        }
+    }
+
+    /// A lambda belongs to the centre that calls it, if the function it is passed to has one.
+    fn hand_over_lambdas(&mut self, run: &Run) {
+        for lambda in self.nodes.indices() {
+            let (id, module) = (self.nodes[lambda].module, &run.program[self.nodes[lambda].module]);
+            let Scope::Passed { outer, callee } = module.regions[self.nodes[lambda].local].scope else { continue };
+            let regions = run
+                .program
+                .definition(id, callee)
+                .into_iter()
+                .flat_map(|callee| self.regions_of(run, callee))
+                .map(|region| &self.nodes[region]);
+            let calling = regions.filter(|node| run.program[node.module].regions[node.local].calls_unknown);
+            let owners: Owners =
+                calling.flat_map(|node| &node.owners).map(|&(centre, _)| (centre, Evidence::Passed)).unique().collect();
+            if !owners.is_empty() {
+                self.nodes[lambda].owners = owners;
+            } else {
+                self.add_call(self.first_regions[id] + outer.index(), lambda);
+            }
+        }
+    }
+
+    fn add_call(&mut self, caller: RegionId, callee: RegionId) {
+        if self.nodes[callee].owners.is_empty() && callee != caller {
+            self.nodes[caller].callees.push(callee);
+            self.nodes[callee].callers.push(caller);
         }
     }
 
@@ -126,18 +205,11 @@ impl Attribution {
         for caller in self.nodes.indices() {
             let (id, module) = (self.nodes[caller].module, &run.program[self.nodes[caller].module]);
             let region = &module.regions[self.nodes[caller].local];
-            let referenced = region.references.iter().filter_map(|reference| match *reference {
-                Reference::Own(binding) => Some(Definition { module: id, binding }),
-                Reference::Import(name) => module.import(name)?.definition,
-            });
+            let referenced = region.references.iter().filter_map(|&reference| run.program.definition(id, reference));
             // A top-level value pays for the functions inside it while it is being evaluated.
             let own = (region.scope == Scope::Caf).then_some(Definition { module: id, binding: region.binding });
             for definition in referenced.filter(|&definition| !is_plain_data(run, definition)).chain(own) {
-                let callee = self.entry(run, definition);
-                if self.nodes[callee].owners.is_empty() && callee != caller {
-                    self.nodes[caller].callees.push(callee);
-                    self.nodes[callee].callers.push(caller);
-                }
+                self.add_call(caller, self.entry(run, definition));
             }
         }
     }
@@ -203,8 +275,11 @@ impl Attribution {
                 charges.bindings.push((Definition { module: id, binding: region.binding }, evidence));
             }
             charges.calls.extend(region.references.iter().filter_map(|&reference| library_call(module, reference)));
+            charges.methods.extend(region.references.iter().filter_map(|&reference| method(module, reference)));
+            charges.calls_unknown |= region.calls_unknown;
         }
         charges.bindings = charges.bindings.into_iter().unique_by(|&(definition, _)| definition).collect();
+        charges.methods = charges.methods.into_iter().unique().collect();
         charges.calls = charges.calls.into_iter().unique().collect();
         charges
     }
@@ -216,6 +291,17 @@ impl Attribution {
         });
         owners.unique_by(|&(centre, _)| centre).collect()
     }
+}
+
+/// GHC's own `:Main.main`, which comes last and runs the user's.
+fn mains(run: &Run) -> impl Iterator<Item = Definition> {
+    run.modules_named("Main").filter_map(|module| {
+        let dump = &run.program[module].dump;
+        Some(Definition {
+            module,
+            binding: dump.tree.bindings.indices().rfind(|&id| dump.bare_binding_name(id) == "main")?,
+        })
+    })
 }
 
 /// Whether the binding's type rules out that using it runs any of its code again.
@@ -254,6 +340,20 @@ fn library_call(module: &Module, reference: Reference) -> Option<String> {
     }
 }
 
+fn method(module: &Module, reference: Reference) -> Option<String> {
+    let dump = &module.dump;
+    match reference {
+        Reference::Import(name) => {
+            (module.import(name)?.facts.role == Role::Method).then(|| names::unqualified(&dump.tree[name]))
+        }
+        Reference::Own(binding) => {
+            let info = dump.slice(dump.tree.binders[dump.tree.bindings[binding].binder].info);
+            info.starts_with("[GblId[ClassOp]").then(|| dump.bare_binding_name(binding))
+        }
+    }
+    .map(str::to_owned)
+}
+
 impl Run {
     fn attribution(&self) -> &Attribution {
         self.attribution.get_or_init(|| Attribution::new(self))
@@ -263,10 +363,19 @@ impl Run {
         self.attribution().charges(self, self.attribution().owned[centre].clone())
     }
 
-    /// For a centre that no profile lists, and is known by its name alone.
-    pub fn charges_of_label(&self, label: &str) -> Charges {
+    /// A centre that no profile lists is found by the label of its ticks.
+    pub fn charges_of(&self, centre: &CentreRef) -> Charges {
+        let label = match centre {
+            CentreRef::Known(id) => return self.charges(*id),
+            CentreRef::Named(label) => label,
+        };
         let regions = self.attribution().by_label.get(label).into_iter().flatten();
         self.attribution().charges(self, regions.map(|&region| (region, Evidence::Name)).collect())
+    }
+
+    /// Whether the start of a binding has no centre of its own.
+    pub(crate) fn is_charged_to_callers(&self, definition: Definition) -> bool {
+        self.attribution().nodes[self.attribution().entry(self, definition)].owners.is_empty()
     }
 
     /// Whether any Core stands under the centre.

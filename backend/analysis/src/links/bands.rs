@@ -1,5 +1,6 @@
 //! The sites and cost centres behind a heap band, for every breakdown.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
@@ -88,10 +89,7 @@ impl Run {
                     .centre_of_band(linked, band)
                     .map(CentreRef::Known)
                     .or_else(|| name().map(|name| CentreRef::Named(name.to_owned())));
-                let charges = centre.iter().map(|centre| match centre {
-                    CentreRef::Known(centre) => self.charges(*centre),
-                    CentreRef::Named(name) => self.charges_of_label(name),
-                });
+                let charges = centre.iter().map(|centre| self.charges_of(centre));
                 BandLinks {
                     sites: charges.flat_map(|charges| charges.sites).map(|(site, _)| site).collect(),
                     centres: centre.into_iter().collect(),
@@ -113,6 +111,25 @@ impl Run {
             }),
             Breakdown::InfoTable | Breakdown::Biography | Breakdown::Era => BandLinks::default(),
         }
+    }
+
+    /// The closure type of all that a band holds, if its label or the eventlog tells.
+    pub fn closure_type_of_band(&self, linked: &LinkedHeap, band: BandId) -> Option<ClosureType> {
+        ClosureType::named(&linked.heap.labels()[band])
+    }
+
+    /// A band's label as lists show it.
+    pub fn band_label<'a>(&self, linked: &'a LinkedHeap, band: BandId) -> Cow<'a, str> {
+        Cow::from(&linked.heap.labels()[band])
+    }
+
+    /// A band's label, for a sentence: a constructor without its package and module.
+    pub fn band_name(&self, linked: &LinkedHeap, band: BandId) -> String {
+        let label = self.band_label(linked, band);
+        ConstructorLabel::parse(&label)
+            .filter(|_| linked.heap.breakdown == Breakdown::ClosureType)
+            .map_or(&*label, |constructor| constructor.name)
+            .to_owned()
     }
 
     /// Ranks candidate sites, and finds the centres that pay for them.

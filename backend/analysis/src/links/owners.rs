@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 use thunkscope_ghc_core::sites::{LocalRegionId, Region, Scope};
+use thunkscope_ghc_core::syntax::deeper;
 use thunkscope_ghc_core::{Module, names};
 
 use super::Evidence;
@@ -52,6 +53,7 @@ impl<'a> OwnerFinder<'a> {
             let found = match region.scope {
                 Scope::Centre { label, outer } => self.of_tick(dump.slice(label), module, &defined, &owners[outer]),
                 Scope::Caller => named(),
+                Scope::Passed { outer, .. } => owners[outer].clone(),
                 Scope::Caf => Some(named()).filter(|found| !found.is_empty()).unwrap_or_else(|| {
                     let pooled = [format!("CAF:{printed}"), format!("CAF:{bare}"), "CAF".to_owned()]
                         .into_iter()
@@ -85,7 +87,7 @@ impl<'a> OwnerFinder<'a> {
         centres.into_iter().map(|centre| (centre, evidence)).collect()
     }
 
-    fn edges(&self) -> &HashSet<(CentreId, CentreId)> {
+    pub fn edges(&self) -> &HashSet<(CentreId, CentreId)> {
         self.edges.get_or_init(|| {
             let edges = self.run.profiles.iter().flat_map(|linked| {
                 let stacks = linked.profile.stacks.iter_enumerated();
@@ -97,7 +99,11 @@ impl<'a> OwnerFinder<'a> {
 }
 
 pub fn label<'a>(module: &'a Module, region: &Region) -> Option<&'a str> {
-    if let Scope::Centre { label, .. } = region.scope { Some(module.dump.slice(label)) } else { None }
+    match region.scope {
+        Scope::Centre { label, .. } => Some(module.dump.slice(label)),
+        Scope::Passed { outer, .. } => deeper(|| label(module, &module.regions[outer])),
+        Scope::Caller | Scope::Caf => None,
+    }
 }
 
 /// Matches centres to top-level bindings by name.

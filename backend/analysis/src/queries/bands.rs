@@ -117,17 +117,35 @@ impl Run {
     }
 
     pub fn band_table(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Page<BandId> {
-        Page::sorted(self.matching_bands(linked, figures, &query.filter), query.page, |&a, &b| {
-            let order = match query.sort {
-                BandSort::Area => figures[b].mean.total_cmp(&figures[a].mean),
-                BandSort::Peak => figures[b].peak.cmp(&figures[a].peak),
-                BandSort::Growth => figures[b].growth.cmp(&figures[a].growth),
-                BandSort::Label => {
-                    without_number(&linked.heap.labels()[a]).cmp(without_number(&linked.heap.labels()[b]))
-                }
-            };
-            if query.reverse { order.reverse() } else { order }.then(a.cmp(&b))
-        })
+        Page::sorted(
+            self.matching_bands(linked, figures, &query.filter),
+            query.page,
+            band_order(linked, figures, query),
+        )
+    }
+
+    /// The whole table, for export.
+    pub fn all_bands(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Vec<BandId> {
+        let mut bands = self.matching_bands(linked, figures, &query.filter);
+        bands.retain(|&band| query.only.as_ref().is_none_or(|only| linked.heap.labels()[band] == *only));
+        bands.sort_unstable_by(band_order(linked, figures, query));
+        bands
+    }
+}
+
+fn band_order(
+    linked: &LinkedHeap,
+    figures: &BandFigures,
+    query: &BandQuery,
+) -> impl Fn(&BandId, &BandId) -> std::cmp::Ordering {
+    |&a, &b| {
+        let order = match query.sort {
+            BandSort::Area => figures[b].mean.total_cmp(&figures[a].mean),
+            BandSort::Peak => figures[b].peak.cmp(&figures[a].peak),
+            BandSort::Growth => figures[b].growth.cmp(&figures[a].growth),
+            BandSort::Label => without_number(&linked.heap.labels()[a]).cmp(without_number(&linked.heap.labels()[b])),
+        };
+        if query.reverse { order.reverse() } else { order }.then(a.cmp(&b))
     }
 }
 

@@ -108,10 +108,7 @@ impl Run {
     pub fn uses(&self, used: Definition) -> Vec<Definition> {
         let mut uses = Vec::new();
         for (id, module) in self.program.modules.iter_enumerated() {
-            let is_it = |reference: &Reference| match *reference {
-                Reference::Own(binding) => used == Definition { module: id, binding },
-                Reference::Import(name) => module.import(name).is_some_and(|import| import.definition == Some(used)),
-            };
+            let is_it = |&reference: &Reference| self.program.definition(id, reference) == Some(used);
             let users = module.regions.iter().filter(|region| region.references.iter().any(is_it));
             uses.extend(
                 users.map(|region| Definition { module: id, binding: region.binding }).filter(|&user| user != used),
@@ -135,7 +132,7 @@ impl Run {
 
 /// For each binding, the instance (if any) and the source name that it descends from. What GHC
 /// invented goes with its first user; users come later in a dump.
-fn origins(module: &Module) -> Vec<(&str, &str)> {
+pub(crate) fn origins(module: &Module) -> Vec<(&str, &str)> {
     let (dump, bindings) = (&module.dump, &module.dump.tree.bindings);
     let defined: HashSet<&str> =
         bindings.indices().map(|id| dump.bare_binding_name(id).trim_start_matches("$w")).collect();

@@ -1,6 +1,6 @@
 //! The table of cost centres, and what lies around one.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
@@ -32,6 +32,7 @@ pub enum CentreSort {
 #[serde(default)]
 pub struct CentreQuery {
     pub filter: String,
+    pub module: Option<String>,
     pub sort: CentreSort,
     /// Figures normally come largest first, and names from A to Z.
     pub reverse: bool,
@@ -51,6 +52,13 @@ impl CentreRow {
     pub fn bytes_per_entry(&self) -> Option<u64> {
         (self.own.entries > 0).then(|| (self.own.alloc as f64 / self.own.entries as f64).round() as u64)
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ModuleRow<'a> {
+    pub module: &'a str,
+    pub own: Cost,
+    pub centres: usize,
 }
 
 /// The centres directly above and below one, each with the cost that flows along that edge.
@@ -127,12 +135,48 @@ impl Run {
         }
     }
 
+    pub fn module_table(&self, profile: &LinkedProfile, query: &CentreQuery) -> Page<ModuleRow<'_>> {
+        let (pattern, mut rows) = (Pattern::new(&query.filter), HashMap::<&str, ModuleRow>::default());
+        for &id in &profile.centres {
+            let row = rows.entry(&self.centres[id].module).or_insert_with_key(|&module| ModuleRow {
+                module,
+                own: Cost::default(),
+                centres: 0,
+            });
+            row.own += profile.costs[id];
+            row.centres += 1;
+        }
+        Page::sorted(rows.into_values().filter(|row| pattern.matches(row.module)).collect(), query.page, |a, b| {
+            let order = match query.sort {
+                CentreSort::Name | CentreSort::Module => a.module.cmp(b.module),
+                CentreSort::Time => b.own.ticks.cmp(&a.own.ticks),
+                CentreSort::Entries => b.own.entries.cmp(&a.own.entries),
+                _ => b.own.alloc.cmp(&a.own.alloc),
+            };
+            if query.reverse { order.reverse() } else { order }.then(a.module.cmp(b.module))
+        })
+    }
+
     pub fn centre_table(&self, profile: &LinkedProfile, query: &CentreQuery) -> Page<CentreRow> {
+        Page::sorted(self.matching_centres(profile, query), query.page, self.centre_order(query))
+    }
+
+    /// The whole table, for export.
+    pub fn all_centres(&self, profile: &LinkedProfile, query: &CentreQuery) -> impl Iterator<Item = CentreRow> {
+        self.matching_centres(profile, query).into_iter().sorted_by(self.centre_order(query))
+    }
+
+    fn matching_centres(&self, profile: &LinkedProfile, query: &CentreQuery) -> Vec<CentreRow> {
         let pattern = Pattern::new(&query.filter);
         let matching =
             profile.centres.iter().filter(|&&id| pattern.matches_in(&self.centres[id].module, &self.centres[id].name));
-        let rows = matching.map(|&id| self.centre_row(profile, id)).collect();
-        Page::sorted(rows, query.page, |a, b| {
+        let in_module =
+            matching.filter(|&&id| query.module.as_ref().is_none_or(|module| self.centres[id].module == *module));
+        in_module.map(|&id| self.centre_row(profile, id)).collect()
+    }
+
+    fn centre_order(&self, query: &CentreQuery) -> impl Fn(&CentreRow, &CentreRow) -> Ordering {
+        |a, b| {
             let (first, second) = (&self.centres[a.centre], &self.centres[b.centre]);
             let order = match query.sort {
                 CentreSort::Alloc => b.own.alloc.cmp(&a.own.alloc),
@@ -147,7 +191,7 @@ impl Run {
             if query.reverse { order.reverse() } else { order }
                 .then(b.own.alloc.cmp(&a.own.alloc))
                 .then(a.centre.cmp(&b.centre))
-        })
+        }
     }
 
     /// `source` tells apart centres of one name; without it the dearest is meant.

@@ -3,14 +3,23 @@
 
 mod bands;
 mod bindings;
+mod call_tree;
 mod centres;
 mod closures;
+mod flame;
+mod outline;
 mod paging;
+mod search;
 mod series;
 
 pub use bands::{BandFigure, BandFigures, BandQuery, BandSort, TimeRange, without_number};
 pub use bindings::BindingRow;
-pub use centres::{CentreQuery, CentreRow, CentreSort, Neighbours};
+pub(crate) use bindings::origins;
+pub use call_tree::{CallTree, Frame, FrameId, Node, NodeId, TreeQuery, Weight};
+pub use centres::{CentreQuery, CentreRow, CentreSort, ModuleRow, Neighbours};
 pub use closures::{ClosureRow, FamilyShare};
+pub use flame::{Bar, Flame};
+pub use outline::{Entry, OutlineRow};
 pub use paging::{Page, Pattern};
+pub use search::Hits;
 pub use series::{Layer, LayerKind, Series};

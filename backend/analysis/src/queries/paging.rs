@@ -45,7 +45,8 @@ impl<T> Page<T> {
 }
 
 /// Words that must all occur, in any case. Haskell names are full of `$`, `.`, `\` and `*`, so every
-/// character stands for itself; only ` | ` between spaces separates alternatives.
+/// character stands for itself; only ` | ` between spaces separates alternatives, and a word
+/// with `=` before a letter must be the whole name.
 #[derive(Debug, Default)]
 pub struct Pattern {
     alternatives: Vec<Vec<String>>,
@@ -66,7 +67,13 @@ impl Pattern {
     pub fn matches(&self, text: &str) -> bool {
         self.is_empty() || {
             let text = text.to_lowercase();
-            self.alternatives.iter().any(|words| words.iter().all(|word| text.contains(word)))
+            self.alternatives.iter().any(|words| {
+                words.iter().all(|word| {
+                    word.strip_prefix('=')
+                        .filter(|whole| whole.starts_with(char::is_alphabetic))
+                        .map_or_else(|| text.contains(word), |whole| text == whole)
+                })
+            })
         }
     }
 

@@ -20,7 +20,7 @@ struct BindingPage<'a> {
     source_name: String,
     family: Vec<Tab>,
     notes: Vec<Prose>,
-    source: Option<SourceView>,
+    source: Option<(Link, SourceView)>,
     forms: Vec<Tab>,
     toggles: Vec<Tab>,
     code: CodeView,
@@ -58,7 +58,10 @@ pub fn show(view: &RunView) -> Page {
             run.file_name(run.module_files[definition.module].0),
             module.dump.line(binding.span.start)
         ),
-        source: run.source_of_name(module.name(), &source_name).or_else(own_place).map(SourceView::around),
+        source: run
+            .source_of_name(module.name(), &source_name)
+            .or_else(own_place)
+            .map(|place| (view.source_link(place), SourceView::around(place))),
         source_name,
         family: family
             .into_iter()

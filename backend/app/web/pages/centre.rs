@@ -3,7 +3,7 @@
 use askama::Template;
 use itertools::Itertools;
 use thunkscope_analysis::format::{self, share};
-use thunkscope_analysis::{CentreId, Charges, Evidence, LinkedProfile, SiteId};
+use thunkscope_analysis::{CentreId, CentreRef, Charges, Evidence, LinkedProfile, SiteId};
 use thunkscope_formats::{Centre, Cost, SourceSpan};
 use thunkscope_ghc_core::Definition;
 
@@ -12,7 +12,8 @@ use super::centres::without_profile;
 use crate::web::context::{RunView, Section};
 use crate::web::error::WebError;
 use crate::web::views::{
-    Cell, Chip, CodeOptions, CodeView, Column, HeapChart, Link, Prose, SourceView, Stat, Tab, Table, sites_table,
+    Cell, Chip, CodeOptions, CodeView, Column, FindingView, HeapChart, Link, Prose, SourceView, Stat, Tab, Table,
+    sites_table,
 };
 
 const SHOWN_BINDINGS: usize = 3;
@@ -24,6 +25,10 @@ struct CentrePage<'a> {
     module: Link,
     stats: Vec<Stat>,
     verdict: Prose,
+    account: Option<Prose>,
+    findings: Vec<FindingView>,
+    views: Vec<Link>,
+    source_link: Option<Link>,
     source: Result<SourceView, Prose>,
     forms: Vec<Tab>,
     toggles: Vec<Tab>,
@@ -53,6 +58,7 @@ pub fn show(view: &RunView) -> Page {
             Evidence::Tick => "",
             Evidence::Name => "matched by name",
             Evidence::Call => "has no centre of its own, and is called from this one",
+            Evidence::Passed => "passes a lambda to this centre, which runs it",
         };
         (view.binding_link(definition), why, CodeView::new(view, definition, CodeOptions { focus, ..options }))
     });
@@ -73,7 +79,24 @@ pub fn show(view: &RunView) -> Page {
     let has_dump = run.modules_named(&centre.module).next().is_some();
     let page = CentrePage {
         centre,
-        module: Link::new(&centre.module, view.url("/centres").with("filter", format_args!("{}.", centre.module))),
+        module: view.module_link(&centre.module),
+        account: run
+            .account(linked, id, &charges)
+            .map(|account| account.describe())
+            .filter(|text| !text.is_empty())
+            .map(Prose),
+        findings: run
+            .findings()
+            .iter()
+            .filter(|finding| finding.centre == Some(CentreRef::Known(id)))
+            .map(|finding| FindingView::new(view, finding))
+            .collect(),
+        views: [("Flame graph", "/flame"), ("Call tree", "/tree")]
+            .map(|(text, path)| {
+                Link::new(text, view.url(path).with("focus", format_args!("={}.{}", centre.module, centre.label())))
+            })
+            .into(),
+        source_link: run.source_of_centre(centre).map(|place| view.source_link(place)),
         stats: stats(view, linked, id),
         verdict: Prose(run.describe_charges(&charges).unwrap_or_else(|| {
             if has_dump { "No Core of this run stands under this centre.".to_owned() } else { unexplained() }

@@ -1,17 +1,21 @@
 //! The table of all cost centres.
 
 use askama::Template;
+use thunkscope_analysis::LinkedProfile;
 use thunkscope_analysis::queries::CentreQuery;
 
 use super::{Page, lacking};
 use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Column, Filter, Tab, Table};
+use crate::web::views::{Cell, Column, Filter, Link, Tab, Table};
 
 #[derive(Template)]
 #[template(path = "pages/centres.html")]
 struct Centres {
     profiles: Vec<Tab>,
+    groupings: Vec<Tab>,
+    module: Option<Link>,
     filter: Filter,
+    exports: Vec<Link>,
     table: Table,
 }
 
@@ -38,11 +42,56 @@ pub fn profile_tabs(view: &RunView) -> Vec<Tab> {
 
 pub fn show(view: &RunView) -> Page {
     let Some(linked) = view.profile() else { return without_profile(view, Section::Centres) };
+    let (here, query) = (&view.here, view.here.read::<CentreQuery>()?);
+    let page = Centres {
+        profiles: profile_tabs(view),
+        groupings: Tab::choices(
+            &here.without(&["module", "sort", "reverse"]),
+            "by",
+            &[("centre", "By cost centre"), ("module", "By module")],
+        ),
+        module: query.module.as_ref().map(|module| Link::new(module, here.without(&["module", "page"]))),
+        filter: Filter::new(here, "filter", "Filter by name or module"),
+        exports: view.exports(&[("csv&table=centres", "CSV")]),
+        table: if here.get("by") == Some("module") {
+            module_table(view, linked, &query)
+        } else {
+            centre_table(view, linked, &query)
+        }
+        .sortable(here, "alloc"),
+    };
+    view.page(Section::Centres, "Cost centres", &page)
+}
+
+fn module_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> Table {
+    let profile = &linked.profile;
+    let rows = view.run.module_table(linked, query).map(|row| {
+        vec![
+            Cell::Name(view.module_link(row.module)),
+            Cell::allocated(row.own.alloc, profile.exact),
+            Cell::share(row.own.alloc, profile.total_alloc),
+            Cell::share(row.own.ticks, profile.total_ticks),
+            Cell::count(row.own.entries),
+            Cell::count(row.centres as u64),
+        ]
+    });
+    let columns = vec![
+        Column::wide("Module").sorting("module"),
+        Column::figure("Allocated").sorting("alloc"),
+        Column::figure("Share"),
+        Column::figure("Time").sorting("time"),
+        Column::figure("Entries").sorting("entries"),
+        Column::figure("Cost centres"),
+    ];
+    Table::paged("Modules", columns, rows, &view.here, "page")
+}
+
+fn centre_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> Table {
     let (run, profile) = (&view.run, &linked.profile);
-    let rows = run.centre_table(linked, &view.here.read::<CentreQuery>()?).map(|row| {
+    let rows = run.centre_table(linked, query).map(|row| {
         vec![
             Cell::Name(view.centre_link(row.centre)),
-            Cell::Muted(run.centres[row.centre].module.clone()),
+            Cell::Quiet(view.module_link(&run.centres[row.centre].module)),
             Cell::allocated(row.own.alloc, profile.exact),
             Cell::share(row.own.alloc, profile.total_alloc),
             Cell::allocated(row.inherited.alloc, profile.exact),
@@ -63,11 +112,5 @@ pub fn show(view: &RunView) -> Page {
         Column::figure("Per entry").sorting("per-entry"),
         Column::figure("Peak live").sorting("live"),
     ];
-    let table = Table::paged("Cost centres", columns, rows, &view.here, "page").sortable(&view.here, "alloc");
-    let page = Centres {
-        profiles: profile_tabs(view),
-        filter: Filter::new(&view.here, "filter", "Filter by name or module"),
-        table,
-    };
-    view.page(Section::Centres, "Cost centres", &page)
+    Table::paged("Cost centres", columns, rows, &view.here, "page")
 }

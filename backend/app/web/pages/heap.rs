@@ -1,14 +1,13 @@
 //! A heap profile: its chart, and the table of its bands.
 
 use askama::Template;
-use serde::Deserialize;
 use thunkscope_analysis::LinkedHeap;
 use thunkscope_analysis::format::{self, plural};
 use thunkscope_analysis::queries::{BandFigures, BandQuery, Layer, LayerKind, Series};
 use thunkscope_formats::Breakdown;
 
 use super::{Page, lacking};
-use crate::render::chart::{Chart, Mode};
+use crate::render::chart::Chart;
 use crate::render::colour::Colour;
 use crate::web::context::{RunView, Section};
 use crate::web::urls::Url;
@@ -24,16 +23,16 @@ struct HeapPage {
     modes: Vec<Tab>,
     counts: Vec<Tab>,
     filter: Filter,
+    /// The view without its time range, and that range as it was typed.
+    range: Url,
+    from: String,
+    to: String,
     /// What narrows the view, each with a link that undoes it.
     narrowings: Vec<Link>,
+    peak: Option<Link>,
+    exports: Vec<Link>,
     chart: HeapChart,
     table: Table,
-}
-
-#[derive(Deserialize)]
-struct Style {
-    #[serde(default)]
-    mode: Mode,
 }
 
 pub fn heap_tabs(view: &RunView, base: &Url, current: Option<&LinkedHeap>) -> Vec<Tab> {
@@ -104,6 +103,7 @@ pub fn show(view: &RunView) -> Page {
     let mut counts =
         Tab::choices(here, "bands", &[(&default_count, &default_count), ("5", "5"), ("25", "25"), ("40", "40")]);
     counts.swap(0, 1);
+    let moment = view.url("/sample").with("heap", view.run.file_name(linked.file));
     let page = HeapPage {
         noun: heap.breakdown.noun(),
         summary: format!(
@@ -116,12 +116,21 @@ pub fn show(view: &RunView) -> Page {
         heaps: heap_tabs(view, &view.url("/heap"), Some(linked)),
         modes: Tab::choices(here, "mode", &[("stacked", "Stacked"), ("normalised", "Normalised"), ("lines", "Lines")]),
         counts,
+        range: here.without(&["from", "to", "page"]),
+        from: here.get("from").unwrap_or_default().to_owned(),
+        to: here.get("to").unwrap_or_default().to_owned(),
         filter: Filter::new(here, "filter", "Filter bands"),
         narrowings,
+        peak: (heap.peak() > 0).then(|| Link::new("The heap at its peak", moment.with("at", "peak"))),
+        exports: view.exports(&[
+            ("heap-svg", "SVG"),
+            ("csv&table=bands", "Bands as CSV"),
+            ("csv&table=samples", "Samples as CSV"),
+        ]),
         chart: HeapChart::new(
-            &Chart::new(&series, heap.breakdown, here.read::<Style>()?.mode),
+            &Chart::new(&series, heap.breakdown, view.chosen().mode()?),
             HeapChart::WIDE,
-            true,
+            Some(moment.to_string()),
             href,
         ),
         table: band_table(view, linked, &figures, &query),

@@ -6,11 +6,17 @@ mod centre;
 mod centres;
 mod closure;
 mod closures;
+mod compare;
+mod compare_code;
 mod core;
 mod guides;
 mod heap;
 mod overview;
 mod projects;
+mod sample;
+mod search;
+mod source;
+mod stacks;
 
 use askama::Template;
 use axum::Router;
@@ -32,6 +38,13 @@ pub fn routes() -> Router<App> {
         .route("/runs/{id}", get(overview::show))
         .route("/runs/{id}/centres", of_run(centres::show))
         .route("/runs/{id}/centre", of_run(centre::show))
+        .route("/runs/{id}/flame", of_run(stacks::flame))
+        .route("/runs/{id}/tree", of_run(stacks::tree))
+        .route("/runs/{id}/sample", of_run(sample::show))
+        .route("/runs/{id}/source", of_run(source::show))
+        .route("/runs/{id}/search", of_run(search::show))
+        .route("/runs/{id}/compare", get(compare::show))
+        .route("/runs/{id}/compare/code", get(compare_code::show))
         .route("/runs/{id}/heap", of_run(heap::show))
         .route("/runs/{id}/band", of_run(band::show))
         .route("/runs/{id}/closures", of_run(closures::show))

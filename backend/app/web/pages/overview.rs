@@ -15,7 +15,7 @@ use crate::store::StoredFile;
 use crate::web::App;
 use crate::web::context::{RunView, Section};
 use crate::web::urls::escaped;
-use crate::web::views::{Cell, Column, HeapChart, Link, Prose, Stat, Tab, Table, Uploader};
+use crate::web::views::{Cell, Column, FindingView, HeapChart, Link, Prose, Stat, Tab, Table, Uploader};
 
 #[derive(Template)]
 #[template(path = "pages/overview.html")]
@@ -23,6 +23,8 @@ struct Overview<'a> {
     view: &'a RunView,
     command: &'a str,
     stats: Vec<Stat>,
+    findings: Vec<FindingView>,
+    is_diagnosable: bool,
     profiles: Vec<Tab>,
     allocators: Option<Table>,
     heaps: Vec<Tab>,
@@ -59,6 +61,8 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         view,
         command: &command[..command.floor_char_boundary(300)],
         stats: stats(view),
+        findings: run.findings().iter().map(|finding| FindingView::new(view, finding)).collect(),
+        is_diagnosable: run.peak_heap().is_some() || profile.is_some() && !run.program.modules.is_empty(),
         profiles: super::centres::profile_tabs(view),
         allocators: profile.map(|profile| allocators(view, profile)),
         heaps: super::heap::heap_tabs(view, &view.here, heap),

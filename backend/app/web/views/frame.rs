@@ -30,6 +30,8 @@ pub struct Frame {
     pub title: String,
     pub crumbs: Vec<Link>,
     pub tabs: Vec<Tab>,
+    /// The search page of the run that is shown.
+    pub search: Option<String>,
     pub signed_in: bool,
 }
 
@@ -42,7 +44,14 @@ struct Layout<'a, Body: Template> {
 
 impl Frame {
     pub fn new(urls: &Urls, title: &str) -> Self {
-        Self { urls: urls.clone(), title: title.to_owned(), crumbs: Vec::new(), tabs: Vec::new(), signed_in: true }
+        Self {
+            urls: urls.clone(),
+            title: title.to_owned(),
+            crumbs: Vec::new(),
+            tabs: Vec::new(),
+            search: None,
+            signed_in: true,
+        }
     }
 
     pub fn page(&self, body: &impl Template) -> Reply<Html<String>> {

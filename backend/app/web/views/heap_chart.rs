@@ -29,8 +29,8 @@ struct ChartData<'a> {
     plot: Plot,
     seconds: &'a [f64],
     layers: Vec<&'a [u64]>,
-    /// Whether dragging selects a time range, and a click a sample.
-    zoomable: bool,
+    /// The page of one sample, without its time. A chart that has one also zooms.
+    moment: Option<String>,
 }
 
 impl HeapChart {
@@ -39,15 +39,24 @@ impl HeapChart {
 
     /// A chart whose bands lead to their own pages.
     pub fn linked(view: &RunView, linked: &LinkedHeap, series: &Series, size: (u32, u32)) -> Self {
+        Self::of_bands(view, linked, &Chart::new(series, linked.heap.breakdown, Mode::Stacked), size)
+    }
+
+    pub fn of_bands(view: &RunView, linked: &LinkedHeap, chart: &Chart, size: (u32, u32)) -> Self {
         let href = |layer: &Layer| match layer.kind {
             LayerKind::Band(band) => Some(view.band_url(linked, band).to_string()),
             LayerKind::Family(family) => Some(view.url("/closures").with("family", family.singular()).to_string()),
             LayerKind::Other => Some(view.heap_url(linked).to_string()),
         };
-        Self::new(&Chart::new(series, linked.heap.breakdown, Mode::Stacked), size, false, href)
+        Self::new(chart, size, None, href)
     }
 
-    pub fn new(chart: &Chart, size: (u32, u32), zoomable: bool, href: impl Fn(&Layer) -> Option<String>) -> Self {
+    pub fn new(
+        chart: &Chart,
+        size: (u32, u32),
+        moment: Option<String>,
+        href: impl Fn(&Layer) -> Option<String>,
+    ) -> Self {
         let series = chart.series;
         let (svg, plot) = chart::svg(size, |area| chart.draw(area));
         let link = |layer: &Layer| Link {
@@ -56,7 +65,7 @@ impl HeapChart {
             key: Some(Self::key(&layer.label)),
         };
         let layers = series.layers.iter().map(|layer| &layer.bytes[..]).collect();
-        let data = ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, zoomable };
+        let data = ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, moment };
         Self {
             svg,
             description: format!("Live heap over time, peaking at {}", format::bytes(series.peak())),

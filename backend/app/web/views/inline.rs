@@ -1,27 +1,10 @@
 //! Links, labels and figures.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use askama::Template;
-use askama::filters::{Html, HtmlSafe, escape};
 use thunkscope_analysis::format;
 use thunkscope_ghc_core::explain::Family;
-
-/// Plain text in which backquotes mark code.
-#[derive(Clone)]
-pub struct Prose(pub String);
-
-impl HtmlSafe for Prose {}
-
-impl Display for Prose {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for (index, part) in self.0.split('`').enumerate() {
-            let Ok(text) = escape(part, Html);
-            if index % 2 == 0 { write!(out, "{text}") } else { write!(out, "<code>{text}</code>") }?;
-        }
-        Ok(())
-    }
-}
 
 #[derive(Clone, Template)]
 #[template(path = "parts/link.html")]

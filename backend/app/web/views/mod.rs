@@ -1,6 +1,8 @@
 //! The parts that pages are made of. Each renders itself through a template, and so escapes itself.
 
 mod code;
+mod findings;
+mod flame;
 mod frame;
 mod heap_chart;
 mod inline;
@@ -11,10 +13,13 @@ mod table;
 mod tips;
 mod uploader;
 
+pub use crate::render::html::Prose;
 pub use code::{CodeOptions, CodeView, Form};
+pub use findings::FindingView;
+pub use flame::{FlameView, reshaping_toggle};
 pub use frame::{Frame, Tab};
 pub use heap_chart::HeapChart;
-pub use inline::{Chip, Link, Prose, Stat};
+pub use inline::{Chip, Link, Stat};
 pub use layout::MemoryLayout;
 pub use sites::{centres_table, sites_table};
 pub use source::SourceView;
@@ -26,4 +31,16 @@ macro_rules! rendered_by_template {
     ($($part:ty),*) => { $(impl askama::filters::HtmlSafe for $part {})* };
 }
 
-rendered_by_template!(Chip, CodeView, Filter, HeapChart, Link, MemoryLayout, SourceView, Table, Uploader);
+rendered_by_template!(
+    Chip,
+    CodeView,
+    Filter,
+    FindingView,
+    FlameView,
+    HeapChart,
+    Link,
+    MemoryLayout,
+    SourceView,
+    Table,
+    Uploader
+);

@@ -16,6 +16,8 @@ pub enum Cell {
     /// The instant for machines, and for people without scripts.
     Time(String, String),
     Path(Link),
+    /// A link that is not what its row is about.
+    Quiet(Link),
     Warning(Prose, Vec<Prose>),
     Muted(String),
     /// Right-aligned, with the exact figure on hover.
@@ -29,6 +31,15 @@ pub enum Cell {
     /// A statement, and quieter ones under it.
     Prose(Prose, Vec<Prose>),
     Sparkline(Colour, String),
+    /// A change in bytes, where less is better.
+    Verdict(&'static str, String),
+    Onward(Prose, Option<Link>),
+    /// A row of a tree. The toggle has its node's number, whether it is open, and the view after a click.
+    Branch {
+        indent: usize,
+        toggle: Option<(usize, bool, String)>,
+        link: Link,
+    },
 }
 
 impl Cell {
@@ -43,6 +54,10 @@ impl Cell {
 
     pub fn change(bytes: i64) -> Self {
         Self::Figure(format::signed_bytes(bytes), format!("{} bytes", format::grouped(bytes.unsigned_abs())))
+    }
+
+    pub fn verdict(change: i64) -> Self {
+        Self::Verdict(if change > 0 { "worse" } else { "better" }, format::signed_bytes(change))
     }
 
     pub fn count(count: u64) -> Self {
@@ -123,12 +138,20 @@ pub struct Table {
     rows: Vec<Vec<Cell>>,
     pager: Option<Pager>,
     when_empty: &'static str,
+    is_scrolling: bool,
 }
 
 impl Table {
     /// `caption` names the table for screen readers.
     pub fn new(caption: &'static str, columns: Vec<Column>, rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
-        Self { caption, columns, rows: rows.into_iter().collect(), pager: None, when_empty: "Nothing matches." }
+        Self {
+            caption,
+            columns,
+            rows: rows.into_iter().collect(),
+            pager: None,
+            when_empty: "Nothing matches.",
+            is_scrolling: false,
+        }
     }
 
     /// `key` is the parameter that holds the page's number.
@@ -166,6 +189,11 @@ impl Table {
 
     pub fn or_else(self, when_empty: &'static str) -> Self {
         Self { when_empty, ..self }
+    }
+
+    /// Keeps a long table from pushing the rest of its page out of sight.
+    pub fn scrolling(self) -> Self {
+        Self { is_scrolling: true, ..self }
     }
 
     pub fn is_empty(&self) -> bool {

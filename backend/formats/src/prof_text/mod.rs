@@ -87,7 +87,9 @@ impl ReportReader {
     fn read_heading(&mut self, text: &[u8]) {
         let figures: Vec<&[u8]> = words(text).collect();
         match figures[..] {
-            [b"total", b"time", b"=", seconds, _, ticks, ..] => {
+            [b"total", b"time", b"=", seconds, _, ticks, _, _, interval, unit, ..] => {
+                let scale = if unit.starts_with(b"ms") { 1_000_000 } else { 1000 };
+                self.profile.tick_nanoseconds = integer(interval).unwrap_or_default().saturating_mul(scale);
                 self.profile.seconds = decimal(seconds).unwrap_or_default();
                 self.profile.total_ticks = ticks.strip_prefix(b"(").and_then(integer).unwrap_or_default();
             }

@@ -21,6 +21,8 @@ pub struct Import {
     pub facts: Facts,
     /// Where it is, if its Core was uploaded.
     pub definition: Option<Definition>,
+    /// Whether one of the run's modules defines it. A constructor has no binding to lead to.
+    pub is_in_run: bool,
     /// Whether the facts may be those of a namesake, of another compiler version, or inferred.
     pub guessed: bool,
 }
@@ -36,6 +38,7 @@ impl Exports {
             module: dump.module.clone(),
             facts,
             definition,
+            is_in_run: true,
             guessed: binding.is_some() && !dump.dialect.has_id_info,
         };
         self.0.entry(name.to_owned()).or_default().push((module, import));
@@ -116,7 +119,13 @@ fn resolve(
         let facts = row.facts();
         // Names that GHC numbers or prefixes mean something else in another version.
         let unstable = name.starts_with('$') || name.ends_with(|c: char| c.is_ascii_digit());
-        Import { module: row.module.to_owned(), guessed: nearest != Some(0) && unstable, facts, definition: None }
+        Import {
+            module: row.module.to_owned(),
+            guessed: nearest != Some(0) && unstable,
+            facts,
+            definition: None,
+            is_in_run: false,
+        }
     });
     let fits = |import: &Import| {
         fields.is_none_or(|fields| import.facts.role != Role::Constructor || import.facts.arity == fields)

@@ -16,7 +16,7 @@ use super::reps::{Reps, literal_rep};
 use super::*;
 use crate::dump::Dump;
 use crate::layout::{Payload, Rep};
-use crate::syntax::{Expr, Language, Pattern, deeper};
+use crate::syntax::{BinderKind, Expr, Language, Pattern, deeper};
 
 #[derive(Debug, Default)]
 pub struct Generated {
@@ -41,7 +41,7 @@ pub fn generate(callees: &Callees, reps: &Reps, version: u16) -> Generated {
     let mut depths = index_vec![0; dump.tree.binders.len()];
     for binding in dump.tree.bindings.indices() {
         let name = dump.tree.binding_name(binding);
-        let caller = out.regions.push(Region { binding, scope: Scope::Caller, references: Vec::new() });
+        let caller = out.regions.push(Region::new(binding, Scope::Caller));
         // STG lists a worker for each constructor, which only unsaturated uses reach.
         if names::is_constructor(name) || names::is_type_metadata(name) {
             continue;
@@ -119,8 +119,7 @@ impl<'dump> Generator<'_, 'dump> {
         };
         self.place = Place { region: self.caller, within: None, path: 0, depth: 1 };
         if is_evaluated_once {
-            self.place.region =
-                self.out.regions.push(Region { binding: self.binding, scope: Scope::Caf, references: Vec::new() });
+            self.place.region = self.out.regions.push(Region::new(self.binding, Scope::Caf));
         }
         match &self.codes[object.value] {
             Code::Construct { fields, missing: 0, .. } => fields.iter().for_each(|&field| self.pass(field)),
@@ -163,12 +162,31 @@ impl<'dump> Generator<'_, 'dump> {
     }
 
     fn refer(&mut self, atom: Atom, region: LocalRegionId) {
-        let reference = match atom {
-            Atom::Top(binding) => Reference::Own(binding),
-            Atom::Import(name) if !names::is_constructor(&self.dump.tree[name]) => Reference::Import(name),
-            _ => return,
+        let reference = self.reference(atom);
+        self.out.regions[region].references.extend(reference);
+    }
+
+    fn reference(&self, atom: Atom) -> Option<Reference> {
+        match atom {
+            Atom::Top(binding) => Some(Reference::Own(binding)),
+            Atom::Import(name) if !names::is_constructor(&self.dump.tree[name]) => Some(Reference::Import(name)),
+            _ => None,
+        }
+    }
+
+    /// The top-level function that a lambda is an argument of.
+    fn recipient(&self, object: &Object) -> Option<Reference> {
+        let (Code::Function { .. }, Cause::Argument { call, .. }) = (&self.codes[object.value], object.cause) else {
+            return None;
         };
-        self.out.regions[region].references.push(reference);
+        let tree = &self.dump.tree;
+        match tree[tree.call(call).0] {
+            Expr::Var { binder: Some(binder), .. } if let BinderKind::Top(binding) = tree.binders[binder].kind => {
+                Some(Reference::Own(binding))
+            }
+            Expr::Var { name, binder: None } => self.reference(Atom::Import(name)),
+            _ => None,
+        }
     }
 
     /// The region of code that runs later, when it is called. A top-level value may be a function,
@@ -201,6 +219,10 @@ impl<'dump> Generator<'_, 'dump> {
             Code::Call { callee, arguments, .. } if arguments.is_empty() => self.pass(*callee),
             Code::Call { callee, arguments, missing, at } => {
                 self.mention(*callee);
+                self.out.regions[self.place.region].calls_unknown |= match *callee {
+                    Atom::Local(binder) => self.dump.tree.value_of(binder).is_none(),
+                    callee => matches!(callee, Atom::Temporary(_)),
+                };
                 self.refer(*callee, if *missing > 0 { self.deferred_region() } else { self.place.region });
                 arguments.iter().for_each(|&argument| self.pass(argument));
                 if *missing > 0 {
@@ -242,13 +264,7 @@ impl<'dump> Generator<'_, 'dump> {
         let Expr::Tick { kind, label, .. } = self.dump.tree[tick] else { return };
         if kind.is_cost_centre() {
             let outer = self.place.region;
-            let new = || {
-                self.out.regions.push(Region {
-                    binding: self.binding,
-                    scope: Scope::Centre { label, outer },
-                    references: Vec::new(),
-                })
-            };
+            let new = || self.out.regions.push(Region::new(self.binding, Scope::Centre { label, outer }));
             let region = *self.centres.entry((outer, self.dump.slice(label))).or_insert_with(new);
             if kind.scopes() {
                 self.place.region = region;
@@ -323,6 +339,10 @@ impl<'dump> Generator<'_, 'dump> {
         let site = self.add_site(object.at, Shape::SELECTOR, object.cause);
         let (outside, mark, mentions) = (self.place, self.free.len(), self.mentions);
         self.place = Place { within: Some(site), depth: outside.depth + 1, ..outside };
+        if let Some(callee) = self.recipient(object) {
+            self.place.region =
+                self.out.regions.push(Region::new(self.binding, Scope::Passed { outer: outside.region, callee }));
+        }
         self.without_sharing(|generator| generator.closure_body(object.value));
         self.place = outside;
 

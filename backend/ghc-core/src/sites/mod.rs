@@ -118,6 +118,14 @@ pub struct Region {
     pub scope: Scope,
     /// The functions that it calls or passes on, which run at its expense unless they have a centre.
     pub references: Vec<Reference>,
+    /// Whether it calls a parameter or a field, which could be any function.
+    pub calls_unknown: bool,
+}
+
+impl Region {
+    fn new(binding: BindingId, scope: Scope) -> Self {
+        Self { binding, scope, references: Vec::new(), calls_unknown: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,6 +134,9 @@ pub enum Scope {
     Caller,
     /// The one-time evaluation of a top-level value.
     Caf,
+    /// The body of a lambda that `outer` passes to `callee`. It runs under the centre of whoever
+    /// calls it, as long as that lies below the centre that made it.
+    Passed { outer: LocalRegionId, callee: Reference },
     /// Under `scc<label>`, which itself lies in `outer`. A centre that only counts has no costs here.
     Centre { label: Span, outer: LocalRegionId },
 }

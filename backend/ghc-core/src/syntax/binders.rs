@@ -56,7 +56,7 @@ impl Parser<'_> {
     pub fn add_binder(&mut self, header: Header, kind: BinderKind) -> BinderId {
         let Header { name: span, ty, usage, info } = header;
         let name = self.intern(span);
-        self.tree.binders.push(Binder { name, kind, span, ty, usage, info, value: None })
+        self.tree.binders.push(Binder { name, kind, span, ty, usage, info, value: None, is_join_point: false })
     }
 
     pub fn local_bindings(&mut self) -> Parsed<ExprId> {
@@ -81,6 +81,7 @@ impl Parser<'_> {
             }
         }
         let join = join || binds.iter().all(|bind| self.is_old_join_point(bind.binder));
+        binds.iter().for_each(|bind| self.tree.binders[bind.binder].is_join_point = join);
         let body = self.let_body()?;
         let binds = List::append(&mut self.tree.binds, binds.into_iter());
         Ok(self.node(start, Expr::Let { kind: LetKind { recursive, join }, binds, body }))

@@ -228,6 +228,7 @@ pub struct Binder {
     pub info: Span,
     /// What a definition binds it to.
     pub(super) value: Option<ExprId>,
+    pub(super) is_join_point: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -281,6 +282,20 @@ impl Tree {
         self.binders[binder].value
     }
 
+    pub fn is_join_point(&self, binder: BinderId) -> bool {
+        self.binders[binder].is_join_point
+    }
+
+    /// Whether `part` is `whole` or lies inside it.
+    pub fn contains(&self, whole: ExprId, part: ExprId) -> bool {
+        self.spans[whole].start <= self.spans[part].start && self.spans[part].end <= self.spans[whole].end
+    }
+
+    /// `expr` and all that lies inside it, in no particular order.
+    pub fn within(&self, expr: ExprId) -> impl Iterator<Item = ExprId> {
+        (0..=expr.index()).rev().map(ExprId::new).take_while(move |&inner| self.contains(expr, inner))
+    }
+
     /// The binders that exist at run time.
     pub fn values(&self, binders: Binders) -> impl Iterator<Item = BinderId> + Clone {
         binders.iter().filter(|&binder| self.binders[binder].kind != BinderKind::TypeVariable)
@@ -321,27 +336,6 @@ impl Tree {
             rest = self.erased(body);
         }
         (parameters, rest)
-    }
-
-    /// The expressions directly inside `expr`, in the order of the text.
-    pub fn for_each_child(&self, expr: ExprId, mut visit: impl FnMut(ExprId)) {
-        match self[expr] {
-            Expr::Var { .. } | Expr::Literal | Expr::Type | Expr::Coercion | Expr::Foreign => {}
-            Expr::App { fun, args } => {
-                visit(fun);
-                self[args].iter().copied().for_each(visit);
-            }
-            Expr::Tuple { items, .. } => self[items].iter().copied().for_each(visit),
-            Expr::Lambda { body, .. } | Expr::Cast { body, .. } | Expr::Tick { body, .. } => visit(body),
-            Expr::Let { binds, body, .. } => self[binds].iter().map(|bind| bind.value).chain([body]).for_each(visit),
-            Expr::Case { scrutinee, alts, .. } => {
-                visit(scrutinee);
-                self[alts].iter().map(|alt| alt.body).for_each(visit);
-            }
-            Expr::Closure { free, body, .. } => {
-                free.iter().flat_map(|&free| &self[free]).copied().chain([body]).for_each(visit);
-            }
-        }
     }
 
     /// Every expression of a binding, innermost first.

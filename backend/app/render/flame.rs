@@ -1,0 +1,125 @@
+//! Draws a flame graph. It hangs from the top, so that the root is where reading starts.
+
+use askama::Template;
+use thunkscope_analysis::format::{self, share};
+use thunkscope_analysis::queries::{Bar, CallTree, Flame, Weight};
+use thunkscope_formats::Profile;
+
+use super::colour::Colour;
+use super::terminal::printable;
+
+const WIDTH: f64 = 1300.0;
+const ROW: usize = 19;
+/// Of the monospaced font at the size that the template sets.
+const CHARACTER_WIDTH: f64 = 6.7;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    AllocatedBytes { exact: bool },
+    LiveBytes,
+    Ticks { nanoseconds: u64 },
+    Entries,
+}
+
+impl Unit {
+    pub fn of(weight: Weight, profile: &Profile) -> Self {
+        match weight {
+            Weight::Alloc => Self::AllocatedBytes { exact: profile.exact },
+            Weight::Time => Self::Ticks { nanoseconds: profile.tick_nanoseconds },
+            Weight::Entries => Self::Entries,
+        }
+    }
+
+    pub fn show(self, value: u64) -> String {
+        match self {
+            Self::AllocatedBytes { exact: false } => format!("≈ {}", format::bytes(value)),
+            Self::AllocatedBytes { .. } | Self::LiveBytes => format::bytes(value),
+            Self::Ticks { nanoseconds } => format::seconds(value as f64 * nanoseconds as f64 / 1e9),
+            Self::Entries => format::count(value),
+        }
+    }
+
+    /// What follows a figure.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::AllocatedBytes { .. } => "allocated",
+            Self::LiveBytes => "live",
+            Self::Ticks { .. } => "of CPU time",
+            Self::Entries => "entries",
+        }
+    }
+}
+
+struct Shape {
+    x: f64,
+    y: usize,
+    width: f64,
+    colour: Colour,
+    label: String,
+    /// Only a file needs it; a page's script makes its own.
+    tooltip: String,
+}
+
+#[derive(Template)]
+#[template(path = "flame.svg")]
+pub struct FlamePicture {
+    /// Only a file has one.
+    title: Option<String>,
+    height: usize,
+    shapes: Vec<Shape>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Colouring {
+    Module,
+    /// Red for growth and blue for shrinkage.
+    Change,
+}
+
+impl FlamePicture {
+    /// One `<g>` for each bar, in order: scripts count on that.
+    pub fn new(tree: &CallTree, flame: &Flame, colouring: Colouring) -> Self {
+        let is_searching = flame.bars.iter().any(|bar| bar.is_match) || flame.matched > 0;
+        let shape = |bar: &Bar| {
+            let (frame, scale) = (&tree.frames[bar.frame], WIDTH / flame.width as f64);
+            let colour = match colouring {
+                _ if is_searching && !bar.is_match => Colour(0xdd, 0xdf, 0xe3),
+                _ if is_searching => Colour(0xf5, 0xc5, 0x42),
+                Colouring::Module => {
+                    Colour::of_name(if frame.module.is_empty() { &frame.name } else { frame.module }).shaded(0.5)
+                }
+                Colouring::Change => Colour::of_change((bar.value as f64 - bar.base as f64) / bar.width as f64),
+            };
+            let (width, name) = (bar.width as f64 * scale, printable(&frame.name));
+            let room = ((width - 6.0) / CHARACTER_WIDTH) as usize;
+            let label = if room < 3 {
+                String::new()
+            } else if name.chars().count() <= room {
+                name
+            } else {
+                format::shortened(&name, room - 1)
+            };
+            Shape { x: bar.start as f64 * scale, y: bar.depth * ROW, width, colour, label, tooltip: String::new() }
+        };
+        let shapes: Vec<Shape> = flame.bars.iter().map(shape).collect();
+        Self { title: None, height: shapes.iter().map(|shape| shape.y + ROW).max().unwrap_or(0), shapes }
+    }
+
+    pub fn standalone(tree: &CallTree, flame: &Flame, unit: Unit, title: &str) -> Self {
+        const HEADING: usize = 30;
+        let mut picture = Self::new(tree, flame, Colouring::Module);
+        for (shape, bar) in picture.shapes.iter_mut().zip(&flame.bars) {
+            let frame = &tree.frames[bar.frame];
+            shape.y += HEADING;
+            shape.tooltip = printable(&format!(
+                "{} ({}): {}, {}",
+                frame.name,
+                frame.module,
+                unit.show(bar.value),
+                format::percent(share(bar.value, flame.total))
+            ));
+        }
+        let title = format!("{}: {} {}", format::shortened(title, 120), unit.show(flame.total), unit.noun());
+        Self { title: Some(printable(&title)), height: picture.height + HEADING, ..picture }
+    }
+}
