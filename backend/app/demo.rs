@@ -12,13 +12,24 @@ use crate::store::{NewRun, ProjectName};
 pub const PROJECT: &str = "demo";
 
 /// Oldest first, so that each fix is compared with the run that it mends.
-const PROGRAMS: [&str; 9] =
-    ["layouts", "interpreter", "retained", "overloaded", "tally", "stats", "stats-fixed", "nodups", "nodups-fixed"];
+const PROGRAMS: [&str; 10] = [
+    "phases",
+    "layouts",
+    "interpreter",
+    "retained",
+    "overloaded",
+    "tally",
+    "stats",
+    "stats-fixed",
+    "nodups",
+    "nodups-fixed",
+];
 
 #[derive(Embed)]
 #[folder = "fixtures"]
 #[include = "*/src/*"]
 #[exclude = "routes/*"]
+#[include = "phases/9.10-plain/*"]
 #[include = "*/9.10-auto/*"]
 #[exclude = "*/terse/*"]
 #[exclude = "*/extra/*"]
@@ -27,7 +38,12 @@ struct Fixtures;
 
 fn files(program: &str) -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
     Fixtures::iter().filter_map(move |path| {
-        let name = path.strip_prefix(program)?.strip_prefix('/')?.trim_start_matches("9.10-auto/").to_owned();
+        let name = path
+            .strip_prefix(program)?
+            .strip_prefix('/')?
+            .trim_start_matches("9.10-auto/")
+            .trim_start_matches("9.10-plain/")
+            .to_owned();
         Some((name, Fixtures::get(&path)?.data))
     })
 }

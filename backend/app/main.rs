@@ -6,8 +6,10 @@ mod export;
 mod intake;
 mod library;
 mod query;
+mod record;
 mod render;
 mod secret;
+mod signals;
 mod store;
 mod web;
 

@@ -11,6 +11,8 @@ interface ChartData {
   plot: { left: number; right: number; top: number; bottom: number };
   seconds: number[];
   layers: number[][];
+/** Whether the layers are parts of each other, and so have no total. */
+overlap: boolean;
   /** The page of one sample, on the charts that also zoom. */
   moment: string | null;
 }
@@ -40,7 +42,11 @@ class Chart {
     this.legend = [...(figure?.querySelectorAll<HTMLElement>(".legend [data-key]") ?? [])];
   }
 
-  /** Pixels on the screen for each unit of the SVG. */
+  get zooms(): boolean {
+return this.data.moment !== null || this.data.overlap;
+}
+
+/** Pixels on the screen for each unit of the SVG. */
   private get scale(): number {
     return this.plot.clientWidth / (this.plot.querySelector("svg")?.viewBox.baseVal.width ?? 1);
   }
@@ -89,13 +95,13 @@ class Chart {
     const band = entry
       ? [
           element("code", "heading", entry.textContent ?? ""),
-          element("p", "", `${bytes(own)} · ${percent(own, total)}`),
+          element("p", "", this.data.overlap ? bytes(own) : `${bytes(own)} · ${percent(own, total)}`),
         ]
       : [];
     this.place(this.cursor, time, time);
     light(entry?.dataset.key);
     this.emphasise(entry?.dataset.key);
-    const whole = element("p", "muted", `${bytes(total)} live at ${time.toFixed(3)} s`);
+    const whole = element("p", "muted", `${this.data.overlap ? "" : `${bytes(total)} live `}at ${time.toFixed(3)} s`);
     showTooltip([...band, whole], event.clientX, event.clientY);
   }
 
@@ -126,7 +132,7 @@ export function enableCharts(): void {
   });
   on("pointermove", ".plot", (plot, event) => {
     Chart.of(plot).hover(event);
-    if (drag?.chart.data.moment) drag.chart.select(drag.startX, event.clientX);
+    if (drag?.chart.zooms) drag.chart.select(drag.startX, event.clientX);
   });
   on("pointerout", ".plot", (plot, event) => {
     if (!(event.relatedTarget instanceof Node && plot.contains(event.relatedTarget)) && !drag) Chart.of(plot).leave();
@@ -141,7 +147,7 @@ export function enableCharts(): void {
       const band = event.shiftKey ? undefined : chart.linkOf(chart.layerAt(event));
       const link = band ?? (chart.data.moment && `${chart.data.moment}&at=${at}`);
       if (link) visit(new URL(link, location.href));
-    } else if (chart.data.moment) {
+    } else if (chart.zooms) {
       const time = (x: number) => String(Number(chart.timeAt(x).toPrecision(6)));
       visit(
         changed({ from: time(Math.min(startX, event.clientX)), to: time(Math.max(startX, event.clientX)), page: null }),

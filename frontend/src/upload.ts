@@ -1,4 +1,4 @@
-import { errorMessage, on } from "./dom";
+import { closest, errorMessage, on } from "./dom";
 import { bytes } from "./format";
 import { dropped, type NamedFile, picked, useful } from "./gather";
 
@@ -55,7 +55,14 @@ export function enableUploads(): void {
     input.value = "";
   });
   on("submit", "form[data-upload]", (_, event) => event.preventDefault());
-  // The whole page is the target, so that a near miss does not make the browser open the file.
+  document.addEventListener("paste", (event) => {
+const [form, files, text] = [uploader(), [...(event.clipboardData?.files ?? [])], event.clipboardData?.getData("text/plain")];
+if (!form || closest(event, "input, textarea")) return;
+// One line is more likely a slip of the hand than a report.
+if (files.length === 0 && text && /\n.|<<ghc: /.test(text)) files.push(new File([text], "pasted.txt"));
+if (files.length > 0) void upload(form, files.map((file) => ({ path: file.name, file })));
+});
+// The whole page is the target, so that a near miss does not make the browser open the file.
   document.addEventListener("dragover", (event) => {
     if (!uploader() || !event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();

@@ -20,6 +20,8 @@ pub struct Account {
     pub is_open: bool,
     /// How many objects were made, and their size, where nothing else can explain the bytes.
     pub objects: Option<(u64, u64)>,
+    /// How many objects its sites built, if ticky counted every one.
+    pub counted: Option<u64>,
     is_exact: bool,
 }
 
@@ -33,6 +35,9 @@ impl Account {
         let Cost { alloc, entries, .. } = self.measured;
         let mut sentences = Vec::new();
         match self.objects {
+            _ if let Some(counted) = self.counted => {
+                sentences.push(format!("Ticky counted {} of them.", grouped(counted)))
+            }
             Some((objects, size)) if objects * size == alloc => {
                 sentences.push(format!("Exactly {} of them make up all {}.", grouped(objects), bytes(alloc)))
             }
@@ -79,9 +84,9 @@ impl Account {
 }
 
 impl Run {
-    /// `None` without Core for the centre.
+    /// `None` without Core for the centre, or bytes to account for.
     pub fn account(&self, profile: &LinkedProfile, centre: CentreId, charges: &Charges) -> Option<Account> {
-        charges.bindings.first()?;
+        charges.bindings.first().filter(|_| profile.profile.has_alloc())?;
         let measured = profile.costs[centre];
         let mut walk = Walk {
             run: self,
@@ -109,6 +114,12 @@ impl Run {
             dearest: range.most,
             is_open,
             objects: None,
+            counted: charges
+                .sites
+                .iter()
+                .map(|&(id, _)| Some(self.counted(id)?.objects))
+                .reduce(|a, b| Some(a?.saturating_add(b?)))
+                .flatten(),
             is_exact: profile.profile.exact,
         };
         // The Core says more than was measured, so an entry is not what it was taken to be.

@@ -2,15 +2,11 @@
 
 use std::io::{self, Read};
 
-use itertools::Itertools;
 use serde::Serialize;
-use thunkscope_formats::{self as formats, Format, Heap, Problem, Profile, ReadError};
+use thunkscope_formats::{self as formats, Counter, Eventlog, Format, Heap, Problem, Profile, ReadError, RtsSummary};
 use thunkscope_ghc_core::syntax::Language;
 use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, is_dump, read_dumps};
 use utoipa::ToSchema;
-
-use crate::format::plural;
-use crate::run::{FileId, LinkedHeap, LinkedProfile, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -18,6 +14,9 @@ pub enum FileFormat {
     Hp,
     Prof,
     ProfJson,
+    Eventlog,
+    Ticky,
+    RtsSummary,
     Core,
     Stg,
     Haskell,
@@ -29,6 +28,9 @@ impl FileFormat {
             Self::Hp => "Heap profile",
             Self::Prof => "Cost-centre profile",
             Self::ProfJson => "Cost-centre profile in JSON",
+            Self::Eventlog => "Eventlog",
+            Self::Ticky => "Ticky report",
+            Self::RtsSummary => "The runtime's summary",
             Self::Core => "Core",
             Self::Stg => "STG",
             Self::Haskell => "Haskell source",
@@ -39,6 +41,9 @@ impl FileFormat {
 pub(crate) enum Content {
     Heap(Heap),
     Profile(Profile),
+    Eventlog(Box<Eventlog>),
+    Counters(Vec<Counter>),
+    Summary(RtsSummary),
     Dumps(Vec<Dump>),
     Source(String),
 }
@@ -80,10 +85,17 @@ pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
         Format::Prof => (FileFormat::Prof, profile(formats::read_prof_text(whole)?)),
         Format::ProfJson => (FileFormat::ProfJson, profile(formats::read_prof_json(whole)?)),
         Format::Text => return read_text(name, whole),
-        Format::Eventlog => return Err(Refusal::Unrelated("eventlogs cannot be read yet")),
+        Format::Eventlog => (
+            FileFormat::Eventlog,
+            formats::read_eventlog(whole).map(|(log, problems)| (Content::Eventlog(log.into()), problems))?,
+        ),
         Format::Binary => return Err(Refusal::Unrelated("it is binary data, not a profile, a dump or Haskell source")),
         Format::Empty if name.ends_with(".prof") => {
             let cause = "it is empty. GHC writes the report at exit, which SIGTERM and SIGKILL prevent; stop the program with SIGINT (Ctrl-C)";
+            return Err(ReadError::Malformed(cause.to_owned()).into());
+        }
+        Format::Empty if name.ends_with(".eventlog") || name.ends_with(".hp") => {
+            let cause = "it is empty: the program was killed, or is still running, before it flushed anything";
             return Err(ReadError::Malformed(cause.to_owned()).into());
         }
         Format::Empty => return Err(Refusal::Unrelated("it is empty")),
@@ -103,10 +115,15 @@ fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
     } else if [".hs", ".lhs", ".hsc"].iter().any(|extension| name.ends_with(extension)) {
         // Profiles refer to sources by path, so here the name is what matters.
         (FileFormat::Haskell, Content::Source(text), Vec::new())
+    } else if [".md", ".markdown", ".rst", ".org", ".html"].iter().any(|extension| name.ends_with(extension)) {
+        // A README that quotes a summary would pass for one.
+        return Err(Refusal::Unrelated("it is documentation"));
+    } else if let Some((counters, problems)) = formats::read_ticky(&text) {
+        (FileFormat::Ticky, Content::Counters(counters), problems)
+    } else if let Some((summary, problems)) = formats::read_rts_summary(&text) {
+        (FileFormat::RtsSummary, Content::Summary(summary), problems)
     } else {
-        return Err(Refusal::Unrelated(
-            "it is not a heap profile, a cost-centre profile, a Core or STG dump, or Haskell source",
-        ));
+        return Err(Refusal::Unrelated("it is not a profile, a runtime report, a Core or STG dump, or Haskell source"));
     };
     Ok(ReadFile { name: name.to_owned(), format, problems, content })
 }
@@ -118,52 +135,8 @@ impl ReadFile {
             Content::Heap(Heap { command, .. }) | Content::Profile(Profile { command, .. }) => {
                 command.split_whitespace().next()
             }
+            Content::Eventlog(log) => log.trace.command.split_whitespace().next()?.rsplit(['/', '\\']).next(),
             _ => None,
         }
-    }
-}
-
-impl Run {
-    /// What a file was taken to be, and what became of it.
-    pub fn describe_file(&self, file: FileId) -> String {
-        let format = self.files[file].format;
-        let detail = match format {
-            FileFormat::Hp => {
-                self.heaps.iter().find(|linked| linked.file == file).map(|LinkedHeap { heap, .. }| {
-                    format!(
-                        "by {} (`{}`), {}",
-                        heap.breakdown.noun(),
-                        heap.breakdown.flag(),
-                        plural(heap.samples().len(), "sample")
-                    )
-                })
-            }
-            FileFormat::Prof | FileFormat::ProfJson => {
-                self.profiles.iter().find(|linked| linked.file == file).map(|LinkedProfile { profile, .. }| {
-                    let held = [(profile.stacks.len(), "stack"), (profile.retainer_sets.len(), "retainer set")];
-                    format!(
-                        "with {}",
-                        held.into_iter()
-                            .filter(|&(count, _)| count > 0)
-                            .map(|(count, noun)| plural(count, noun))
-                            .join(" and ")
-                    )
-                })
-            }
-            FileFormat::Core | FileFormat::Stg => {
-                let modules = self.program.modules.iter().zip(&self.module_files);
-                let used =
-                    modules.filter(|(module, (main, stg))| *main == file || *stg == Some(file) && !module.stg_refused);
-                Some(match used.map(|(module, _)| module).collect::<Vec<_>>()[..] {
-                    [] => "that is not used: another build of the module fits this run better".to_owned(),
-                    [only] => format!("of `{}`, {}", only.name(), plural(only.dump.tree.bindings.len(), "binding")),
-                    ref several => format!("of {}", plural(several.len(), "module")),
-                })
-            }
-            FileFormat::Haskell => {
-                self.sources.iter().find(|source| source.file == file).map(|source| format!("of `{}`", source.module))
-            }
-        };
-        format!("{} {}", format.noun(), detail.unwrap_or_default())
     }
 }

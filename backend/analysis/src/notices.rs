@@ -40,13 +40,15 @@ fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
 impl Run {
     /// The most serious first.
     pub fn notices(&self) -> Vec<Notice> {
-        let mut notices = [self.profile_notices(), self.heap_notices(), self.core_notices()].concat();
+        let mut notices =
+            [self.profile_notices(), self.heap_notices(), self.runtime_notices(), self.core_notices()].concat();
         notices.sort_by_key(|notice| notice.severity);
         notices
     }
 
     fn profile_notices(&self) -> Vec<Notice> {
         match self.lead() {
+            None if !self.counters.is_empty() => Vec::new(),
             None => vec![notice(
                 Severity::Missing,
                 "No cost-centre profile, so nothing says how much each part of the program allocates.",
@@ -74,14 +76,14 @@ impl Run {
                     "Run with `+RTS -P -hc` to get both at once.",
                 )),
                 Breakdown::Retainer if links.profile.is_none() => Some(notice(Severity::Missing, format!("The retainer sets of `{name}` are not listed anywhere."), "Add the `.prof` that the same `+RTS -hr` execution wrote.")),
-                Breakdown::InfoTable => Some(notice(Severity::Missing, format!("The bands of `{name}` are bare addresses."), "Build with `-finfo-table-map` and run with `+RTS -hi -l`; the eventlog names them.")),
+                Breakdown::InfoTable if links.trace.is_none() => Some(notice(Severity::Missing, format!("The bands of `{name}` are bare addresses."), "Build with `-finfo-table-map` and run with `+RTS -hi -l`; the eventlog names them.")),
                 _ => some_of(links.recompiled.iter().map(String::as_str)).map(|modules| {
                     notice(Severity::Mismatch, format!("`{name}` is of another compilation than the STG of {modules}, so its bands cannot name single sites."), "Profile the very binary that the dumps came from.")
                 }),
             });
         }
         let has = |breakdown| self.heaps.iter().any(|linked| linked.heap.breakdown == breakdown);
-        if !has(Breakdown::ClosureType) {
+        if !has(Breakdown::ClosureType) && (self.traces.is_empty() || !self.heaps.is_empty()) {
             notices.push(notice(
                 Severity::Missing,
                 "No heap profile by closure type, so nothing says whether thunks or data fill the heap.",
@@ -94,6 +96,36 @@ impl Run {
                 "No heap profile by cost centre, so nothing says whose objects stay alive.",
                 "Run with `+RTS -P -hc` and add both files.",
             ));
+        }
+        notices
+    }
+
+    fn runtime_notices(&self) -> Vec<Notice> {
+        let mut notices = Vec::new();
+
+        let without_samples = self.traces.iter().filter(|_| self.heaps.is_empty());
+        notices.extend(some_of(without_samples.map(|&(file, _)| self.file_name(file))).map(|files| {
+            notice(
+                Severity::Missing,
+                format!("There are no heap samples in {files}: `-l` alone does not take any."),
+                "Run with `+RTS -l -hT`, or `-l -hi` after building with `-finfo-table-map`.",
+            )
+        }));
+        for counters in &self.counters {
+            let name = self.file_name(counters.file);
+            if counters.rows.is_empty() {
+                notices.push(notice(
+                    Severity::Missing,
+                    format!("`{name}` has no counters."),
+                    "Compile the modules themselves with `-ticky`, and not only the final link.",
+                ));
+            }
+            notices.extend(some_of(self.modules_not_counted(counters).iter().map(String::as_str)).map(|modules| {
+notice(Severity::Mismatch, format!("`{name}` is of another compilation than the dumps of {modules}, so its counters are matched by name and lead to no site."), "Dump the `-ticky` build itself.")
+}));
+            if (904..=908).contains(&self.program.version) && counters.rows.iter().all(|row| row.allocd == 0) {
+                notices.push(notice(Severity::Optional, format!("If `{name}` was built with `-ticky-allocd`, the entries of its local closures are too high: GHC 9.4 to 9.8.2 adds their bytes to them."), "Use GHC 9.8.3 or later, or leave that flag out."));
+            }
         }
         notices
     }

@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use serde::Serialize;
-use thunkscope_formats::{Breakdown, Cost, Problem};
+use thunkscope_formats::{Breakdown, Cost, Problem, RtsSummary};
 use thunkscope_ghc_core::layout::Kind;
 use thunkscope_ghc_core::{explain, zencoding};
 use utoipa::ToSchema;
 
 use crate::files::FileFormat;
 use crate::findings::{Finding, FindingKind, Stake};
-use crate::links::CentreRef;
+use crate::links::{CentreRef, Counters};
 use crate::notices::Notice;
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run, SiteId};
 
@@ -23,8 +23,9 @@ pub struct Report<'a> {
     heaps: Vec<HeapEntry<'a>>,
     modules: Vec<ModuleEntry<'a>>,
     sites: Vec<SiteEntry<'a>>,
-    counters: Vec<u8>,
-    rts: Option<u8>,
+    counters: Vec<CounterEntry<'a>>,
+    rts: Option<&'a RtsSummary>,
+    markers: Vec<MarkerEntry<'a>>,
     findings: Vec<FindingEntry<'a>>,
     notices: Vec<Notice>,
 }
@@ -77,7 +78,7 @@ struct HeapEntry<'a> {
 #[derive(Serialize, ToSchema)]
 struct BandEntry<'a> {
     label: &'a str,
-    /// The label's meaning, if it holds a Z-encoded symbol.
+    /// The label's meaning, if it is a known info table's address or holds a Z-encoded symbol.
     decoded: Option<String>,
     peak: u64,
     sites: Vec<u32>,
@@ -104,6 +105,25 @@ pub(crate) struct SiteEntry<'a> {
     captures: Vec<&'a str>,
     certain: bool,
     builds: String,
+    /// How many objects it built, if ticky counted them.
+    counted: Option<u64>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CounterEntry<'a> {
+    name: &'a str,
+    entries: u64,
+    alloc: u64,
+    allocd: u64,
+    binding: Option<&'a str>,
+    site: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct MarkerEntry<'a> {
+    file: &'a str,
+    seconds: f64,
+    text: &'a str,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -129,6 +149,18 @@ pub(crate) fn finding<'a>(run: &'a Run, finding: &'a Finding) -> FindingEntry<'a
     }
 }
 
+fn counters<'a>(run: &'a Run, counters: &'a Counters) -> Vec<CounterEntry<'a>> {
+    let rows = counters.rows.iter().zip(run.counter_links(counters)).map(|(row, link)| CounterEntry {
+        name: &row.name,
+        entries: row.entries,
+        alloc: row.alloc,
+        allocd: row.allocd,
+        binding: link.binding.map(|binding| run.printed_name(binding)),
+        site: link.site.map(SiteId::raw),
+    });
+    rows.collect()
+}
+
 fn numbers(sites: impl IntoIterator<Item = SiteId>) -> Vec<u32> {
     sites.into_iter().map(SiteId::raw).collect()
 }
@@ -152,8 +184,19 @@ impl<'a> Report<'a> {
                 })
                 .collect(),
             sites: run.site_ids().map(|id| site(run, id)).collect(),
-            counters: Vec::new(),
-            rts: None,
+            counters: run.counters.first().map(|own| counters(run, own)).unwrap_or_default(),
+            rts: run.summary(),
+            markers: run
+                .traces
+                .iter()
+                .flat_map(|(file, trace)| {
+                    trace.markers.iter().map(|marker| MarkerEntry {
+                        file: run.file_name(*file),
+                        seconds: marker.seconds,
+                        text: &marker.text,
+                    })
+                })
+                .collect(),
             findings: run.findings().iter().map(|own| finding(run, own)).collect(),
             notices: run.notices(),
         }
@@ -200,7 +243,8 @@ fn heap<'a>(run: &'a Run, linked: &'a LinkedHeap) -> HeapEntry<'a> {
     let bands = heap.bands().sorted_by_key(|&band| Reverse(heap.peaks()[band])).map(|band| {
         let (label, links) = (&heap.labels()[band], run.band_links(linked, band));
         let cost_centres = links.centres.into_iter().map(|centre| reference(run, centre)).collect();
-        let decoded = zencoding::Symbol::find_in(label).map(|symbol| symbol.qualified());
+        let named = run.info_table(linked, band).map(|_| run.whole_label(linked, band));
+        let decoded = named.or_else(|| zencoding::Symbol::find_in(label).map(|symbol| symbol.qualified()));
         BandEntry { label, decoded, peak: heap.peaks()[band], sites: numbers(links.sites), cost_centres }
     });
     HeapEntry {
@@ -226,5 +270,6 @@ pub(crate) fn site(run: &Run, id: SiteId) -> SiteEntry<'_> {
         captures: site.captures.iter().map(|capture| module.capture_name(site, capture)).collect(),
         certain: site.doubt.is_none(),
         builds: explain::site_builds(module, site),
+        counted: run.counted(id).map(|counted| counted.objects),
     }
 }

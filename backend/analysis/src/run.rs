@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 use index_vec::{IndexVec, index_vec};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use thunkscope_formats::{Centre, Cost, Heap, LocalCentreId, Problem, Profile, StackId};
+use thunkscope_formats::{Centre, Cost, Eventlog, Heap, LocalCentreId, Problem, Profile, RtsSummary, StackId, Trace};
 use thunkscope_ghc_core::sites::{LocalSiteId, Site};
 use thunkscope_ghc_core::{Definition, Module, ModuleId, Program};
 
 use crate::builds::{self, Measured};
 use crate::files::{Content, FileFormat, ReadFile};
 use crate::findings::Finding;
-use crate::links::{Attribution, BandIndex, HeapLinks};
+use crate::links::{Attribution, BandIndex, Counters, HeapLinks};
 use crate::queries::BandFigures;
 use crate::sources::Source;
 
@@ -65,6 +65,12 @@ pub struct Run {
     /// The leading profile's come first.
     pub centres: IndexVec<CentreId, Centre>,
     pub heaps: IndexVec<HeapId, LinkedHeap>,
+    pub traces: Vec<(FileId, Trace)>,
+    /// The first leads, here and among the summaries.
+    pub counters: Vec<Counters>,
+    pub summaries: Vec<(FileId, RtsSummary)>,
+    /// Each file whose heap is left out, with the file of the same execution that stands for it.
+    pub(crate) twins: Vec<(FileId, FileId)>,
     pub program: Program,
     /// The file of each module's dump, and of the STG beside it.
     pub module_files: IndexVec<ModuleId, (FileId, Option<FileId>)>,
@@ -82,26 +88,41 @@ impl Run {
         for ReadFile { name, format, problems, content } in files {
             let file = run.files.next_idx();
             match content {
-                Content::Heap(heap) => {
-                    run.heaps.push(LinkedHeap { file, heap, links: OnceLock::new(), figures: OnceLock::new() });
+                Content::Heap(heap) => run.heaps.extend([LinkedHeap::new(file, heap)]),
+                Content::Eventlog(log) => {
+                    let Eventlog { heap, profile, counters, trace } = *log;
+                    run.heaps.extend(heap.map(|heap| LinkedHeap::new(file, heap)));
+                    profiles.extend(profile.map(|profile| (file, profile)));
+                    run.counters.extend((!counters.is_empty()).then(|| Counters::new(file, counters)));
+                    run.traces.push((file, trace));
                 }
+                Content::Counters(rows) => run.counters.push(Counters::new(file, rows)),
+                Content::Summary(summary) => run.summaries.push((file, summary)),
                 Content::Profile(profile) => profiles.push((file, profile)),
                 Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
                 Content::Source(text) => run.sources.push(Source::new(file, &name, text)),
             }
             run.files.push(FileInfo { name, format, problems });
         }
+        run.twins = run.drop_twin_heaps();
         let depth = |file: FileId| run.files[file].name.matches('/').count();
         run.heaps.sort_by_key(|linked| (linked.heap.samples().is_empty(), linked.heap.breakdown, depth(linked.file)));
         profiles.sort_by_key(|(file, profile)| {
-            (profile.centres.is_empty(), !profile.exact, !profile.has_stack_numbers(), depth(*file))
+            (
+                profile.centres.is_empty(),
+                !profile.has_alloc(),
+                !profile.exact,
+                !profile.has_stack_numbers(),
+                depth(*file),
+            )
         });
+        run.summaries.sort_by_key(|&(file, _)| depth(file));
         run.add_profiles(profiles);
 
         let measured = Measured {
             profiled: !run.profiles.is_empty()
-                || run.heaps.is_empty()
-                || run.heaps.iter().any(|linked| linked.heap.is_profiled()),
+                || run.heaps.is_empty() && run.counters.is_empty()
+                || run.heaps.iter().any(|linked| linked.heap.is_profiled),
             centres: run.centres.iter().map(|centre| (&*centre.module, &*centre.name)).collect(),
         };
         let chosen = builds::choose(dumps, &measured, |file| run.files[file].name.clone());
@@ -142,9 +163,20 @@ impl Run {
         self.profiles.iter().filter(|linked| !linked.profile.centres.is_empty())
     }
 
-    /// The profile with exact bytes and stack numbers, if there is such a one.
+    /// The best profile of allocation: one with exact bytes and stack numbers, if there is such a one.
     pub fn lead(&self) -> Option<&LinkedProfile> {
-        self.cost_profiles().next()
+        self.cost_profiles().next().filter(|linked| linked.profile.has_alloc())
+    }
+
+    pub fn summary(&self) -> Option<&RtsSummary> {
+        self.summaries.first().map(|(_, summary)| summary)
+    }
+
+    /// By the runtime's own count, which includes the overhead of profiling.
+    pub fn runtime_alloc(&self) -> Option<u64> {
+        self.summary()
+            .map(|summary| summary.allocated)
+            .or_else(|| self.traces.iter().find_map(|(_, trace)| trace.allocated))
     }
 
     /// What a centre itself allocates, by the leading profile.
@@ -154,7 +186,7 @@ impl Run {
 
     /// All that the program allocated.
     pub fn total_alloc(&self) -> Option<u64> {
-        self.lead().map(LinkedProfile::program_alloc)
+        self.lead().map(LinkedProfile::program_alloc).or_else(|| self.runtime_alloc())
     }
 
     pub fn heap_id(&self, linked: &LinkedHeap) -> HeapId {
@@ -214,10 +246,21 @@ impl Run {
     pub fn memory_bytes(&self) -> usize {
         let profiles: usize = self.profiles.iter().map(|linked| 2 * linked.profile.memory_bytes()).sum();
         let heaps: usize = self.heaps.iter().map(|linked| linked.heap.memory_bytes()).sum();
+        let traces: usize = self.traces.iter().map(|(_, trace)| trace.memory_bytes()).sum();
+        let counters: usize =
+            self.counters.iter().flat_map(|counters| &counters.rows).map(|row| row.name.len() + 128).sum();
         profiles
+            + traces
+            + counters
             + heaps
             + self.program.memory_bytes()
             + self.sources.iter().map(|source| source.text.len()).sum::<usize>()
+    }
+}
+
+impl LinkedHeap {
+    fn new(file: FileId, heap: Heap) -> Self {
+        Self { file, heap, links: OnceLock::new(), figures: OnceLock::new() }
     }
 }
 

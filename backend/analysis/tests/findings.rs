@@ -95,7 +95,9 @@ fn builds_of_one_program_match_although_numbers_uniques_and_packages_differ() {
     let (base, new) = (build("nodups", "9.6-auto"), auto("nodups"));
     let comparison = Comparison { base: &base, new: &new };
     assert!(comparison.fixed().is_empty() && comparison.introduced().is_empty());
-    assert!(comparison.centres().iter().all(|centre| centre.name != "nodups'.ok" || centre.change.base == centre.change.new));
+    let changed: Vec<_> =
+        comparison.centres().into_iter().filter(|centre| centre.alloc.difference().abs() > 100_000).collect();
+    assert_eq!(changed.iter().map(|centre| &*centre.name).collect::<Vec<_>>(), ["main"]);
     assert!(comparison.stacks(100).iter().all(|stack| !stack.name.starts_with("nodups'.ok") || stack.change.base > 0));
     let bands = comparison.bands(heap(&base, "hT.hp"), heap(&new, "hT.hp"));
     assert!(bands.iter().all(|band| !band.name.contains("ThreadId")), "{bands:?}");

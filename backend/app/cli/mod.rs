@@ -3,6 +3,7 @@
 mod diff;
 mod export;
 mod open;
+mod record;
 mod report;
 mod serve;
 
@@ -37,6 +38,8 @@ enum Command {
     Export(export::Export),
     /// Compare two runs; exits 1 past a limit, and 2 on an error
     Diff(diff::Diff),
+    /// Build a program with the right flags, run it, and gather the files of a run
+    Record(record::Record),
 }
 
 #[derive(Args, Clone, Copy)]
@@ -59,7 +62,7 @@ impl SizeLimit {
     /// Reads a run, and tells on standard error what is wrong with its files.
     fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
         let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
-        refused.iter().for_each(|file| warn(&format!("{}: passed over, because {}", file.path, file.remark)));
+        refused.iter().for_each(|file| warn(&format!("{}: {}", file.path, file.remark)));
         for file in &run.files {
             for problem in &file.problems {
                 warn(&format!("{}{}: {}", file.name, problem.place(), problem.message));
@@ -110,6 +113,7 @@ pub fn run() -> ExitCode {
         Command::Report(report) => report.run(),
         Command::Export(export) => export.run(),
         Command::Diff(diff) => diff.run(),
+        Command::Record(record) => record.run(),
     };
     outcome.unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(warn);

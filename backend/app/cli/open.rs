@@ -23,6 +23,10 @@ pub struct Open {
 }
 
 impl Open {
+    pub(super) fn of(inputs: Inputs) -> Self {
+        Self { no_browser: false, inputs }
+    }
+
     #[tokio::main]
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("thunkscope-").tempdir()?;

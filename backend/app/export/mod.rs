@@ -8,7 +8,7 @@ mod stacks;
 use std::io::{self, Write};
 
 use serde::Deserialize;
-use thunkscope_analysis::queries::{BandQuery, CallTree, CentreQuery, TreeQuery};
+use thunkscope_analysis::queries::{BandQuery, CallTree, CentreQuery, TreeQuery, Weight};
 use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
 use thunkscope_formats::Breakdown;
 
@@ -76,7 +76,7 @@ impl<'a> View<'a> {
     pub fn profile(self) -> Result<&'a LinkedProfile, ViewError> {
         let lacking = "there is no cost-centre profile; build with `-prof -fprof-auto` and run with `+RTS -P`";
         let Some(name) = self.params.get("profile") else {
-            return self.run.lead().ok_or_else(|| ViewError::Lacking(lacking.to_owned()));
+            return self.run.cost_profiles().next().ok_or_else(|| ViewError::Lacking(lacking.to_owned()));
         };
         let named = self.run.cost_profiles().find(|linked| self.run.file_name(linked.file) == name);
         named.ok_or_else(|| ViewError::Lacking(format!("there is no cost-centre profile `{name}`")))
@@ -118,6 +118,16 @@ impl<'a> View<'a> {
         let query: TreeQuery = self.params.read()?;
         if self.params.get("at").is_none() {
             let linked = self.profile()?;
+            let query = match self.params.get("weight") {
+                _ if linked.profile.has_alloc() => query,
+                None | Some("time") if linked.profile.total_ticks > 0 => TreeQuery { weight: Weight::Time, ..query },
+                _ => {
+                    return Err(ViewError::Lacking(
+                        "an eventlog's stacks have only the time samples of `+RTS -l -p`; add the `.prof` for more"
+                            .to_owned(),
+                    ));
+                }
+            };
             let (tree, unit) =
                 (CallTree::of_profile(self.run, linked).reshaped(&query), Unit::of(query.weight, &linked.profile));
             return Ok(Stacks { tree, query, unit, title: linked.profile.command.clone() });

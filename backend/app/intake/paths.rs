@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use thunkscope_analysis::{ReadFile, Refusal, Run, read_file};
 use walkdir::WalkDir;
 
-use super::unpack::{Plain, Unpacker};
+use super::unpack::{Found, Plain, Unpacker};
 use super::{Budget, IntakeError, Remark, nothing_readable};
 
 pub struct Input {
@@ -61,18 +61,25 @@ pub fn read_paths(paths: &[PathBuf], max_bytes: u64) -> Result<(Run, Vec<Remark>
 
 fn read_input(input: &Input, unpacker: &Unpacker) -> Result<(Vec<ReadFile>, Vec<Remark>), IntakeError> {
     let (mut files, mut refused) = (Vec::new(), Vec::new());
-    let mut visit = |Plain { name, in_archive, content }: Plain| {
-        match content.and_then(|reader| read_file(name, reader)) {
-            Ok(file) => files.push(file),
-            Err(Refusal::Unrelated(_)) if in_archive || !input.named => {}
-            Err(refusal) => refused.push(Remark { path: name.to_owned(), remark: refusal.to_string() }),
+    let mut visit = |found: Found| {
+        match found {
+            Found::Cut(remark) => refused.push(remark),
+            Found::Plain(Plain { name, in_archive, content }) => {
+                match content.and_then(|reader| read_file(name, reader)) {
+                    Ok(file) => files.push(file),
+                    Err(Refusal::Unrelated(_)) if in_archive || !input.named => {}
+                    Err(refusal) => {
+                        refused.push(Remark { path: name.to_owned(), remark: format!("not read, because {refusal}") })
+                    }
+                }
+            }
         }
         Ok(())
     };
     let name = input.name();
     match input.open() {
         Ok(mut reader) => unpacker.unpack(&name, &mut reader, &mut visit)?,
-        Err(error) => visit(Plain { name: &name, in_archive: false, content: Err(error.into()) })?,
+        Err(error) => visit(Found::Plain(Plain { name: &name, in_archive: false, content: Err(error.into()) }))?,
     }
     if input.named && files.is_empty() {
         refused.extend(

@@ -2,13 +2,14 @@
 //! pass, so an upload is ready almost as soon as its last byte is in.
 
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use tempfile::{NamedTempFile, TempPath};
 use thunkscope_analysis::{ReadFile, Refusal, read_file};
+use thunkscope_formats::WithoutEnvironment;
 
-use super::unpack::{Plain, Unpacker, relative_path};
+use super::unpack::{Found, Plain, Unpacker, relative_path};
 use super::{Budget, IntakeError, Remark, nothing_readable};
 
 pub struct StagedFile {
@@ -27,6 +28,33 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// Keeps the file if it is of use, and returns what its sender should be told.
+    fn take(
+        &mut self,
+        Plain { name, in_archive, content }: Plain,
+        named: bool,
+        scratch: &Path,
+    ) -> io::Result<Option<Remark>> {
+        let outcome = match content.map(WithoutEnvironment::new) {
+            Ok(mut reader) => {
+                keep(name, &mut reader, NamedTempFile::new_in(scratch)?)?.map(|kept| (kept, reader.was_blanked()))
+            }
+            Err(refusal) => Err(refusal),
+        };
+        let remark = match outcome {
+            Ok(((file, read), was_blanked)) => {
+                self.files.push(file);
+                self.read.push(read);
+                was_blanked.then(|| {
+                    "held the program's environment variables, which were blanked before it was stored".to_owned()
+                })
+            }
+            Err(Refusal::Unrelated(_)) if in_archive || !named => None,
+            Err(refusal) => Some(format!("not kept, because {refusal}")),
+        };
+        Ok(remark.map(|remark| Remark { path: name.to_owned(), remark }))
+    }
+
     /// The folder that all files are in, or else the program that they are about.
     pub fn suggested_title(&self) -> String {
         let folder = self
@@ -63,22 +91,12 @@ impl Stage {
     /// A file that was `named` outright gets a remark if it is of no use.
     pub fn add_as(&mut self, name: &str, reader: &mut dyn Read, named: bool) -> Result<(), IntakeError> {
         let (name, staged, scratch) = (relative_path(name), &mut self.staged, &self.scratch);
-        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, &mut |Plain { name, in_archive, content }| {
-            let outcome = match content {
-                Ok(reader) => keep(name, reader, NamedTempFile::new_in(scratch)?)?,
-                Err(refusal) => Err(refusal),
+        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, &mut |found| {
+            let remark = match found {
+                Found::Cut(remark) => Some(remark),
+                Found::Plain(plain) => staged.take(plain, named, scratch)?,
             };
-            match outcome {
-                Ok((file, read)) => {
-                    staged.files.push(file);
-                    staged.read.push(read);
-                }
-                Err(Refusal::Unrelated(_)) if in_archive || !named => {}
-                Err(_) if staged.remarks.len() >= Self::MAX_REMARKS => {}
-                Err(refusal) => staged
-                    .remarks
-                    .push(Remark { path: name.to_owned(), remark: format!("not kept, because {refusal}") }),
-            }
+            staged.remarks.extend(remark.filter(|_| staged.remarks.len() < Self::MAX_REMARKS));
             Ok(())
         })
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use thunkscope_analysis::Refusal;
 
-use super::{Budget, IntakeError};
+use super::{Budget, IntakeError, Remark};
 
 /// Enough for `run.zip/profiles.tar.gz/a.hp.zst`, and an end to archives that contain themselves.
 const MAX_NESTING: u8 = 6;
@@ -19,7 +19,13 @@ pub struct Plain<'a> {
     pub content: Result<&'a mut dyn Read, Refusal>,
 }
 
-pub type Visit<'a> = dyn FnMut(Plain) -> Result<(), IntakeError> + 'a;
+pub enum Found<'a> {
+    Plain(Plain<'a>),
+    /// What was wrong with a wrapping, whose sound part has been read.
+    Cut(Remark),
+}
+
+pub type Visit<'a> = dyn FnMut(Found) -> Result<(), IntakeError> + 'a;
 
 pub struct Unpacker<'a> {
     pub budget: &'a Budget,
@@ -45,7 +51,13 @@ impl Unpacker<'_> {
         let outcome = reader.take(512).read_to_end(&mut head).map_err(Failure::Damage).and_then(|_| {
             let mut whole = head.chain(reader);
             let mut inside = |decoder: &mut dyn Read| {
-                Ok(self.open(&decompressed_name(name), decoder, nesting + 1, in_archive, visit)?)
+                let mut decoder = UpToCut { decoder, is_cut: false };
+                self.open(&decompressed_name(name), &mut decoder, nesting + 1, in_archive, visit)?;
+                let remark = "the compressed file is cut short, and is read as far as it goes".to_owned();
+                if decoder.is_cut {
+                    visit(Found::Cut(Remark { path: name.to_owned(), remark }))?;
+                }
+                Ok(())
             };
             match head[..] {
                 _ if nesting > MAX_NESTING => {
@@ -57,14 +69,14 @@ impl Unpacker<'_> {
                 }
                 [b'P', b'K', 3, 4, ..] => self.zip(name, &mut whole, nesting, visit),
                 _ if head.get(257..262) == Some(b"ustar") => self.tar(name, &mut whole, nesting, visit),
-                _ => Ok(visit(Plain { name, in_archive, content: Ok(&mut self.metered(whole)) })?),
+                _ => Ok(visit(Found::Plain(Plain { name, in_archive, content: Ok(&mut self.metered(whole)) }))?),
             }
         });
         self.budget.spend(0, 0)?;
         match outcome {
             Ok(()) => Ok(()),
             Err(Failure::Fatal(error)) => Err(error),
-            Err(Failure::Damage(error)) => visit(Plain { name, in_archive, content: Err(error.into()) }),
+            Err(Failure::Damage(error)) => visit(Found::Plain(Plain { name, in_archive, content: Err(error.into()) })),
         }
     }
 
@@ -141,6 +153,24 @@ impl<R: Read> Read for Metered<'_, R> {
         let count = self.reader.read(buffer)?;
         self.budget.spend(count as u64, 0).map_err(io::Error::other)?;
         Ok(count)
+    }
+}
+
+/// Ends where a compressed stream does, so that a download that broke off still gives what it holds.
+struct UpToCut<'a> {
+    decoder: &'a mut dyn Read,
+    is_cut: bool,
+}
+
+impl Read for UpToCut<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.is_cut {
+            return Ok(0);
+        }
+        self.decoder.read(buffer).or_else(|error| {
+            self.is_cut = error.kind() == io::ErrorKind::UnexpectedEof;
+            if self.is_cut { Ok(0) } else { Err(error) }
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use thunkscope_analysis::format;
 use thunkscope_analysis::queries::Series;
 
 use super::colour::Colour;
+use super::terminal::printable;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -144,6 +145,21 @@ impl<'a> Chart<'a> {
                 let outline: Vec<_> = edge(&ceiling).into_iter().chain(edge(&floor).into_iter().rev()).collect();
                 chart.draw_series([Polygon::new(outline, rgb(colour))])?;
                 floor = ceiling;
+            }
+        }
+        // Each name goes on the first of a few rows where it has room.
+        let mut row_ends = [i32::MIN; 4];
+        for marker in &self.series.markers {
+            chart.draw_series([PathElement::new([(marker.seconds, 0.0), (marker.seconds, top)], INK.mix(0.6))])?;
+            let (name, x) =
+                (printable(&format::shortened(&marker.text, 24)), chart.backend_coord(&(marker.seconds, top)).0);
+            if let Some(row) = row_ends.iter().position(|&end| end < x) {
+                row_ends[row] = x + 8 * name.chars().count() as i32 + 8;
+                let offset = (
+                    if row_ends[row] > chart.backend_coord(&(end, top)).0 + 20 { x - row_ends[row] + 4 } else { 4 },
+                    2 + 15 * row as i32,
+                );
+                chart.draw_series([EmptyElement::at((marker.seconds, top)) + Text::new(name, offset, font())])?;
             }
         }
         let (across, down) = chart.plotting_area().get_pixel_range();

@@ -1,6 +1,7 @@
 //! Colours. The hues are Okabe and Ito's and Paul Tol's, which people with any kind of colour
 //! blindness can tell apart. A label's colour depends on nothing but the label.
 
+use thunkscope_analysis::compare::stable_label;
 use thunkscope_analysis::queries::{Layer, LayerKind, without_number};
 use thunkscope_formats::Breakdown;
 use thunkscope_ghc_core::explain::{ClosureType, Family};
@@ -49,6 +50,13 @@ impl Colour {
     /// Closure types are shades of their family's colour.
     pub fn of_band(label: &str, breakdown: Breakdown) -> Self {
         const SHADES: [f32; 7] = [0.0, 0.28, -0.22, 0.52, -0.4, 0.14, 0.4];
+        if breakdown == Breakdown::InfoTable
+            && let Some((object, _)) = label.split_once(' ')
+        {
+            let family = ClosureType::named(object).map_or(Family::Constructor, |closure_type| closure_type.family);
+            let shade = blake3::hash(stable_label(label, breakdown).as_bytes()).as_bytes()[0];
+            return Self::of_family(family).shaded(SHADES[usize::from(shade) % SHADES.len()]);
+        }
         if breakdown != Breakdown::ClosureType && ClosureType::named(label).is_none() {
             return Self::of_name(without_number(label));
         }
@@ -76,6 +84,7 @@ impl Colour {
         match layer.kind {
             LayerKind::Band(_) => Self::of_band(&layer.label, breakdown),
             LayerKind::Family(family) => Self::of_family(family),
+            LayerKind::Measure(rank) => HUES[[0, 8, 2][rank]],
             LayerKind::Other => Self::OTHER,
         }
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use thunkscope_analysis::format::{bytes, count, percent, plural, seconds, share, shortened};
 use thunkscope_analysis::queries::{BandQuery, BandSort, CentreQuery, TimeRange};
-use thunkscope_analysis::{CentreRef, Finding, LinkedHeap, LinkedProfile, Run};
+use thunkscope_analysis::{CentreRef, Counters, Finding, LinkedHeap, LinkedProfile, Run};
 
 use super::chart::Mode;
 use crate::export::{self, Format, View};
@@ -50,7 +50,9 @@ pub fn of_run(run: &Run) -> Vec<Block> {
     }
     blocks.extend(run.lead().into_iter().flat_map(|lead| allocators(run, lead)));
     blocks.extend(run.heaps.iter().filter(|linked| linked.heap.peak() > 0).flat_map(|linked| heap(run, linked)));
-    if run.lead().is_none() && run.site_ids().next().is_some() {
+    blocks
+        .extend(run.counters.first().into_iter().filter(|own| !own.rows.is_empty()).flat_map(|own| counters(run, own)));
+    if run.lead().is_none() && run.counters.is_empty() && run.site_ids().next().is_some() {
         blocks.extend(sites(run));
     }
     let notices: Vec<Item> =
@@ -101,13 +103,20 @@ pub fn pictures(run: &Run) -> Vec<Block> {
 fn totals(run: &Run) -> String {
     let allocated = run
         .lead()
-        .map(|lead| format!("{} allocated in {}", bytes(lead.profile.total_alloc), seconds(lead.profile.seconds)));
+        .map(|lead| format!("{} allocated in {}", bytes(lead.profile.total_alloc), seconds(lead.profile.seconds)))
+        .or_else(|| Some(format!("{} allocated", bytes(run.runtime_alloc()?))));
+    let productivity =
+        run.summary().and_then(|summary| summary.productivity()).map(|part| format!("{} productivity", percent(part)));
     let peak = run.peak_heap().map(|peak| format!("{} live at the peak", bytes(peak)));
     let modules = run.program.modules.len();
     let sites = (modules > 0)
         .then(|| format!("{} in {}", plural(run.site_ids().count(), "allocation site"), plural(modules, "module")));
-    let parts = [allocated, peak, sites].into_iter().flatten().join("; ");
-    if parts.is_empty() { format!("{} with no figures.", plural(run.files.len(), "file")) } else { format!("{parts}.") }
+    let parts = [allocated, productivity, peak, sites].into_iter().flatten().join("; ");
+    if parts.is_empty() {
+        format!("{} with no figures on memory.", plural(run.files.len(), "file"))
+    } else {
+        format!("{parts}.")
+    }
 }
 
 fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
@@ -146,13 +155,22 @@ fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
     vec![Block::Heading("Top allocators".to_owned()), Block::Table(table), Block::Items(explained.collect())]
 }
 
+fn counters(run: &Run, counters: &Counters) -> [Block; 2] {
+    let rows = counters.rows.iter().zip(run.counter_links(counters)).take(10).map(|(row, link)| {
+        let binding = link.binding.map(|binding| run.bare_name(binding)).unwrap_or_default();
+        vec![bytes(row.alloc), count(row.entries), shortened(&row.name, 70), binding.to_owned()]
+    });
+    let headers = vec!["allocated", "entries", "counter", "binding"];
+    [Block::Heading("Ticky counters".to_owned()), Block::Table(Table { headers, figures: 2, rows: rows.collect() })]
+}
+
 fn heap(run: &Run, linked: &LinkedHeap) -> Vec<Block> {
     let (heap, figures) = (&linked.heap, linked.figures(TimeRange::default()));
     let largest = run.band_table(linked, &figures, &BandQuery { sort: BandSort::Peak, ..BandQuery::default() }).rows;
     let rows = largest.into_iter().take(5).filter(|&band| share(figures[band].peak, heap.peak()) >= 0.01).map(|band| {
         let centres =
             run.band_links(linked, band).centres.iter().take(3).map(|centre| run.centre_name(centre)).join(", ");
-        vec![bytes(figures[band].peak), shortened(&heap.labels()[band], 60), centres]
+        vec![bytes(figures[band].peak), shortened(&run.band_label(linked, band), 70), centres]
     });
     let title = format!(
         "Live heap by {} (`{}`, peak {})",

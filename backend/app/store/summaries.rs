@@ -21,9 +21,10 @@ impl Summary {
                 finding.centre.as_ref().map(|centre| format!(" in `{}`", run.centre_name(centre))).unwrap_or_default();
             format!("{}{place}: {}.", finding.kind.title(), finding.stake)
         };
-        let dearest = run.centres.indices().max_by_key(|&centre| run.alloc(centre));
+        let dearest =
+            run.centres.indices().max_by_key(|&centre| run.alloc(centre)).filter(|&centre| run.alloc(centre) > 0);
         Self {
-            total_alloc: run.lead().map(|lead| lead.profile.total_alloc as i64),
+            total_alloc: run.total_alloc().map(|bytes| bytes as i64),
             peak_heap: run.peak_heap().map(|peak| peak as i64),
             headline: run
                 .findings()

@@ -79,10 +79,12 @@ pub enum Section {
     Closures,
     Core,
     Source,
+    Counters,
+    Runtime,
     Compare,
 }
 
-const SECTIONS: [(Section, &str, &str); 9] = [
+const SECTIONS: [(Section, &str, &str); 11] = [
     (Section::Overview, "Overview", ""),
     (Section::Centres, "Cost centres", "/centres"),
     (Section::Flame, "Flame graph", "/flame"),
@@ -91,6 +93,8 @@ const SECTIONS: [(Section, &str, &str); 9] = [
     (Section::Closures, "Closure types", "/closures"),
     (Section::Core, "Core", "/core"),
     (Section::Source, "Source", "/source"),
+    (Section::Counters, "Counters", "/counters"),
+    (Section::Runtime, "Runtime", "/runtime"),
     (Section::Compare, "Compare", "/compare"),
 ];
 
@@ -101,15 +105,22 @@ impl RunView {
     }
 
     pub fn page(&self, section: Section, title: &str, body: &impl Template) -> Reply<Html<String>> {
-        let tabs =
-            SECTIONS.map(|(own, name, path)| Tab { link: Link::new(name, self.url(path)), current: own == section });
+        let is_offered = |own| match own {
+            Section::Counters => !self.run.counters.is_empty(),
+            Section::Runtime => !self.run.traces.is_empty() || self.run.summary().is_some(),
+            _ => true,
+        };
+        let tabs = SECTIONS
+            .into_iter()
+            .filter(|&(own, ..)| is_offered(own))
+            .map(|(own, name, path)| Tab { link: Link::new(name, self.url(path)), current: own == section });
         let crumbs = vec![
             Link::new(&self.record.project, self.urls.project(&self.record.project)),
             Link::new(&self.record.title, self.url("")),
         ];
         Frame {
             crumbs,
-            tabs: tabs.into(),
+            tabs: tabs.collect(),
             search: Some(self.url("/search").to_string()),
             ..Frame::new(&self.urls, &format!("{title} · {}", self.record.title))
         }
@@ -122,7 +133,7 @@ impl RunView {
 
     /// The one chosen in the address, or else the one that leads.
     pub fn profile(&self) -> Option<&LinkedProfile> {
-        self.chosen().profile().ok().or(self.run.lead())
+        self.chosen().profile().ok().or_else(|| self.run.cost_profiles().next())
     }
 
     /// The one chosen in the address, or else the first.

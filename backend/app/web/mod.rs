@@ -29,6 +29,7 @@ use self::access::Keys;
 use self::error::WebError;
 use self::urls::Urls;
 use crate::library::Library;
+use crate::signals::stop_requested;
 
 /// Nothing is loaded from another host, and no inline script or style runs.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -90,12 +91,4 @@ pub async fn serve(listener: TcpListener, app: App) -> std::io::Result<()> {
     axum::serve(listener, router(app)).with_graceful_shutdown(stop_requested()).await?;
     store.close().await;
     Ok(())
-}
-
-async fn stop_requested() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
-    }
-    let _ = tokio::signal::ctrl_c().await;
 }

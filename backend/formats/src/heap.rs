@@ -7,8 +7,6 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::text::lossy;
-
 index_vec::define_index_type! {
     /// A band within one [`Heap`].
     pub struct BandId = u32;
@@ -70,11 +68,12 @@ pub struct Sample {
 pub struct Heap {
     /// The program, with its arguments and runtime flags if it was built for profiling.
     pub command: String,
-    /// When the program started, as the runtime wrote it. Equal for all files of one execution.
-    pub date: String,
+
     pub breakdown: Breakdown,
     /// The time of the last sample, empty or not.
     pub duration: f64,
+    /// Whether the program was built with `-prof`.
+    pub is_profiled: bool,
     labels: IndexVec<BandId, String>,
     peaks: IndexVec<BandId, u64>,
     samples: Vec<Sample>,
@@ -114,11 +113,6 @@ impl Heap {
     pub fn cells(&self, sample: &Sample) -> impl Iterator<Item = (BandId, u64)> + use<'_> {
         let bands = self.cell_bands[sample.cells.clone()].iter().copied();
         bands.zip(self.cell_bytes[sample.cells.clone()].iter().copied())
-    }
-
-    /// Only a program built with `-prof` records its runtime flags.
-    pub fn is_profiled(&self) -> bool {
-        self.command.contains("+RTS") || !matches!(self.breakdown, Breakdown::ClosureType | Breakdown::InfoTable)
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -174,14 +168,24 @@ impl HeapBuilder {
     /// Adds to the open sample. Bands are keyed by address in the runtime, so a label can repeat.
     #[inline]
     pub fn add(&mut self, band: BandId, bytes: u64) {
-        let cell = &mut self.bands[band].last_cell;
-        if *cell >= self.open_since && self.cell_bands.get(*cell) == Some(&band) {
-            self.cell_bytes[*cell] = self.cell_bytes[*cell].saturating_add(bytes);
+        if self.is_in_open_sample(band) {
+            let cell = &mut self.cell_bytes[self.bands[band].last_cell];
+            *cell = cell.saturating_add(bytes);
         } else if bytes > 0 {
-            *cell = self.cell_bands.len();
+            self.bands[band].last_cell = self.cell_bands.len();
             self.cell_bands.push(band);
             self.cell_bytes.push(bytes);
         }
+    }
+
+    pub fn is_in_open_sample(&self, band: BandId) -> bool {
+        let cell = self.bands[band].last_cell;
+        cell >= self.open_since && self.cell_bands.get(cell) == Some(&band)
+    }
+
+    /// The labels as they were given, in the order of their bands.
+    pub fn raw_labels(&self) -> impl Iterator<Item = &[u8]> {
+        self.labels.iter().map(|label| &**label)
     }
 
     pub fn close_sample(&mut self, seconds: f64) {
@@ -203,16 +207,16 @@ impl HeapBuilder {
         self.cell_bytes.truncate(self.open_since);
     }
 
-    pub fn finish(mut self, command: String, date: String, breakdown: impl FnOnce(&[String]) -> Breakdown) -> Heap {
+    pub fn finish(mut self, command: String, labels: Vec<String>, breakdown: Breakdown, is_profiled: bool) -> Heap {
         self.discard_sample();
         self.samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let labels: IndexVec<BandId, String> = self.labels.iter().map(|label| lossy(label)).collect();
+
         Heap {
             command,
-            date,
-            breakdown: breakdown(&labels.raw),
+            breakdown,
+            is_profiled,
             duration: self.duration,
-            labels,
+            labels: labels.into(),
             peaks: self.bands.iter().map(|band| band.peak).collect(),
             samples: self.samples,
             cell_bands: self.cell_bands,

@@ -32,9 +32,11 @@ pub fn read_hp(reader: impl Read) -> Result<(Heap, Vec<Problem>), ReadError> {
         hp.problems.at_line(open.line, cause);
     }
     let command = hp.command.unwrap_or_default();
-    let stated = breakdown_in_command(&command);
-    let heap = hp.heap.finish(command, hp.date, |labels| stated.unwrap_or_else(|| breakdown_of_labels(labels)));
-    Ok((heap, hp.problems.finish()))
+    let labels: Vec<String> = hp.heap.raw_labels().map(lossy).collect();
+    let breakdown = breakdown_in_command(&command).unwrap_or_else(|| breakdown_of_labels(&labels));
+    // Only a profiled program records its runtime flags.
+    let is_profiled = command.contains("+RTS") || !matches!(breakdown, Breakdown::ClosureType | Breakdown::InfoTable);
+    Ok((hp.heap.finish(command, labels, breakdown, is_profiled), hp.problems.finish()))
 }
 
 #[derive(Default)]
@@ -42,7 +44,6 @@ struct HpReader {
     heap: HeapBuilder,
     problems: Problems,
     command: Option<String>,
-    date: String,
     open: Option<OpenSample>,
     in_junk: bool,
 }
@@ -92,8 +93,8 @@ impl HpReader {
                 self.open = None;
             }
             (b"JOB", None) => self.command = Some(unquote(rest)),
-            (b"DATE", None) => self.date = unquote(rest),
-            (b"SAMPLE_UNIT" | b"VALUE_UNIT" | b"MARK" | b"", _) => {}
+
+            (b"DATE" | b"SAMPLE_UNIT" | b"VALUE_UNIT" | b"MARK" | b"", _) => {}
             _ => return false,
         }
         true
@@ -138,7 +139,7 @@ fn breakdown_in_command(command: &str) -> Option<Breakdown> {
 }
 
 /// For a bare `-h`, and for programs that do not record their flags.
-fn breakdown_of_labels(labels: &[String]) -> Breakdown {
+pub(crate) fn breakdown_of_labels(labels: &[String]) -> Breakdown {
     let any = |test: fn(&str) -> bool| labels.iter().any(|label| test(label));
     let all = |test: fn(&str) -> bool| !labels.is_empty() && labels.iter().all(|label| test(label));
     if all(|label| label.starts_with("0x")) {

@@ -37,6 +37,10 @@ impl Problems {
         self.push(Problem { line: Some(line), offset: None, message: message.into() });
     }
 
+    pub fn at_offset(&mut self, offset: u64, message: impl Into<String>) {
+        self.push(Problem { line: None, offset: Some(offset), message: message.into() });
+    }
+
     pub fn push(&mut self, problem: Problem) {
         if self.listed.len() < Self::MAX_LISTED {
             self.listed.push(problem);

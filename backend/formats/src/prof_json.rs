@@ -22,7 +22,6 @@ pub fn read_prof_json(mut reader: impl Read) -> Result<(Profile, Vec<Problem>), 
     let rts = [string("program"), "+RTS".to_owned()].into_iter().chain(strings("rts_arguments"));
     let mut profile = Profile {
         command: rts.chain(["-RTS".to_owned()]).chain(arguments).collect::<Vec<_>>().join(" "),
-        date: string("end_time"),
         total_alloc: number("total_alloc").and_then(integer).unwrap_or_default(),
         total_ticks: number("total_ticks").and_then(integer).unwrap_or_default(),
         seconds: number("total_time").and_then(decimal).unwrap_or_default(),

@@ -81,8 +81,7 @@ pub struct RetainerSet {
 #[derive(Debug, Default)]
 pub struct Profile {
     pub command: String,
-    /// When the program ended, as the runtime wrote it.
-    pub date: String,
+
     pub total_alloc: u64,
     pub total_ticks: u64,
     pub seconds: f64,
@@ -101,6 +100,11 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// An eventlog tells stacks and time, but not what they allocate.
+    pub fn has_alloc(&self) -> bool {
+        self.total_alloc > 0
+    }
+
     pub fn has_stack_numbers(&self) -> bool {
         self.stacks.first().is_some_and(|stack| stack.number.is_some())
     }

@@ -49,9 +49,9 @@ impl Limit {
     fn measure(self, run: &Run) -> Result<u64, String> {
         let damaged = run.heaps.iter().map(|linked| &run.files[linked.file]).find(|file| !file.problems.is_empty());
         match (self, damaged) {
-            (Self::Alloc, _) => {
-                run.total_alloc().ok_or_else(|| "has no cost-centre profile; run with `+RTS -P`".to_owned())
-            }
+            (Self::Alloc, _) => run
+                .total_alloc()
+                .ok_or_else(|| "has no cost-centre profile or runtime summary; run with `+RTS -P` or `-s`".to_owned()),
             (Self::Peak, Some(file)) => {
                 Err(format!("has a damaged heap profile, {}, which may lack its peak", file.name))
             }

@@ -95,7 +95,9 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn alloc(self) -> Option<Change> {
-        Some(Change { base: self.base.total_alloc()?, new: self.new.total_alloc()? })
+        // A `.prof` and the runtime count differently, so one is never set against the other.
+        let is_alike = self.base.lead().is_some() == self.new.lead().is_some();
+        is_alike.then_some(Change { base: self.base.total_alloc()?, new: self.new.total_alloc()? })
     }
 
     pub fn seconds(self) -> Option<(f64, f64)> {
@@ -242,6 +244,11 @@ pub fn stable_label(label: &str, breakdown: Breakdown) -> String {
         (_, Some(closure_type)) => closure_type.name.to_owned(),
         (Breakdown::ClosureType, _) if let Some(ConstructorLabel { module, name }) = ConstructorLabel::parse(label) => {
             format!("{}.{name}", module.replace("GHC.Internal.", "GHC."))
+        }
+        (Breakdown::InfoTable, _)
+            if let Some((without_place, _)) = label.rsplit_once(" (").filter(|_| label.ends_with(')')) =>
+        {
+            without_place.to_owned()
         }
         (Breakdown::Description, _) if let Some(DescriptionLabel { module, name }) = DescriptionLabel::parse(label) => {
             format!("<{module}.{}>", names::without_top_level_unique(name))

@@ -90,6 +90,12 @@ impl<'a> Census<'a> {
     /// The centre that allocated what is in `bands`, and its sites that can have built it.
     pub fn blame(&self, bands: &[BandId]) -> Blame {
         let run = self.run;
+        let holders = largest_holders(run);
+        if holders.is_empty()
+            && let Some(blame) = bands.first().and_then(|&band| self.blame_by_info_tables(self.matter[band]))
+        {
+            return blame;
+        }
         let candidates: Vec<SiteId> =
             bands.iter().flat_map(|&band| run.band_links(self.linked, band).sites).unique().collect();
         let matching = |centre: &CentreRef| {
@@ -97,7 +103,6 @@ impl<'a> Census<'a> {
                 run.charges_of(centre).sites.into_iter().map(|(site, _)| site).collect();
             candidates.iter().copied().filter(|site| own.contains(site)).collect::<Vec<_>>()
         };
-        let holders = largest_holders(run);
         let chosen = holders.iter().find(|holder| !matching(&holder.centre).is_empty()).or(holders.first());
         match chosen {
             Some(holder) => Blame {
@@ -119,8 +124,17 @@ impl<'a> Census<'a> {
         }
     }
 
+    /// A `-hi` profile names the very sites, if its tables cover most of the matter.
+    fn blame_by_info_tables(&self, matter: Matter) -> Option<Blame> {
+        let tables = Self::new(self.run, self.run.heap_by(Breakdown::InfoTable)?);
+        let bands =
+            Some(tables.main_bands(matter)).filter(|_| 2 * tables.peak_of(matter).1 >= self.peak_of(matter).1)?;
+        let sites = bands.iter().flat_map(|&band| self.run.band_links(tables.linked, band).sites).unique().collect();
+        Some(Blame { centre: None, sites, band: Some((tables.id, *bands.first()?)), is_measured: true })
+    }
+
     pub fn evidence(&self, bands: &[BandId], blame: &Blame) -> Vec<(HeapId, BandId)> {
-        bands.iter().map(|&band| (self.id, band)).chain(blame.band).collect()
+        bands.iter().map(|&band| (self.id, band)).chain(blame.band).unique().collect()
     }
 }
 
@@ -128,7 +142,7 @@ pub struct Blame {
     pub centre: Option<CentreRef>,
     pub sites: Vec<SiteId>,
     pub band: Option<(HeapId, BandId)>,
-    /// Whether a `-hc` profile shows the centre to hold much, or it is only the likeliest candidate.
+    /// Whether a `-hc` or `-hi` profile shows the culprit, or it is only the likeliest candidate.
     pub is_measured: bool,
 }
 
@@ -148,6 +162,9 @@ impl Blame {
             ),
             (Some(centre), false) => {
                 format!(" The likeliest source is `{}`; `+RTS -hc` would settle that.", run.centre_name(centre))
+            }
+            (None, true) if let Some((heap, band)) = self.band => {
+                format!(" The largest part is `{}`.", run.band_name(&run.heaps[heap], band))
             }
             (None, _) if self.sites.is_empty() => String::new(),
             (None, _) => format!(" Objects of that kind are built in {}.", crate::format::listing(bindings, 3)),

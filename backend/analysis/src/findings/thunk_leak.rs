@@ -1,5 +1,6 @@
 //! Thunks pile up in the heap.
 
+use itertools::Itertools;
 use thunkscope_ghc_core::syntax::Expr;
 
 use super::advice::evaluate_early;
@@ -37,7 +38,9 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
         suspended_code(run, &blame).unwrap_or_default()
     );
     let general = "Look for a lazy accumulator: use `foldl'`, `modifyIORef'`, `modify'` and the `.Strict` containers, and make record fields strict.";
-    let is_placed = blame.centre.is_some() || blame.sites.len() <= 3;
+    let is_placed = blame.centre.is_some()
+        || blame.is_measured
+        || blame.sites.iter().map(|&site| run.definition_of(site)).all_equal();
     Some(Finding {
         kind: FindingKind::ThunkLeak,
         stake: live_stake(thunks),

@@ -159,8 +159,10 @@ impl Attribution {
 
     /// The runtime calls `main` under the centre `MAIN`.
     fn add_program_start(&mut self, run: &Run) {
-        let Some(root) =
-            run.lead().and_then(|lead| lead.profile.stacks.indices().next().map(|stack| lead.centre_of(stack)))
+        let Some(root) = run
+            .cost_profiles()
+            .next()
+            .and_then(|lead| lead.profile.stacks.indices().next().map(|stack| lead.centre_of(stack)))
         else {
             return;
         };

@@ -11,6 +11,7 @@ use thunkscope_ghc_core::explain::ClosureType;
 use thunkscope_ghc_core::sites::{Cause, Constructor, Site};
 use thunkscope_ghc_core::{Module, ModuleId, TypeName, names};
 
+use super::provenance;
 use crate::run::{CentreId, LinkedHeap, Run, SiteId};
 
 /// A cost centre, or just its name where no profile tells more.
@@ -109,18 +110,23 @@ impl Run {
                 ),
                 None => self.sites_building(label),
             }),
-            Breakdown::InfoTable | Breakdown::Biography | Breakdown::Era => BandLinks::default(),
+            Breakdown::InfoTable => self.links_of_sites(
+                self.info_table(linked, band).map(|table| self.sites_of_table(linked, &table)).unwrap_or_default(),
+            ),
+            Breakdown::Biography | Breakdown::Era => BandLinks::default(),
         }
     }
 
     /// The closure type of all that a band holds, if its label or the eventlog tells.
     pub fn closure_type_of_band(&self, linked: &LinkedHeap, band: BandId) -> Option<ClosureType> {
         ClosureType::named(&linked.heap.labels()[band])
+            .or_else(|| ClosureType::numbered(self.info_table(linked, band)?.closure_type))
     }
 
     /// A band's label as lists show it.
     pub fn band_label<'a>(&self, linked: &'a LinkedHeap, band: BandId) -> Cow<'a, str> {
-        Cow::from(&linked.heap.labels()[band])
+        self.info_table(linked, band)
+            .map_or(Cow::from(&linked.heap.labels()[band]), |table| provenance::describe(&table).into())
     }
 
     /// A band's label, for a sentence: a constructor without its package and module.
@@ -202,7 +208,7 @@ impl Run {
         TypeName::of_band(label).and_then(|name| by_type.get(&name)).cloned().unwrap_or_default()
     }
 
-    fn closures_named(&self, module: &str, name: &str) -> Vec<SiteId> {
+    pub(super) fn closures_named(&self, module: &str, name: &str) -> Vec<SiteId> {
         let by_name = self.band_index().by_closure_name.get_or_init(|| {
             grouped(self.site_ids().flat_map(|id| {
                 let ((module, site), (module_id, _)) = (self.site(id), self.locate(id));

@@ -2,11 +2,14 @@
 
 mod attribution;
 mod bands;
+mod counters;
 mod owners;
+mod provenance;
 mod stacks;
 
 pub(crate) use attribution::Attribution;
 pub use attribution::{Charges, Evidence};
 pub(crate) use bands::BandIndex;
 pub use bands::{BandLinks, CentreRef};
+pub use counters::{Counted, CounterLink, Counters};
 pub(crate) use stacks::HeapLinks;

@@ -22,7 +22,9 @@ pub struct HeapLinks {
     pub centres: IndexVec<BandId, Option<CentreId>>,
     /// The largest band of each centre.
     pub peaks: HashMap<CentreId, u64>,
-    /// The modules whose STG has other uniques than this `-hd` profile.
+    /// Which of the run's traces has the info tables of a `-hi` profile.
+    pub trace: Option<usize>,
+    /// The modules whose STG has other uniques than this `-hd` or `-hi` profile.
     pub recompiled: Vec<String>,
 }
 
@@ -37,7 +39,20 @@ impl Run {
                 Breakdown::Retainer => {
                     links.profile = self.profiles.position(|profile| lists_sets(&profile.profile, &linked.heap))
                 }
-                Breakdown::Description => links.recompiled = self.recompiled_modules(&linked.heap),
+                Breakdown::Description => {
+                    links.recompiled = self.recompiled_modules(
+                        linked.heap.labels().iter().filter_map(|label| DescriptionLabel::parse(label)),
+                    )
+                }
+                Breakdown::InfoTable => {
+                    links.trace = self.trace_with_tables(linked.file, &linked.heap);
+                    let tables =
+                        linked.heap.labels().iter().filter_map(|label| self.traces[links.trace?].1.info_table(label));
+                    let closures = tables.filter(|table| table.constructor().is_none());
+                    links.recompiled = self.recompiled_modules(
+                        closures.map(|table| DescriptionLabel { module: table.module, name: table.closure() }),
+                    );
+                }
                 _ => {}
             }
             links
@@ -56,7 +71,7 @@ impl Run {
         if let Some((id, stacks)) = best {
             links.centres = stacks.iter().map(|stack| stack.map(|stack| self.profiles[id].centre_of(stack))).collect();
             (links.profile, links.same_execution, links.stacks) = (Some(id), true, stacks);
-        } else if let Some(lead) = self.lead() {
+        } else if let Some(lead) = self.cost_profiles().next() {
             links.profile = Some(ProfileId::new(0));
             link_by_text(lead, heap, links);
         }
@@ -69,8 +84,7 @@ impl Run {
     }
 
     /// One name that the STG lacks shows that all the module's uniques are another compilation's.
-    fn recompiled_modules(&self, heap: &Heap) -> Vec<String> {
-        let labels = heap.labels().iter().filter_map(|label| DescriptionLabel::parse(label));
+    fn recompiled_modules<'a>(&self, labels: impl Iterator<Item = DescriptionLabel<'a>>) -> Vec<String> {
         let has_uniques = |module: &str| {
             self.modules_named(module).any(|id| self.program[id].stg_dump().is_some_and(|stg| stg.dialect.has_uniques))
         };
@@ -98,7 +112,7 @@ impl Run {
         retainer_set(profile, &NumberedLabel::parse(&linked.heap.labels()[band])?)
     }
 
-    /// A band's label, with a `-hc` stack in full where the runtime cut it short.
+    /// A band's label, with a `-hc` stack in full where the runtime cut it short, and a `-hi` address named.
     pub fn whole_label(&self, linked: &LinkedHeap, band: BandId) -> String {
         let label = &linked.heap.labels()[band];
         match (NumberedLabel::parse(label), self.stack_of_band(linked, band)) {
@@ -106,7 +120,7 @@ impl Run {
                 let names: Vec<String> = without_root(&profile.profile, stack).map(Centre::label).collect();
                 format!("({number}){}", names.join("/"))
             }
-            _ => label.clone(),
+            _ => self.band_label(linked, band).into_owned(),
         }
     }
 }

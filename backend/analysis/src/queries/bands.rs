@@ -18,10 +18,7 @@ pub struct TimeRange {
 
 impl TimeRange {
     pub fn samples(self, heap: &Heap) -> &[Sample] {
-        let samples = heap.samples();
-        let start = samples.partition_point(|sample| self.from.is_some_and(|from| sample.seconds < from));
-        let end = samples.partition_point(|sample| self.to.is_none_or(|to| sample.seconds <= to));
-        &samples[start..end.max(start)]
+        self.of(heap.samples(), |sample| sample.seconds)
     }
 }
 

@@ -11,6 +11,7 @@ mod outline;
 mod paging;
 mod search;
 mod series;
+mod timeline;
 
 pub use bands::{BandFigure, BandFigures, BandQuery, BandSort, TimeRange, without_number};
 pub use bindings::BindingRow;
@@ -23,3 +24,4 @@ pub use outline::{Entry, OutlineRow};
 pub use paging::{Page, Pattern};
 pub use search::Hits;
 pub use series::{Layer, LayerKind, Series};
+pub use timeline::Phase;

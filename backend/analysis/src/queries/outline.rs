@@ -24,6 +24,8 @@ pub struct OutlineRow {
     pub inherited: Cost,
 }
 
+/// Between these counts, siblings are shown while they have a thousandth of the dearest one's cost.
+const MIN_SIBLINGS: usize = 6;
 const MAX_SIBLINGS: usize = 25;
 const MAX_ROWS: usize = 500;
 
@@ -35,8 +37,10 @@ impl CallTree<'_> {
         let whole = children.of(None).fold(0u64, |sum, root| sum.saturating_add(weight.of(totals[root].0)));
         let rows_below = |parent: Option<NodeId>, depth: usize, is_hot: bool| {
             let ranked = children.of(parent).sorted_by_key(|&child| Reverse(weight.of(totals[child].0))).collect_vec();
-            let (shown, rest) =
-                ranked.split_at(if ranked.len() > MAX_SIBLINGS + 1 { MAX_SIBLINGS } else { ranked.len() });
+            let weights = ranked.iter().map(|&child| weight.of(totals[child].0));
+            let least = weights.clone().next().unwrap_or(0) / 1000;
+            let notable = weights.filter(|&value| value > least).count().clamp(MIN_SIBLINGS, MAX_SIBLINGS);
+            let (shown, rest) = ranked.split_at(if ranked.len() > notable + 1 { notable } else { ranked.len() });
             let mut rows = Vec::new();
             for (rank, &node) in shown.iter().enumerate() {
                 let is_hot = is_hot && rank == 0 && weight.of(totals[node].0) >= whole / 10;

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
-use thunkscope_formats::{BandId, Breakdown, Heap, Sample};
+use thunkscope_formats::{BandId, Breakdown, Heap, Marker, Sample};
 use thunkscope_ghc_core::explain::Family;
 
 use super::{BandFigures, BandQuery, TimeRange};
@@ -13,6 +13,8 @@ use crate::run::{CentreId, LinkedHeap, Run};
 pub enum LayerKind {
     Band(BandId),
     Family(Family),
+    /// One of the runtime's own figures for its memory.
+    Measure(usize),
     /// All the bands that have no layer of their own.
     Other,
 }
@@ -30,6 +32,7 @@ pub struct Series {
     pub seconds: Vec<f64>,
     /// The largest first, and "other" last.
     pub layers: Vec<Layer>,
+    pub markers: Vec<Marker>,
 }
 
 impl Series {
@@ -84,7 +87,7 @@ impl Series {
                 }
             }
         }
-        Self { seconds: chosen.iter().map(|&index| samples[index].seconds).collect(), layers }
+        Self { seconds: chosen.iter().map(|&index| samples[index].seconds).collect(), layers, markers: Vec::new() }
     }
 }
 
@@ -137,6 +140,7 @@ impl Run {
         bands.iter().enumerate().for_each(|(rank, &band)| layer_of[band] = Some(rank.min(own.len())));
         let peaks: Vec<usize> = own.iter().map(|&band| figures[band].peak_at).collect();
         Series::gather(&linked.heap, range.samples(&linked.heap), layers, &layer_of, &peaks, Series::BUCKETS)
+            .marked(self.trace_of(linked.file))
     }
 }
 

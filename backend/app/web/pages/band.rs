@@ -4,13 +4,13 @@ use askama::Template;
 use thunkscope_analysis::format::{self, share};
 use thunkscope_analysis::queries::TimeRange;
 use thunkscope_formats::Breakdown;
-use thunkscope_ghc_core::explain::ClosureType;
+
 use thunkscope_ghc_core::zencoding::Symbol;
 
 use super::Page;
 use crate::web::context::{RunView, Section};
 use crate::web::error::WebError;
-use crate::web::views::{HeapChart, Link, Prose, Stat, Table, centres_table, sites_table};
+use crate::web::views::{HeapChart, Link, Prose, SourceView, Stat, Table, centres_table, sites_table};
 
 #[derive(Template)]
 #[template(path = "pages/band.html")]
@@ -21,6 +21,7 @@ struct BandPage {
     about: Vec<Prose>,
     closure_type: Option<Link>,
     chart: HeapChart,
+    source: Option<(Link, SourceView)>,
     /// The band's own stack, or those of its retainers; innermost first.
     stacks: Vec<Vec<Link>>,
     stacks_title: &'static str,
@@ -44,17 +45,21 @@ pub fn show(view: &RunView) -> Page {
         let named = stack.iter().take(40).map(|name| view.centre_ref_link(&run.centre_by_qualified_name(name)));
         named.chain([Link::plain("MAIN")]).collect()
     });
-    let closure_type = ClosureType::named(label);
+    let (closure_type, table) = (run.closure_type_of_band(linked, band), run.info_table(linked, band));
     let decoded =
         Symbol::find_in(label).map(|symbol| format!("This is the {} of `{}`.", symbol.role, symbol.qualified()));
     let about = [
         closure_type.as_ref().map(|closure_type| closure_type.meaning.clone()),
         decoded,
+        table.map(|table| format!("Its info table is `{}` of `{}`, at `{label}`.", table.name, table.module)),
         Some(super::heap::about(heap.breakdown).to_owned()),
     ];
     let series = run.series_of(linked, &figures, TimeRange::default(), vec![band], 1);
     let page = BandPage {
-        label: format::shortened(label, 120),
+        label: format::shortened(&run.band_label(linked, band), 120),
+        source: table
+            .and_then(|table| run.source_of_table(&table))
+            .map(|place| (view.source_link(place), SourceView::around(place))),
         heap: Link::new(&format!("Heap by {}", heap.breakdown.noun()), view.heap_url(linked)),
         stats: vec![
             Stat::bytes(figure.peak, true, "live at its peak"),
@@ -69,8 +74,14 @@ pub fn show(view: &RunView) -> Page {
             Stat::new(format::signed_bytes(figure.growth), "from first sample to last"),
         ],
         about: about.into_iter().flatten().map(Prose).collect(),
-        closure_type: (closure_type.is_some() || heap.breakdown == Breakdown::ClosureType)
-            .then(|| view.closure_link(label)),
+        closure_type: (closure_type.is_some() && table.is_none()
+            || heap.breakdown == Breakdown::ClosureType
+            || !links.sites.is_empty() && table.is_some())
+        .then(|| {
+            view.closure_link(
+                table.map_or(label, |table| table.constructor().or(closure_type.map(|own| own.name)).unwrap_or(label)),
+            )
+        }),
         chart: HeapChart::linked(view, linked, &series, HeapChart::LOW),
         stacks: own.into_iter().chain(retainers).collect(),
         stacks_title: if heap.breakdown == Breakdown::Retainer { "Kept alive by" } else { "Stack" },

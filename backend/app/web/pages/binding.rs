@@ -1,6 +1,7 @@
 //! One top-level binding, with its family, its sites and its users.
 
 use askama::Template;
+use itertools::Itertools;
 use thunkscope_analysis::CentreRef;
 use thunkscope_ghc_core::{Definition, explain};
 
@@ -25,6 +26,7 @@ struct BindingPage<'a> {
     toggles: Vec<Tab>,
     code: CodeView,
     sites: Table,
+    counters: Option<Table>,
     centres: Table,
     uses: Vec<Link>,
     guide: String,
@@ -73,6 +75,11 @@ pub fn show(view: &RunView) -> Page {
         toggles: options.toggles(here),
         code: CodeView::new(view, definition, options),
         sites: sites_table(view, sites).or_else("This binding allocates nothing itself."),
+        counters: run.counters.first().map(|counters| {
+            let own = run.counter_links(counters).iter().positions(|link| link.binding == Some(definition));
+            super::counters::table(view, counters, own.take(100))
+                .or_else("Ticky has no counter here: this code never ran.")
+        }),
         centres: centres_table(
             view,
             run.payers_of_binding(definition).into_iter().map(|(centre, _)| CentreRef::Known(centre)).collect(),

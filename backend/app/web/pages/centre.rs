@@ -146,8 +146,12 @@ fn stats(view: &RunView, linked: &LinkedProfile, id: CentreId) -> Vec<Stat> {
     ];
     stats.extend(row.bytes_per_entry().map(|bytes| Stat::bytes(bytes, profile.exact, "per entry")));
     stats.push(Stat::bytes(row.inherited.alloc, profile.exact, "with callees"));
+    stats.retain(|_| profile.has_alloc());
     stats.extend(row.live_peak.map(|peak| Stat::bytes(peak, true, "peak live")));
-    stats.push(Stat::new(format::percent(share(row.own.ticks, profile.total_ticks)), "of time"));
+    stats.extend(
+        (profile.total_ticks > 0)
+            .then(|| Stat::new(format::percent(share(row.own.ticks, profile.total_ticks)), "of time")),
+    );
     stats
 }
 
@@ -155,16 +159,16 @@ fn neighbour_table(view: &RunView, linked: &LinkedProfile, title: &'static str, 
     let rows = edges.iter().take(15).map(|&(id, cost)| {
         vec![
             Cell::Name(view.centre_link(id)),
-            Cell::allocated(cost.alloc, linked.profile.exact),
-            Cell::count(cost.entries),
+            Cell::allocated(cost.alloc, &linked.profile),
+            Cell::entries(cost.entries, &linked.profile),
         ]
     });
     let rest = edges.get(15..).filter(|rest| !rest.is_empty()).map(|rest| {
         let sum = |part: fn(&Cost) -> u64| rest.iter().fold(0, |sum, (_, cost)| part(cost).saturating_add(sum));
         vec![
             Cell::Muted(format!("{} more", rest.len())),
-            Cell::allocated(sum(|cost| cost.alloc), linked.profile.exact),
-            Cell::count(sum(|cost| cost.entries)),
+            Cell::allocated(sum(|cost| cost.alloc), &linked.profile),
+            Cell::entries(sum(|cost| cost.entries), &linked.profile),
         ]
     });
     Table::new(
@@ -172,4 +176,5 @@ fn neighbour_table(view: &RunView, linked: &LinkedProfile, title: &'static str, 
         vec![Column::wide(title), Column::figure("Allocated below"), Column::figure("Entries")],
         rows.chain(rest),
     )
+    .without_empty_columns()
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use thunkscope_analysis::LinkedProfile;
-use thunkscope_analysis::queries::CentreQuery;
+use thunkscope_analysis::queries::{CentreQuery, CentreSort};
 
 use super::{Page, lacking};
 use crate::web::context::{RunView, Section};
@@ -42,7 +42,12 @@ pub fn profile_tabs(view: &RunView) -> Vec<Tab> {
 
 pub fn show(view: &RunView) -> Page {
     let Some(linked) = view.profile() else { return without_profile(view, Section::Centres) };
-    let (here, query) = (&view.here, view.here.read::<CentreQuery>()?);
+    let (here, mut query) = (&view.here, view.here.read::<CentreQuery>()?);
+    let has_alloc = linked.profile.has_alloc();
+    if !has_alloc && query.sort == CentreSort::Alloc {
+        query.sort = CentreSort::Time;
+    }
+    let table = if here.get("by") == Some("module") { module_table } else { centre_table }(view, linked, &query);
     let page = Centres {
         profiles: profile_tabs(view),
         groupings: Tab::choices(
@@ -53,12 +58,11 @@ pub fn show(view: &RunView) -> Page {
         module: query.module.as_ref().map(|module| Link::new(module, here.without(&["module", "page"]))),
         filter: Filter::new(here, "filter", "Filter by name or module"),
         exports: view.exports(&[("csv&table=centres", "CSV")]),
-        table: if here.get("by") == Some("module") {
-            module_table(view, linked, &query)
+        table: if has_alloc {
+            table.sortable(here, "alloc")
         } else {
-            centre_table(view, linked, &query)
-        }
-        .sortable(here, "alloc"),
+            table.without_empty_columns().sortable(here, "time")
+        },
     };
     view.page(Section::Centres, "Cost centres", &page)
 }
@@ -68,10 +72,10 @@ fn module_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> 
     let rows = view.run.module_table(linked, query).map(|row| {
         vec![
             Cell::Name(view.module_link(row.module)),
-            Cell::allocated(row.own.alloc, profile.exact),
+            Cell::allocated(row.own.alloc, profile),
             Cell::share(row.own.alloc, profile.total_alloc),
             Cell::share(row.own.ticks, profile.total_ticks),
-            Cell::count(row.own.entries),
+            Cell::entries(row.own.entries, profile),
             Cell::count(row.centres as u64),
         ]
     });
@@ -92,12 +96,12 @@ fn centre_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> 
         vec![
             Cell::Name(view.centre_link(row.centre)),
             Cell::Quiet(view.module_link(&run.centres[row.centre].module)),
-            Cell::allocated(row.own.alloc, profile.exact),
+            Cell::allocated(row.own.alloc, profile),
             Cell::share(row.own.alloc, profile.total_alloc),
-            Cell::allocated(row.inherited.alloc, profile.exact),
+            Cell::allocated(row.inherited.alloc, profile),
             Cell::share(row.own.ticks, profile.total_ticks),
-            Cell::count(row.own.entries),
-            row.bytes_per_entry().map_or(Cell::Empty, |bytes| Cell::allocated(bytes, profile.exact)),
+            Cell::entries(row.own.entries, profile),
+            row.bytes_per_entry().map_or(Cell::Empty, |bytes| Cell::allocated(bytes, profile)),
             row.live_peak.map_or(Cell::Empty, Cell::bytes),
         ]
     });

@@ -125,8 +125,8 @@ fn charts(sides: [(&RunView, &LinkedHeap); 2]) -> [HeapChart; 2] {
 
 fn change_cells(change: Change, is_exact: bool) -> [Cell; 4] {
     [
-        Cell::allocated(change.base, is_exact),
-        Cell::allocated(change.new, is_exact),
+        Cell::measured(change.base, is_exact),
+        Cell::measured(change.new, is_exact),
         Cell::verdict(change.difference()),
         Cell::Figure(growth(change), String::new()),
     ]

@@ -3,7 +3,7 @@
 use askama::Template;
 use thunkscope_analysis::LinkedHeap;
 use thunkscope_analysis::format::{self, plural};
-use thunkscope_analysis::queries::{BandFigures, BandQuery, Layer, LayerKind, Series};
+use thunkscope_analysis::queries::{BandFigures, BandQuery, Layer, LayerKind, Series, TimeRange};
 use thunkscope_formats::Breakdown;
 
 use super::{Page, lacking};
@@ -32,6 +32,7 @@ struct HeapPage {
     peak: Option<Link>,
     exports: Vec<Link>,
     chart: HeapChart,
+    phases: Vec<Link>,
     table: Table,
 }
 
@@ -59,7 +60,9 @@ pub fn about(breakdown: Breakdown) -> &'static str {
             "Each band is the values of one type, evaluated or not. `*` is an unknown type, and `->` starts a function's."
         }
         Breakdown::Description => "Each band is one constructor, or one thunk or function as STG names it.",
-        Breakdown::InfoTable => "Each band is the objects that one piece of code built.",
+        Breakdown::InfoTable => {
+            "Each band is the objects that one piece of code built. A bare address has no entry in the map: it is the runtime's own, such as the stack, or of a library built without `-finfo-table-map`."
+        }
         Breakdown::Module => "Each band is what the cost centres of one module allocated and is still alive.",
         Breakdown::Retainer => {
             "Each band is what one set of retainers keeps alive. A retainer is a thunk, a stack or a mutable object, named by the cost centre that built it."
@@ -88,15 +91,7 @@ pub fn show(view: &RunView) -> Page {
         LayerKind::Band(band) => Some(here.with("only", &heap.labels()[band]).to_string()),
         _ => None,
     };
-    let mut narrowings = Vec::new();
-    if query.from.is_some() || query.to.is_some() {
-        let text = format!(
-            "{} to {}",
-            format::seconds(query.from.unwrap_or(0.0)),
-            format::seconds(query.to.unwrap_or(heap.duration))
-        );
-        narrowings.push(Link::new(&text, here.without(&["from", "to", "page"])));
-    }
+    let mut narrowings: Vec<Link> = time_narrowing(here, query.range(), heap.duration).into_iter().collect();
     narrowings
         .extend(query.only.as_ref().map(|label| Link::new(&format::shortened(label, 50), here.without(&["only"]))));
     let default_count = Series::DEFAULT_BANDS.to_string();
@@ -133,9 +128,17 @@ pub fn show(view: &RunView) -> Page {
             Some(moment.to_string()),
             href,
         ),
+        phases: super::runtime::phase_links(here, view.run.trace_of(linked.file)),
         table: band_table(view, linked, &figures, &query),
     };
     view.page(Section::Heap, "Heap", &page)
+}
+
+/// The link that leaves a time range.
+pub fn time_narrowing(here: &Url, range: TimeRange, end: f64) -> Option<Link> {
+    let text =
+        format!("{} to {}", format::seconds(range.from.unwrap_or(0.0)), format::seconds(range.to.unwrap_or(end)));
+    (range != TimeRange::default()).then(|| Link::new(&text, here.without(&["from", "to", "page"])))
 }
 
 fn band_table(view: &RunView, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Table {

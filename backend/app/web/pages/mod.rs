@@ -9,10 +9,12 @@ mod closures;
 mod compare;
 mod compare_code;
 mod core;
+mod counters;
 mod guides;
 mod heap;
 mod overview;
 mod projects;
+mod runtime;
 mod sample;
 mod search;
 mod source;
@@ -49,6 +51,8 @@ pub fn routes() -> Router<App> {
         .route("/runs/{id}/band", of_run(band::show))
         .route("/runs/{id}/closures", of_run(closures::show))
         .route("/runs/{id}/closure", of_run(closure::show))
+        .route("/runs/{id}/counters", of_run(counters::show))
+        .route("/runs/{id}/runtime", of_run(runtime::show))
         .route("/runs/{id}/core", of_run(core::show))
         .route("/runs/{id}/binding", of_run(binding::show))
 }

@@ -27,6 +27,8 @@ struct Overview<'a> {
     is_diagnosable: bool,
     profiles: Vec<Tab>,
     allocators: Option<Table>,
+    counters: Option<Table>,
+    runtime: Option<(Vec<Stat>, Option<Prose>)>,
     heaps: Vec<Tab>,
     chart: Option<(HeapChart, String)>,
     notices: Vec<(&'static str, Prose, Prose)>,
@@ -41,7 +43,7 @@ pub async fn show(State(app): State<App>, view: RunView) -> Page {
 }
 
 fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
-    let (run, profile) = (&*view.run, view.profile());
+    let (run, profile) = (&*view.run, view.profile().filter(|linked| linked.profile.has_alloc()));
     let heap = view.heap()?.filter(|linked| linked.heap.peak() > 0);
     let chart = heap.map(|linked| {
         let series = run.heap_series(linked, &linked.figures(TimeRange::default()), &BandQuery::default());
@@ -65,6 +67,12 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         is_diagnosable: run.peak_heap().is_some() || profile.is_some() && !run.program.modules.is_empty(),
         profiles: super::centres::profile_tabs(view),
         allocators: profile.map(|profile| allocators(view, profile)),
+        counters: run
+            .counters
+            .first()
+            .filter(|_| profile.is_none())
+            .map(|counters| super::counters::table(view, counters, 0..counters.rows.len().min(8))),
+        runtime: run.summary().map(|summary| (super::runtime::stats(summary), super::runtime::explain_totals(run))),
         heaps: super::heap::heap_tabs(view, &view.here, heap),
         chart,
         notices: notices.collect(),
@@ -76,11 +84,13 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
 
 fn stats(view: &RunView) -> Vec<Stat> {
     let (run, mut stats) = (&view.run, Vec::new());
-    if let Some(LinkedProfile { profile, .. }) = view.profile() {
+    if let Some(LinkedProfile { profile, .. }) = view.profile().filter(|linked| linked.profile.has_alloc()) {
         stats.extend([
             Stat::bytes(profile.total_alloc, true, "allocated"),
             Stat::new(format::seconds(profile.seconds), "running"),
         ]);
+    } else {
+        stats.extend(run.runtime_alloc().map(|bytes| Stat::bytes(bytes, true, "allocated")));
     }
     stats.extend(run.peak_heap().map(|peak| Stat::bytes(peak, true, "live at the peak")));
     stats.extend(view.profile().map(|linked| Stat::count(linked.centres.len() as u64, "cost centres")));
@@ -101,7 +111,7 @@ fn allocators(view: &RunView, linked: &LinkedProfile) -> Table {
             vec![
                 Cell::Name(view.centre_link(row.centre)),
                 Cell::Muted(run.centres[row.centre].module.clone()),
-                Cell::allocated(row.own.alloc, linked.profile.exact),
+                Cell::allocated(row.own.alloc, &linked.profile),
                 Cell::share(row.own.alloc, total),
                 Cell::prose(run.describe_charges(&run.charges(row.centre)).unwrap_or_default()),
             ]

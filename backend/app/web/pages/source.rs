@@ -17,6 +17,8 @@ const LINES: u32 = 800;
 struct SourcePage {
     files: Vec<(Tab, String)>,
     source: SourceView,
+    /// The costliest centres of the file, each leading to its line.
+    dearest: Vec<(Link, String)>,
     earlier: Option<Link>,
     later: Option<Link>,
     core: Option<Link>,
@@ -52,15 +54,16 @@ pub fn show(view: &RunView) -> Page {
     let mut listing = SourceView::of_lines(source, first, first + LINES - 1);
     let whole = view.profile().map_or(0, |linked| linked.profile.total_alloc);
     let about = if view.profile().is_some_and(|linked| linked.profile.exact) { "" } else { "≈ " };
+    let mut dearest = Vec::new();
     for centre in centres(source).sorted_by_key(|&centre| std::cmp::Reverse(alloc(centre))) {
         if let Some(place) = run.source_of_centre(&run.centres[centre]).filter(|place| place.source.file == source.file)
         {
-            listing.annotate(
-                place,
-                view.centre_link(centre),
-                format!("{about}{}", format::bytes(alloc(centre))),
-                share(alloc(centre), whole),
-            );
+            let bytes = if whole > 0 { format!("{about}{}", format::bytes(alloc(centre))) } else { String::new() };
+            if dearest.len() < 6 && share(alloc(centre), total(source)) >= 0.01 {
+                dearest
+                    .push((Link { text: run.centres[centre].name.clone(), ..view.source_link(place) }, bytes.clone()));
+            }
+            listing.annotate(place, view.centre_link(centre), bytes, share(alloc(centre), whole));
         }
     }
     let url = |source: &Source| view.url("/source").with("path", &source.path);
@@ -78,6 +81,7 @@ pub fn show(view: &RunView) -> Page {
             .next()
             .map(|_| Link::new("Its Core", view.url("/core").with("module", &source.module))),
         source: listing,
+        dearest,
     };
     view.page(Section::Source, &source.module, &page)
 }

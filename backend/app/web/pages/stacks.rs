@@ -34,9 +34,12 @@ pub fn tree(view: &RunView) -> Page {
 }
 
 fn show(view: &RunView, section: Section, title: &'static str) -> Page {
-    if view.profile().is_none() {
+    const WEIGHTS: [(&str, &str); 3] = [("alloc", "Allocation"), ("time", "Time"), ("entries", "Entries")];
+    let Some(profile) =
+        view.profile().map(|linked| &linked.profile).filter(|profile| profile.has_alloc() || profile.total_ticks > 0)
+    else {
         return without_profile(view, section);
-    }
+    };
     let (stacks, here) = (view.chosen().stacks()?, &view.here);
     let total = stacks.tree.nodes.iter().fold(0, |sum, node| stacks.query.weight.of(node.own).saturating_add(sum));
     let unzoomed = here.without(&["zoom", "open"]);
@@ -44,8 +47,8 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
         title,
         total: format!("{} {}", stacks.unit.show(total), stacks.unit.noun()),
         profiles: profile_tabs(view),
-        weights: Tab::choices(here, "weight", &[("alloc", "Allocation"), ("time", "Time"), ("entries", "Entries")]),
-        patterns: [("focus", "Focus on…"), ("hide", "Hide…"), ("merge", "Merge into callers…")]
+        weights: Tab::choices(here, "weight", if profile.has_alloc() { &WEIGHTS } else { &WEIGHTS[1..2] }),
+        patterns: [("focus", "Focus on…"), ("hide", "Hide…"), ("merge", "Merge away…")]
             .map(|(key, label)| Filter::new(&unzoomed, key, label)),
         fold: (section == Section::Tree)
             .then(|| reshaping_toggle(here, "fold", "Fold recursion"))
@@ -95,7 +98,7 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
             figure(weight.of(inherited)),
             Cell::share(weight.of(inherited), total),
             figure(weight.of(own)),
-            Cell::count(own.entries),
+            view.profile().map_or(Cell::Empty, |linked| Cell::entries(own.entries, &linked.profile)),
         ]
     };
     let columns = vec![
@@ -106,5 +109,5 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
         Column::figure("Own"),
         Column::figure("Entries"),
     ];
-    Table::new("Call tree", columns, stacks.tree.outline(weight, &toggled).into_iter().map(row))
+    Table::new("Call tree", columns, stacks.tree.outline(weight, &toggled).into_iter().map(row)).without_empty_columns()
 }

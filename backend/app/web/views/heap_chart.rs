@@ -29,6 +29,8 @@ struct ChartData<'a> {
     plot: Plot,
     seconds: &'a [f64],
     layers: Vec<&'a [u64]>,
+    /// Whether the layers are parts of each other, and so have no total.
+    overlap: bool,
     /// The page of one sample, without its time. A chart that has one also zooms.
     moment: Option<String>,
 }
@@ -46,7 +48,7 @@ impl HeapChart {
         let href = |layer: &Layer| match layer.kind {
             LayerKind::Band(band) => Some(view.band_url(linked, band).to_string()),
             LayerKind::Family(family) => Some(view.url("/closures").with("family", family.singular()).to_string()),
-            LayerKind::Other => Some(view.heap_url(linked).to_string()),
+            LayerKind::Other | LayerKind::Measure(_) => Some(view.heap_url(linked).to_string()),
         };
         Self::new(chart, size, None, href)
     }
@@ -64,11 +66,14 @@ impl HeapChart {
             href: href(layer),
             key: Some(Self::key(&layer.label)),
         };
+        let overlap = series.layers.iter().any(|layer| matches!(layer.kind, LayerKind::Measure(_)));
+        let peak = if overlap { series.layers[0].bytes.iter().copied().max().unwrap_or(0) } else { series.peak() };
         let layers = series.layers.iter().map(|layer| &layer.bytes[..]).collect();
-        let data = ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, moment };
+        let data =
+            ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, overlap, moment };
         Self {
             svg,
-            description: format!("Live heap over time, peaking at {}", format::bytes(series.peak())),
+            description: format!("Memory over time, peaking at {}", format::bytes(peak)),
             legend: chart.colours.iter().copied().zip(series.layers.iter().map(link)).collect(),
             data: serde_json::to_string(&data).unwrap_or_default(),
             is_empty: series.peak() == 0,

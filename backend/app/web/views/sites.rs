@@ -1,13 +1,13 @@
 //! Lists of sites, and of the cost centres behind them.
 
+use thunkscope_analysis::format::grouped;
 use thunkscope_analysis::queries::Page;
-use thunkscope_analysis::{CentreRef, SiteId};
+use thunkscope_analysis::{CentreRef, Counted, Run, SiteId};
 use thunkscope_ghc_core::Definition;
 use thunkscope_ghc_core::explain::{self, Family};
 
 use super::{Cell, Chip, Column, Link, Prose, Table};
 use crate::web::context::RunView;
-use thunkscope_analysis::Run;
 
 impl Chip {
     /// `link` gets the site's closure type or constructor.
@@ -32,6 +32,9 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
         let builds =
             explain::site_holds(module, site).map_or_else(|| builds.clone(), |holds| format!("{builds}, {holds}"));
         let details = [Some(explain::site_reason(module, site)), site.doubt.map(explain::doubt)].into_iter().flatten();
+        let counted = run.counted(id).map(|Counted { objects, entries }| {
+            format!("Ticky counted {} of them, and {} entries of their code.", grouped(objects), grouped(entries))
+        });
         let binding = run.bare_name(Definition { module: run.locate(id).0, binding: site.binding });
         let payer = run
             .likeliest_payer(id)
@@ -39,7 +42,7 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
             .or_else(|| run.tick_over(id).map(Link::plain));
         vec![
             Cell::Chip(Chip::of_site(run, id, |label| view.closure_link(label))),
-            Cell::Prose(Prose(builds), details.map(|detail| Prose(detail.to_owned())).collect()),
+            Cell::Prose(Prose(builds), details.map(str::to_owned).chain(counted).map(Prose).collect()),
             Cell::Name(Link::new(binding, view.site_url(id))),
             payer.map_or(Cell::Empty, Cell::Name),
         ]
@@ -50,7 +53,9 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
         Column::text("In binding"),
         Column::text("Charged to"),
     ];
-    Table::paged("Sites", columns, rows, &view.here, "sites").or_else("No site in the uploaded Core builds this.")
+    Table::paged("Sites", columns, rows, &view.here, "sites")
+        .or_else("No site in the uploaded Core builds this.")
+        .without_empty_columns()
 }
 
 pub fn centres_table(view: &RunView, centres: Vec<CentreRef>) -> Table {
@@ -59,7 +64,7 @@ pub fn centres_table(view: &RunView, centres: Vec<CentreRef>) -> Table {
         (&CentreRef::Known(id), Some(profile)) => vec![
             Cell::Name(view.centre_link(id)),
             Cell::Muted(view.run.centres[id].module.clone()),
-            Cell::allocated(profile.costs[id].alloc, profile.profile.exact),
+            Cell::allocated(profile.costs[id].alloc, &profile.profile),
             view.run.live_peak(id).map_or(Cell::Empty, Cell::bytes),
         ],
         _ => vec![Cell::Name(view.centre_ref_link(&centre)), Cell::Empty, Cell::Empty, Cell::Empty],

@@ -4,6 +4,7 @@ use askama::Template;
 use itertools::Itertools;
 use thunkscope_analysis::format;
 use thunkscope_analysis::queries::Page;
+use thunkscope_formats::Profile;
 
 use super::inline::shown_bytes;
 use super::{Chip, Link, Prose};
@@ -44,12 +45,21 @@ pub enum Cell {
 
 impl Cell {
     pub fn bytes(bytes: u64) -> Self {
-        Self::allocated(bytes, true)
+        Self::measured(bytes, true)
     }
 
-    pub fn allocated(bytes: u64, is_exact: bool) -> Self {
+    pub fn measured(bytes: u64, is_exact: bool) -> Self {
         let (text, exact) = shown_bytes(bytes, is_exact);
         Self::Figure(text, exact)
+    }
+
+    /// Empty for an eventlog's profile, which counts neither bytes nor entries.
+    pub fn allocated(bytes: u64, profile: &Profile) -> Self {
+        if profile.has_alloc() { Self::measured(bytes, profile.exact) } else { Self::Empty }
+    }
+
+    pub fn entries(entries: u64, profile: &Profile) -> Self {
+        if profile.has_alloc() { Self::count(entries) } else { Self::Empty }
     }
 
     pub fn change(bytes: i64) -> Self {
@@ -70,7 +80,7 @@ impl Cell {
     }
 
     pub fn share(part: u64, whole: u64) -> Self {
-        Self::Share(format::share(part, whole))
+        if whole > 0 { Self::Share(format::share(part, whole)) } else { Self::Empty }
     }
 
     pub fn prose(text: impl Into<String>) -> Self {
@@ -182,6 +192,16 @@ impl Table {
                 } else {
                     "descending"
                 });
+            }
+        }
+        self
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.columns.len()).rev() {
+            if !self.rows.is_empty() && self.rows.iter().all(|row| matches!(row[column], Cell::Empty)) {
+                self.columns.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
             }
         }
         self

@@ -50,6 +50,7 @@ struct ReportReader {
     flat: Vec<(LocalCentreId, Cost)>,
     numbers: HashSet<u32>,
     alloc_so_far: u64,
+    last_width: usize,
     cut: bool,
     in_junk: bool,
 }
@@ -98,8 +99,7 @@ impl ReportReader {
             }
             _ if matches!(self.section, Section::Command) => self.profile.command = lossy(text),
             _ => {
-                if let Some(at) = memmem::find(text, TITLE) {
-                    self.profile.date = lossy(text[..at].trim_ascii_end());
+                if memmem::find(text, TITLE).is_some() {
                     self.section = Section::Command;
                 }
                 return;
@@ -115,12 +115,34 @@ impl ReportReader {
             Some(row) if !line.terminated && columns.exact && !self.completes_total(&row) => {
                 self.report_cut(line.number)
             }
-            Some(row) if row.depth == 0 && !self.profile.stacks.is_empty() => self.end_tree(line),
-            Some(row) => self.add_stack(&row, line.number),
+            Some(row) if self.is_of_another_report(&row, line) => self.end_tree(line),
+            Some(row) => {
+                self.last_width = line.text.len();
+                self.add_stack(&row, line.number)
+            }
             None if line.text.starts_with(b"Retainer ") => self.section = Section::Trailer,
             None if !line.terminated => self.report_cut(line.number),
             None if self.has_all_bytes() || memmem::find(line.text, TITLE).is_some() => self.end_tree(line),
             None => self.skip(line, "expected a row of the tree"),
+        }
+    }
+
+    /// Two executions that write one file leave the tail of the longer report after the shorter.
+    #[inline]
+    fn is_of_another_report(&self, row: &Row, line: &Line) -> bool {
+        if row.depth == 0 {
+            return !self.profile.stacks.is_empty();
+        }
+        if self.profile.exact {
+            return self.has_all_bytes() && self.profile.has_alloc() && self.cost(row).alloc > 0;
+        }
+        // Percentages never add up exactly, so it takes two signs. The tail starts in the middle of a row.
+        let is_complete = self.alloc_so_far >= self.profile.total_alloc - self.profile.total_alloc / 500;
+        let is_repeat = self.numbers.contains(&row.number);
+        if self.in_junk {
+            is_complete || is_repeat
+        } else {
+            is_complete && is_repeat && line.text.len() < self.last_width
         }
     }
 

@@ -65,6 +65,8 @@ fn newlines(text: &[u8]) -> u32 {
 /// Whether `text` holds a dump. Haskell source that quotes one in a comment does not count.
 pub fn is_dump(text: &str) -> bool {
     !Layout::of(text).passes.is_empty()
+        || sections::has_package_prefixes(text)
+            && !Layout::of(&sections::without_package_prefixes(text.to_owned())).passes.is_empty()
 }
 
 /// Reads the best Core pass and the best STG pass of each module in `text`. The file's `path` helps
@@ -73,7 +75,7 @@ pub fn read_dumps(path: &str, text: String) -> Result<(Vec<Dump>, Vec<Problem>),
     if text.len() > MAX_DUMP_BYTES {
         return Err(ReadError::Malformed("one file may hold at most 4 GiB of Core".to_owned()));
     }
-    let file = Arc::new(FileText::new(text));
+    let file = Arc::new(FileText::new(sections::without_package_prefixes(text)));
     let layout = Layout::of(&file.text);
     let parsed: Vec<_> = layout.passes.par_iter().map(|pass| read_pass(path, &file, pass, &layout.announced)).collect();
     let (mut dumps, mut problems) = (Vec::new(), Problems::default());

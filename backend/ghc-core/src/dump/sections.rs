@@ -55,6 +55,27 @@ impl Layout {
     }
 }
 
+/// Where it builds several packages, stack puts `name> ` before each line of the compiler's output.
+pub fn without_package_prefixes(text: String) -> String {
+    if !has_package_prefixes(&text) {
+        return text;
+    }
+    let is_package = |name: &str| name.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let strip = |line| match str::split_once(line, '>') {
+        Some((name, rest)) if name.starts_with(char::is_alphanumeric) && is_package(name) => {
+            rest.strip_prefix(' ').unwrap_or(rest)
+        }
+        _ => line,
+    };
+    text.split_inclusive('\n').map(strip).collect()
+}
+
+pub fn has_package_prefixes(text: &str) -> bool {
+    memmem::find(text.as_bytes(), BANNER.as_bytes()).is_some_and(|at| {
+        text[..at].strip_suffix("> ").is_some_and(|before| !before.ends_with('\n') && !before.is_empty())
+    })
+}
+
 fn starts_line(text: &str, at: usize) -> bool {
     at == 0 || text.as_bytes()[at - 1] == b'\n'
 }

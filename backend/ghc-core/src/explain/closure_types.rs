@@ -238,6 +238,37 @@ impl ClosureType {
         Some(Self { name, family, meaning: meaning.to_owned(), words: words.to_vec() })
     }
 
+    /// By the runtime's number for it, which info tables give. `None` for stack frames.
+    pub fn numbered(number: u32) -> Option<Self> {
+        let [thunks, functions, constructors] = SMALL;
+        let index = number as usize;
+        Self::named(match number {
+            1 => "CONSTR",
+            2..=6 => constructors[index - 2],
+            7 => "CONSTR_NOCAF",
+            8 => "FUN",
+            9..=13 => functions[index - 9],
+            14 => "FUN_STATIC",
+            15 => "THUNK",
+            16..=20 => thunks[index - 16],
+            21..=28 => {
+                ["THUNK_STATIC", "THUNK_SELECTOR", "BCO", "AP", "PAP", "AP_STACK", "IND", "IND_STATIC"][index - 21]
+            }
+            37 => "BLOCKING_QUEUE",
+            38 => "BLACKHOLE",
+            39 | 40 => "MVAR",
+            41 => "TVAR",
+            42 => "ARR_WORDS",
+            43..=46 => "MUT_ARR_PTRS",
+            47 | 48 => "MUT_VAR",
+            49..=54 => ["WEAK", "PRIM", "MUT_PRIM", "TSO", "STACK", "TREC_CHUNK"][index - 49],
+            59..=62 => "SMALL_MUT_ARR_PTRS",
+            63 => "COMPACT_NFDATA",
+            64 => "CONTINUATION",
+            _ => return None,
+        })
+    }
+
     fn small(name: &'static str, family: Family, (pointers, data, payload): (usize, usize, &str)) -> Self {
         let meaning = match family {
             Thunk => format!(

@@ -1,0 +1,69 @@
+import { readFileSync } from "node:fs";
+import { expect, filesOf, fixture, link, openDemo, test, upload } from "./support";
+
+test("from an upload to the thunk that `ok` builds, and back", async ({ page }) => {
+  await upload(page, "first", filesOf("nodups"));
+  await link(page.getByRole("group", { name: "Top allocators" }), "nodups'.ok").click();
+  await expect(page.locator(".verdict")).toContainText("argument 1 of its own recursive call");
+
+  const marked = page.locator(".core .line", { has: page.locator(".mark", { hasText: "THUNK_0_2 32 B" }) });
+  await expect(marked.locator(".site.thunk").first()).toContainText("case >=# i# 0# of");
+  await expect(marked.locator("xpath=preceding-sibling::*[1]").locator("code")).toHaveText(/^\s*ok$/);
+
+  await link(marked, "THUNK_0_2").click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("THUNK_0_2");
+  await expect(page.locator(".memory li")).toHaveText([/info pointer/, /result/, /unboxed/, /unboxed/]);
+  await link(page.locator("section", { hasText: "Cost centres that build it" }), "nodups'.ok").click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("nodups'.ok");
+});
+
+test("a comparison leads to the site that vanished", async ({ page }) => {
+  await openDemo(page, "nodups-fixed", "/compare");
+  await expect(page.locator(".fixed .finding")).toContainText("A lazy loop argument");
+  const row = page.getByRole("row", { name: /nodups'\.ok Main/ });
+  await expect(row).toContainText(/189 MB\s*0 B.*The THUNK_0_2 is gone/);
+  await expect(page.locator(".flame g", { hasText: "nodups'" }).first()).toBeVisible();
+  await link(row, "Compare the Core").click();
+  await link(page.locator(".chip", { hasText: "THUNK_0_2 32 B" }), "THUNK_0_2").click();
+  await expect(page.locator("header.top")).toContainText(/demo\s*nodups\s*Search/);
+  await expect(page.locator(".mark.focus")).toContainText("THUNK_0_2");
+});
+
+test("a cabal folder is taken without its build products", async ({ page }) => {
+  await page.goto("/projects/folder");
+  await page.getByLabel("Choose a folder").setInputFiles(fixture("routes"));
+  await page.waitForURL(/\/runs\//);
+  await expect(page.locator(".stats")).toContainText("sites in 3 modules");
+});
+
+test("files can be dropped on a run, and the run deleted", async ({ page }) => {
+  await upload(page, "growing", [fixture("nodups/9.10-auto/prog.prof")]);
+  await expect(page.locator(".notices")).toContainText("-ddump-simpl");
+  const dataTransfer = await page.evaluateHandle(
+    (text) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([text], "Main.p.dump-simpl"));
+      return transfer;
+    },
+    readFileSync(fixture("nodups/9.10-auto/Main.p.dump-simpl"), "utf8"),
+  );
+  await page.dispatchEvent("body", "drop", { dataTransfer });
+  await expect(page.locator(".finding")).toContainText("A lazy loop argument");
+
+  page.on("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Delete this run" }).click();
+  await expect(page.getByText("This project has no runs yet.")).toBeVisible();
+});
+
+test("a file that cannot be read is refused by name", async ({ page }) => {
+  await page
+    .getByLabel("Choose files")
+    .setInputFiles({ name: "prog.prof", mimeType: "text/plain", buffer: Buffer.alloc(0) });
+  await expect(page.getByRole("status")).toContainText(/prog\.prof.*empty/);
+});
+
+test("signing out ends the session", async ({ page }) => {
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await page.goto("/projects/demo");
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("Sign in");
+});

@@ -1,0 +1,82 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { test as base, expect } from "@playwright/test";
+
+const root = resolve(import.meta.dirname, "../..");
+const binary = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug/thunkscope");
+
+export const fixture = (path) => join(root, "fixtures", path);
+
+/** The files that a user would pick: one build's profiles and dumps, and the source. */
+export function filesOf(program, build = "9.10-auto") {
+  return [build, "src"].flatMap((folder) =>
+    readdirSync(fixture(`${program}/${folder}`), { withFileTypes: true })
+      .filter((entry) => entry.isFile() && entry.name !== "truth.json")
+      .map((entry) => fixture(`${program}/${folder}/${entry.name}`)),
+  );
+}
+
+export async function startServer(flags = [], env = {}) {
+  const data = mkdtempSync(join(tmpdir(), "thunkscope-test-"));
+  const child = spawn(binary, ["serve", "--listen", "127.0.0.1:0", "--data", data, ...flags], {
+    env: { ...process.env, THUNKSCOPE_LOG: "warn", ...env },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const stop = async () => {
+    child.kill("SIGKILL");
+    await once(child, "exit");
+    rmSync(data, { recursive: true });
+  };
+  for await (const line of createInterface(child.stdout)) {
+    if (line.includes("/sign-in?")) return { link: line.trim(), origin: new URL(line.trim()).origin, stop };
+  }
+  throw new Error("the server ended without printing its link");
+}
+
+/** Every page is signed in, and fails its test by any console error or request to another host. */
+export const test = base.extend({
+  server: [
+    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const server = await startServer(["--demo"]);
+      await use(server);
+      await server.stop();
+    },
+    { scope: "worker" },
+  ],
+  baseURL: ({ server }, use) => use(server.origin),
+  page: async ({ page, server }, use) => {
+    const faults = [];
+    // Chromium logs each status above 399, which the tests of refusals ask for.
+    const isFault = (message) => message.type() === "error" && !/status of 4(01|03|22)/.test(message.text());
+    page.on("console", (message) => isFault(message) && faults.push(message.text()));
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("request", (request) => new URL(request.url()).hostname === "127.0.0.1" || faults.push(request.url()));
+    await page.goto(server.link);
+    await use(page);
+    expect(faults).toEqual([]);
+  },
+});
+
+export const link = (scope, name) => scope.getByRole("link", { name, exact: true }).first();
+export const param = (page, key) => new URL(page.url()).searchParams.get(key);
+
+/** Opens a page of a demo run, and returns the run's own address. */
+export async function openDemo(page, title, path = "") {
+  await page.goto("/projects/demo");
+  const run = await link(page.getByRole("table"), title).getAttribute("href");
+  await page.goto(run + path);
+  return run;
+}
+
+export async function upload(page, project, files) {
+  await page.goto(`/projects/${project}`);
+  await page.getByLabel("Choose files").setInputFiles(files);
+  await page.waitForURL(/\/runs\//);
+}
+
+export { expect };

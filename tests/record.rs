@@ -1,0 +1,108 @@
+//! These need GHC with its profiling libraries, and cabal. `scripts/test` installs them.
+
+mod support;
+
+use std::path::Path;
+use std::process::Output;
+
+use serde_json::Value;
+use support::*;
+
+/// A copy of a fixture to work in.
+fn workspace(fixture_folder: &str) -> tempfile::TempDir {
+    let (from, to) =
+        (fixtures().join(fixture_folder), tempfile::Builder::new().prefix("with space").tempdir().unwrap());
+    for file in files_in(&from) {
+        let copy = to.path().join(file.strip_prefix(&from).unwrap());
+        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        std::fs::copy(file, copy).unwrap();
+    }
+    to
+}
+
+fn record(folder: &Path, arguments: &[&str]) -> Output {
+    // An empty configuration names no package repository, so cabal asks none.
+    let cabal = tempfile::tempdir().unwrap();
+    std::fs::write(cabal.path().join("config"), "").unwrap();
+    thunkscope()
+        .current_dir(folder)
+        .env("CABAL_DIR", cabal.path())
+        .args(["record", "-o", "run"])
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+fn recorded(folder: &Path, arguments: &[&str]) -> (Value, String) {
+    let output = record(folder, arguments);
+    assert!(output.status.success(), "{}", stderr(&output));
+    (report(&[folder.join("run").to_str().unwrap()]), stderr(&output))
+}
+
+fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_file_is_recorded_and_diagnosed() {
+    let folder = workspace("nodups/src");
+    std::fs::write(folder.path().join("Main.hp"), "the user's own").unwrap();
+    let (report, said) = recorded(folder.path(), &["Main.hs"]);
+    let finding = &report["findings"][0];
+    assert_eq!((&finding["kind"], &finding["cost_centre"]["name"]), (&"lazy-argument".into(), &"nodups'.ok".into()));
+    assert_eq!(column(&report["heaps"], "breakdown"), ["cost-centre", "closure-type"]);
+    assert!(report["heaps"][1]["samples"].as_u64() > Some(5) && report["rts"].is_object());
+    assert!(said.contains("$ ghc -O -prof") && said.contains("will run 3 times"));
+    assert_eq!(std::fs::read_to_string(folder.path().join("Main.hp")).unwrap(), "the user's own");
+    assert!(stderr(&record(folder.path(), &["Main.hs"])).contains("run is not empty"));
+}
+
+#[test]
+fn a_cabal_project_brings_every_local_package() {
+    let folder = workspace("workshop");
+    let (report, _) = recorded(folder.path(), &["tiler", "--interval", "0.005", "--", "1000000"]);
+    assert_eq!(column(&report["modules"], "name"), ["Main", "Shapes"]);
+    assert_eq!(column(&report["files"], "format").iter().filter(|&&format| format == "haskell").count(), 2);
+    assert!(
+        column(&report["findings"], "advice").iter().any(|advice| advice.contains("width :: !Int")),
+        "{}",
+        report["findings"]
+    );
+}
+
+#[test]
+fn a_service_is_stopped_so_that_it_writes_its_reports() {
+    let load = "until test -e ready; do sleep 0.1; done; sleep 1";
+    for stop in [["--duration", "2"], ["--while", load]] {
+        let folder = workspace("service/src");
+        let (report, said) = recorded(folder.path(), &[&["Main.hs", "--interval", "0.001"], &stop[..]].concat());
+        assert!(said.contains("will run once"));
+        assert!(report["profile"]["cost_centres"][0]["name"].as_str().unwrap().starts_with("serve"));
+        assert!(report["files"].as_array().unwrap().iter().all(|file| file["problems"] == Value::Array(vec![])));
+        assert!(report["heaps"][0]["samples"].as_u64() > Some(0));
+    }
+}
+
+#[test]
+fn build_errors_are_passed_on() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("Bad.hs"), "main = print nowhere").unwrap();
+    let output = record(folder.path(), &["Bad.hs"]);
+    assert!(
+        output.status.code() == Some(2) && stderr(&output).contains("not in scope: nowhere"),
+        "{}",
+        stderr(&output)
+    );
+}
+
+#[test]
+fn missing_profiling_libraries_are_named_with_their_remedy() {
+    // A package that was built without profiling, in a database of its own.
+    let folder = workspace("workshop");
+    let script = r#"ghc -v0 -c -this-unit-id shapes-0 -outputdir plain shapes/src/Shapes.hs && ghc-pkg init db &&
+        printf 'name: shapes\nversion: 0\nid: shapes-0\nkey: shapes-0\nexposed: True\nexposed-modules: Shapes\nimport-dirs: "%s/plain"\n' "$PWD" |
+        ghc-pkg -v0 --package-db db register -"#;
+    assert!(std::process::Command::new("sh").args(["-c", script]).current_dir(&folder).status().unwrap().success());
+    let output = record(folder.path(), &["tiler/app/Main.hs", "--ghc-option=-package-db=db"]);
+    assert!(stderr(&output).contains("install `ghc-prof`"), "{}", stderr(&output));
+}
