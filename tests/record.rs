@@ -10,14 +10,9 @@ use support::*;
 
 /// A copy of a fixture to work in.
 fn workspace(fixture_folder: &str) -> tempfile::TempDir {
-    let (from, to) =
-        (fixtures().join(fixture_folder), tempfile::Builder::new().prefix("with space").tempdir().unwrap());
-    for file in files_in(&from) {
-        let copy = to.path().join(file.strip_prefix(&from).unwrap());
-        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        std::fs::copy(file, copy).unwrap();
-    }
-    to
+    let copy = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
+    copy_folder(&fixtures().join(fixture_folder), copy.path());
+    copy
 }
 
 fn record(folder: &Path, arguments: &[&str]) -> Output {

@@ -60,7 +60,7 @@ pub async fn install(library: &Library) -> anyhow::Result<()> {
             let staged = library
                 .stage(move |stage| files(program).try_for_each(|(name, data)| stage.add(&name, &mut &data[..])))
                 .await?;
-            library.create_run(NewRun { project: project.clone(), title: program.to_owned() }, staged).await?;
+            library.create_run(NewRun::titled(project.clone(), program), staged).await?;
         }
     }
     Ok(())

@@ -11,13 +11,20 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 use crate::intake::{Budget, IntakeError, Stage, Staged};
-use crate::store::{NewRun, RunRecord, Store, StoreError, StoredFile, Summary};
+use crate::store::{DAY, NewRun, RunRecord, Store, StoreError, StoredFile, Summary, now};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub run_bytes: u64,
     pub cache_bytes: u64,
     pub concurrent_uploads: usize,
+}
+
+impl Limits {
+    /// For a command that works on a store by itself.
+    pub fn for_command(run_bytes: u64, cache_bytes: u64) -> Self {
+        Self { run_bytes, cache_bytes, concurrent_uploads: 4 }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -86,7 +93,10 @@ impl Library {
     }
 
     pub async fn create_run(&self, new: NewRun, staged: Staged) -> Result<RunRecord, LibraryError> {
-        let record = self.store.create_run(new, &staged).await?;
+        let (record, is_new) = self.store.create_run(new, &staged).await?;
+        if !is_new {
+            return Ok(record);
+        }
         // What was parsed on the way in is the run, unless files were renamed or dropped as repeats.
         let stored = self.store.files(&record.id).await?;
         if stored.iter().map(|file| &file.path).eq(staged.files.iter().map(|file| &file.path)) {
@@ -108,7 +118,7 @@ impl Library {
     }
 
     pub async fn delete_run(&self, record: &RunRecord) -> Result<(), LibraryError> {
-        self.store.delete_run(&record.id).await?;
+        self.store.delete_run(&record.id, false).await?;
         self.forget(record).await;
         Ok(())
     }
@@ -156,6 +166,27 @@ impl Library {
         if let Err(error) = save.await {
             tracing::warn!(run = record.id, %error, "cannot summarise");
         }
+    }
+
+    /// What a server does from time to time. Runs are deleted only if `keep_days` is set.
+    pub async fn tidy(&self, keep_days: Option<u32>) -> Result<(), StoreError> {
+        if let Some(days) = keep_days {
+            for record in self.store.runs_before(now() - i64::from(days) * DAY).await? {
+                tracing::info!(run = record.id, project = record.project, "deleting an old run");
+                self.store.delete_run(&record.id, true).await?;
+            }
+        }
+        self.store.remove_expired_secrets().await?;
+        self.store.collect_garbage(now() - DAY).await?;
+        self.rebuild_summaries().await
+    }
+
+    pub fn cached_bytes(&self) -> u64 {
+        self.cache.weighted_size() << 10
+    }
+
+    pub fn uploads_in_progress(&self) -> usize {
+        self.limits.concurrent_uploads - self.uploads.available_permits()
     }
 
     pub async fn rebuild_summaries(&self) -> Result<(), StoreError> {

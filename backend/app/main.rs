@@ -11,6 +11,7 @@ mod render;
 mod secret;
 mod signals;
 mod store;
+
 mod web;
 
 fn main() -> std::process::ExitCode {

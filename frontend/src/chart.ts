@@ -11,8 +11,8 @@ interface ChartData {
   plot: { left: number; right: number; top: number; bottom: number };
   seconds: number[];
   layers: number[][];
-/** Whether the layers are parts of each other, and so have no total. */
-overlap: boolean;
+  /** Whether the layers are parts of each other, and so have no total. */
+  overlap: boolean;
   /** The page of one sample, on the charts that also zoom. */
   moment: string | null;
 }
@@ -43,10 +43,10 @@ class Chart {
   }
 
   get zooms(): boolean {
-return this.data.moment !== null || this.data.overlap;
-}
+    return this.data.moment !== null || this.data.overlap;
+  }
 
-/** Pixels on the screen for each unit of the SVG. */
+  /** Pixels on the screen for each unit of the SVG. */
   private get scale(): number {
     return this.plot.clientWidth / (this.plot.querySelector("svg")?.viewBox.baseVal.width ?? 1);
   }

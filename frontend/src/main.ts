@@ -2,8 +2,8 @@
 // Every listener is on the document, so content that is swapped in needs no setting up.
 import { enableCharts } from "./chart";
 import { enableCodeTips } from "./code";
-import { enableDeleting } from "./delete";
 import { enableFlames } from "./flame";
+import { enableForms } from "./forms";
 import { enableHighlighting } from "./highlight";
 import { enableNavigation } from "./navigation";
 import { enableSearch } from "./search";
@@ -20,4 +20,4 @@ enableCharts();
 enableFlames();
 enableSearch();
 enableUploads();
-enableDeleting();
+enableForms();

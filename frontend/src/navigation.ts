@@ -52,12 +52,14 @@ function replaceKeepingFocus(page: Document): void {
   const links = () => [...document.querySelectorAll<HTMLElement>("main a")];
   const namesakes = () => links().filter((link) => link.textContent === focused?.textContent);
   const rank = focused instanceof HTMLElement ? namesakes().indexOf(focused) : -1;
+  const draft = document.getElementById("field-comment");
   hideTooltip();
   document.title = page.title;
   for (const selector of ["main", ".tabs"]) {
     const fresh = page.querySelector(selector);
     if (fresh) document.querySelector(selector)?.replaceWith(fresh);
   }
+  if (draft) document.getElementById(draft.id)?.replaceWith(draft);
   if (focused instanceof HTMLInputElement && focused.id) {
     // The field itself moves over, with whatever was typed meanwhile.
     document.getElementById(focused.id)?.replaceWith(focused);

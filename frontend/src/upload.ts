@@ -40,8 +40,7 @@ function send(form: HTMLFormElement, files: NamedFile[]): void {
   });
   request.addEventListener("loadend", () => {
     if (request.status === 200 || request.status === 201) {
-      const { url }: { url: string } = JSON.parse(request.responseText);
-      location.assign(url);
+      location.assign(request.getResponseHeader("Location") ?? "");
     } else {
       tell(form, errorMessage(request.status, request.responseText), true);
     }
@@ -56,13 +55,21 @@ export function enableUploads(): void {
   });
   on("submit", "form[data-upload]", (_, event) => event.preventDefault());
   document.addEventListener("paste", (event) => {
-const [form, files, text] = [uploader(), [...(event.clipboardData?.files ?? [])], event.clipboardData?.getData("text/plain")];
-if (!form || closest(event, "input, textarea")) return;
-// One line is more likely a slip of the hand than a report.
-if (files.length === 0 && text && /\n.|<<ghc: /.test(text)) files.push(new File([text], "pasted.txt"));
-if (files.length > 0) void upload(form, files.map((file) => ({ path: file.name, file })));
-});
-// The whole page is the target, so that a near miss does not make the browser open the file.
+    const [form, files, text] = [
+      uploader(),
+      [...(event.clipboardData?.files ?? [])],
+      event.clipboardData?.getData("text/plain"),
+    ];
+    if (!form || closest(event, "input, textarea")) return;
+    // One line is more likely a slip of the hand than a report.
+    if (files.length === 0 && text && /\n.|<<ghc: /.test(text)) files.push(new File([text], "pasted.txt"));
+    if (files.length > 0)
+      void upload(
+        form,
+        files.map((file) => ({ path: file.name, file })),
+      );
+  });
+  // The whole page is the target, so that a near miss does not make the browser open the file.
   document.addEventListener("dragover", (event) => {
     if (!uploader() || !event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();

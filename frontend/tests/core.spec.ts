@@ -19,9 +19,9 @@ test("hovering explains a name, and marks a variable's or a site's other places"
   const code = page.locator(".core").first();
   await code.getByText("x#", { exact: true }).first().hover();
   await expect(page.locator(".tooltip")).toContainText("an unboxed value of 8 bytes");
-await code.getByText("ds1", { exact: true }).first().hover();
-await expect(page.locator(".tooltip")).toContainText(":: [Int]");
-await code.getByText("x#", { exact: true }).first().hover();
+  await code.getByText("ds1", { exact: true }).first().hover();
+  await expect(page.locator(".tooltip")).toContainText(":: [Int]");
+  await code.getByText("x#", { exact: true }).first().hover();
   await expect(code.locator(".lit")).toHaveText(["x#", "x#", "x#"]);
   await code.getByText("orI#", { exact: true }).first().hover();
   await expect(page.locator(".tooltip")).toContainText(/allocat/);

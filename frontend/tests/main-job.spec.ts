@@ -51,7 +51,8 @@ test("files can be dropped on a run, and the run deleted", async ({ page }) => {
   await expect(page.locator(".finding")).toContainText("A lazy loop argument");
 
   page.on("dialog", (dialog) => dialog.accept());
-  await page.getByRole("button", { name: "Delete this run" }).click();
+  await link(page, "Edit or share").click();
+await page.getByRole("button", { name: "Delete this run" }).click();
   await expect(page.getByText("This project has no runs yet.")).toBeVisible();
 });
 

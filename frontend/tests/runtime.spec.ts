@@ -16,7 +16,10 @@ test("a marker is on the chart and is a time range; an info table leads to its s
 test("a counter leads to its site, which shows the count", async ({ page }) => {
   await upload(page, "counted", filesOf("stats", "9.10-plain"));
   await link(page, "Counters").click();
-  await page.getByRole("row", { name: /sat_s2Mk/ }).locator(".chip a").click();
+  await page
+    .getByRole("row", { name: /sat_s2Mk/ })
+    .locator(".chip a")
+    .click();
   await expect(page.getByRole("group", { name: "Sites" })).toContainText("Ticky counted 500,000 of them");
 });
 
@@ -29,10 +32,13 @@ test("an eventlog's time samples make a flame graph", async ({ page }) => {
 
 test("a pasted summary is set against the profile", async ({ page }) => {
   await upload(page, "pasted", [fixture("stats/9.10-auto/prog.prof")]);
-  await page.evaluate((text) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text/plain", text);
-    document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
-  }, readFileSync(fixture("stats/9.10-auto/extra/stats.txt"), "utf8"));
+  await page.evaluate(
+    (text) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", text);
+      document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    },
+    readFileSync(fixture("stats/9.10-auto/extra/stats.txt"), "utf8"),
+  );
   await expect(page.locator("main")).toContainText(/productivity.*455 MB is 1\.95 times the 233 MB/s);
 });

@@ -32,7 +32,7 @@ export async function startServer(flags = [], env = {}) {
     rmSync(data, { recursive: true });
   };
   for await (const line of createInterface(child.stdout)) {
-    if (line.includes("/sign-in?")) return { link: line.trim(), origin: new URL(line.trim()).origin, stop };
+    if (line.includes("/sign-in")) return { link: line.trim(), origin: new URL(line.trim()).origin, stop };
   }
   throw new Error("the server ended without printing its link");
 }

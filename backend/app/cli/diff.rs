@@ -30,10 +30,16 @@ pub struct Diff {
 pub struct LimitFlags {
     /// Exit 1 if total allocation grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_negative_numbers = true)]
-    pub max_alloc_growth: Option<f64>,
+    max_alloc_growth: Option<f64>,
     /// Exit 1 if the peak live heap grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_negative_numbers = true)]
-    pub max_peak_growth: Option<f64>,
+    max_peak_growth: Option<f64>,
+}
+
+impl From<LimitFlags> for Limits {
+    fn from(LimitFlags { max_alloc_growth, max_peak_growth }: LimitFlags) -> Self {
+        Self { max_alloc_growth, max_peak_growth }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,10 +64,7 @@ impl Diff {
             || self.size.read(std::slice::from_ref(&self.new)),
         );
         let comparison = Comparison { base: base?, new: new? };
-        let verdicts = comparison.check(Limits {
-            max_alloc_growth: self.limits.max_alloc_growth,
-            max_peak_growth: self.limits.max_peak_growth,
-        })?;
+        let verdicts = comparison.check(self.limits.into())?;
         write_output(self.output.as_ref(), |out| match self.format {
             Format::Text => terminal::write(&changes::of_comparison(comparison, &verdicts), out),
             Format::Markdown => markdown::write(&changes::of_comparison(comparison, &verdicts), out),

@@ -1,11 +1,14 @@
 //! The command line.
 
+mod admin;
 mod diff;
 mod export;
 mod open;
 mod record;
 mod report;
+mod revision;
 mod serve;
+mod upload;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,6 +17,7 @@ use std::process::ExitCode;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand};
 use thunkscope_analysis::Run;
+use thunkscope_formats::Problem;
 
 use crate::intake::{self, Budget};
 use crate::render::terminal::printable;
@@ -39,7 +43,15 @@ enum Command {
     /// Compare two runs; exits 1 past a limit, and 2 on an error
     Diff(diff::Diff),
     /// Build a program with the right flags, run it, and gather the files of a run
-    Record(record::Record),
+    Record(Box<record::Record>),
+    /// Send a run to a dashboard, and compare it with its baseline; exits as `diff` does
+    Upload(upload::Upload),
+    /// Save all runs, accounts and comments in one file
+    Backup(admin::Backup),
+    /// Add what a backup holds to a store
+    Restore(admin::Restore),
+    /// Print a link that lets a locked-out administrator back in
+    Recover(admin::Recover),
 }
 
 #[derive(Args, Clone, Copy)]
@@ -63,11 +75,7 @@ impl SizeLimit {
     fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
         let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
         refused.iter().for_each(|file| warn(&format!("{}: {}", file.path, file.remark)));
-        for file in &run.files {
-            for problem in &file.problems {
-                warn(&format!("{}{}: {}", file.name, problem.place(), problem.message));
-            }
-        }
+        run.files.iter().for_each(|file| warn_of_problems(&file.name, &file.problems));
         // The process is about to end, and freeing a large run piece by piece takes a while.
         Ok(Box::leak(Box::new(run)))
     }
@@ -77,6 +85,10 @@ impl Inputs {
     fn read(&self) -> anyhow::Result<&'static Run> {
         self.limit.read(&self.paths)
     }
+}
+
+fn warn_of_problems(file: &str, problems: &[Problem]) {
+    problems.iter().for_each(|problem| warn(&format!("{file}{}: {}", problem.place(), problem.message)));
 }
 
 fn warn(message: &str) {
@@ -114,6 +126,10 @@ pub fn run() -> ExitCode {
         Command::Export(export) => export.run(),
         Command::Diff(diff) => diff.run(),
         Command::Record(record) => record.run(),
+        Command::Upload(upload) => upload.run(),
+        Command::Backup(backup) => backup.run(),
+        Command::Restore(restore) => restore.run(),
+        Command::Recover(recover) => recover.run(),
     };
     outcome.unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(warn);

@@ -10,6 +10,7 @@ use anyhow::ensure;
 use clap::Args;
 
 use super::open::Open;
+use super::upload::Destination;
 use super::{Inputs, SizeLimit, warn, write_output};
 use crate::record::{Execution, Recipe, Stop};
 use crate::render::{document, terminal};
@@ -59,6 +60,11 @@ pub struct Record {
     no_open: bool,
     #[command(flatten)]
     limit: SizeLimit,
+    /// Send the run to a dashboard, as `upload` does
+    #[arg(long)]
+    upload: bool,
+    #[command(flatten)]
+    destination: Destination,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -73,10 +79,14 @@ impl Record {
         let folder = self.output.clone().unwrap_or_else(dated);
         let is_empty = folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
         ensure!(is_empty, "{} is not empty; give another folder with `--output`", folder.display());
+        self.upload.then(|| self.destination.target()).transpose()?;
         self.record_into(&folder)?;
         warn(&format!("the run is in {}", folder.display()));
 
         let inputs = Inputs { paths: vec![folder], limit: self.limit };
+        if self.upload {
+            return self.destination.send(&inputs);
+        }
         let report = document::of_run(inputs.read()?);
         write_output(None, |out| terminal::write(&report, out))?;
         if self.no_open || !std::io::stdout().is_terminal() { Ok(ExitCode::SUCCESS) } else { Open::of(inputs).run() }

@@ -6,7 +6,7 @@ mod unpack;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use self::paths::{files_under, read_paths};
+pub use self::paths::read_paths;
 pub use self::stage::{Stage, Staged, StagedFile};
 
 /// Why nothing more is taken in.

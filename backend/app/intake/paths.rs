@@ -15,6 +15,8 @@ pub struct Input {
     pub path: PathBuf,
     /// Whether it was named outright, and so must be readable.
     pub named: bool,
+    /// Its path without the folders above what was named, which are nobody else's business.
+    pub short_name: String,
 }
 
 impl Input {
@@ -32,15 +34,23 @@ impl Input {
 pub fn files_under(paths: &[PathBuf]) -> Result<Vec<Input>, IntakeError> {
     let mut inputs = Vec::new();
     for path in paths {
+        let short = |file: &Path| {
+            let below = file.strip_prefix(path.parent().unwrap_or(path)).unwrap_or(file);
+            below.to_string_lossy().into_owned()
+        };
         if !path.is_dir() {
-            inputs.push(Input { path: path.clone(), named: true });
+            inputs.push(Input { short_name: short(path), path: path.clone(), named: true });
             continue;
         }
         for entry in
             WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| entry.file_name() != ".git")
         {
             let entry = entry.map_err(|error| IntakeError::Unreadable(error.to_string()))?;
-            inputs.extend(entry.path().is_file().then(|| Input { path: entry.into_path(), named: false }));
+            inputs.extend(entry.path().is_file().then(|| Input {
+                short_name: short(entry.path()),
+                path: entry.into_path(),
+                named: false,
+            }));
         }
     }
     let mut seen = std::collections::HashSet::new();

@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 use thunkscope_analysis::{ReadFile, Refusal, read_file};
 use thunkscope_formats::WithoutEnvironment;
 
+use super::paths::files_under;
 use super::unpack::{Found, Plain, Unpacker, relative_path};
 use super::{Budget, IntakeError, Remark, nothing_readable};
 
@@ -65,8 +66,7 @@ impl Staged {
             .ok()
             .flatten();
         let first = self.files.first().map(|file| &*file.path);
-        let title = folder.or_else(|| self.read.iter().find_map(ReadFile::program)).or(first).unwrap_or("run");
-        title.replace(char::is_control, " ").chars().take(200).collect()
+        folder.or_else(|| self.read.iter().find_map(ReadFile::program)).or(first).unwrap_or("run").to_owned()
     }
 }
 
@@ -89,7 +89,7 @@ impl Stage {
     }
 
     /// A file that was `named` outright gets a remark if it is of no use.
-    pub fn add_as(&mut self, name: &str, reader: &mut dyn Read, named: bool) -> Result<(), IntakeError> {
+    fn add_as(&mut self, name: &str, reader: &mut dyn Read, named: bool) -> Result<(), IntakeError> {
         let (name, staged, scratch) = (relative_path(name), &mut self.staged, &self.scratch);
         Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, &mut |found| {
             let remark = match found {
@@ -101,12 +101,21 @@ impl Stage {
         })
     }
 
-    pub fn kept(&self) -> usize {
-        self.staged.files.len()
+    /// Takes what a command line names. Files go by their paths below the folder that holds each.
+    pub fn add_paths(&mut self, paths: &[PathBuf]) -> Result<(), IntakeError> {
+        for input in files_under(paths)? {
+            let (name, before) = (input.name(), self.staged.files.len());
+            let mut reader = input.open().map_err(|error| IntakeError::Unreadable(format!("{name}: {error}")))?;
+            self.add_as(&input.short_name, &mut reader, input.named)?;
+            if input.named && self.staged.files.len() == before {
+                return Err(self.refusal_of(&name));
+            }
+        }
+        Ok(())
     }
 
     /// Why the file that was added last is of no use.
-    pub fn refusal_of(&self, name: &str) -> IntakeError {
+    fn refusal_of(&self, name: &str) -> IntakeError {
         let cause =
             self.staged.remarks.last().map_or("it holds no profile, dump or Haskell source", |last| &last.remark);
         IntakeError::Unreadable(format!("{name}: {cause}"))

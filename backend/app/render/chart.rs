@@ -44,7 +44,7 @@ pub struct Chart<'a> {
 }
 
 /// Style sheets find grid and text by these colours, to adapt them to the theme.
-const GRID: RGBColor = RGBColor(0xe3, 0xe5, 0xe8);
+pub const GRID: RGBColor = RGBColor(0xe3, 0xe5, 0xe8);
 pub const INK: RGBColor = RGBColor(0x56, 0x5d, 0x66);
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;

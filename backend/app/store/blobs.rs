@@ -16,15 +16,18 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use super::{Store, Stored, now};
 use crate::intake::StagedFile;
 
+/// Sorted, since two uploads that lock rows in the same order cannot deadlock.
+type Hashes<'a> = std::collections::BTreeSet<&'a str>;
+
 fn location(hash: &str) -> object_store::path::Path {
     format!("{}/{hash}.zst", &hash[..2]).into()
 }
 
 impl Store {
     /// Each file stays claimed until [`release`] is called for it.
-    pub(super) async fn claim(&self, files: &[StagedFile]) -> Stored<()> {
+    pub(super) async fn claim(&self, hashes: &Hashes<'_>) -> Stored<()> {
         let mut transaction = self.database.begin().await?;
-        for hash in in_lock_order(files) {
+        for &hash in hashes {
             let claim = "INSERT INTO blobs (hash, claims, claimed) VALUES ($1, 1, $2)
                          ON CONFLICT (hash) DO UPDATE SET claims = blobs.claims + 1, claimed = $2";
             sqlx::query(claim).bind(hash).bind(now()).execute(&mut *transaction).await?;
@@ -32,11 +35,11 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Takes back the claims of an upload that failed. If that fails too, they expire.
-    pub(super) async fn abandon(&self, files: &[StagedFile]) {
+    /// Takes back claims, and removes the files that no run has come to name. If that fails, they expire.
+    pub(super) async fn abandon(&self, hashes: &Hashes<'_>) {
         let undo = async {
-            release(&mut *self.database.acquire().await?, files).await?;
-            self.remove_if_unused(files.iter().map(|file| file.hash.clone()).collect(), 0).await
+            release(&mut *self.database.acquire().await?, hashes).await?;
+            self.remove_if_unused(hashes.iter().map(|&hash| hash.to_owned()).collect(), 0).await
         };
         if let Err(error) = undo.await {
             tracing::warn!(%error, "the files of a failed upload stay until their claims expire");
@@ -45,14 +48,14 @@ impl Store {
 
     /// Returns once all are durable.
     pub(super) async fn write_all(&self, files: &[StagedFile]) -> Stored<()> {
-        let writes: Vec<_> = files.iter().map(|file| self.write(file)).collect();
+        let writes: Vec<_> = files.iter().map(|file| self.write(&file.hash, &file.compressed)).collect();
         let outcomes: Vec<Stored<()>> = stream::iter(writes).buffer_unordered(16).collect().await;
         outcomes.into_iter().collect()
     }
 
-    async fn write(&self, file: &StagedFile) -> Stored<()> {
-        let mut source = tokio::io::BufReader::with_capacity(1 << 20, tokio::fs::File::open(&file.compressed).await?);
-        let mut target = BufWriter::new(self.objects.clone(), location(&file.hash));
+    pub(super) async fn write(&self, hash: &str, compressed: &Path) -> Stored<()> {
+        let mut source = tokio::io::BufReader::with_capacity(1 << 20, tokio::fs::File::open(compressed).await?);
+        let mut target = BufWriter::new(self.objects.clone(), location(hash));
         if let Err(error) = tokio::io::copy_buf(&mut source, &mut target).await {
             target.abort().await?;
             return Err(error.into());
@@ -62,6 +65,15 @@ impl Store {
 
     /// The original bytes. It blocks, so it is for threads outside the runtime.
     pub fn reader(&self, hash: &str, runtime: &tokio::runtime::Handle) -> Stored<impl Read + use<>> {
+        Ok(zstd::Decoder::new(self.compressed(hash, runtime)?.1)?)
+    }
+
+    /// The object as it is stored, with its size.
+    pub(super) fn compressed(
+        &self,
+        hash: &str,
+        runtime: &tokio::runtime::Handle,
+    ) -> Stored<(u64, Box<dyn Read + Send>)> {
         let object = runtime.block_on(self.objects.get(&location(hash)))?;
         let compressed: Box<dyn Read + Send> = match object.payload {
             object_store::GetResultPayload::File(file, _) => Box::new(file),
@@ -70,7 +82,7 @@ impl Store {
                 runtime.clone(),
             )),
         };
-        Ok(zstd::Decoder::new(compressed)?)
+        Ok((object.meta.size, compressed))
     }
 
     /// Removes every object that no run names. Claims older than `abandoned_before` no longer count.
@@ -83,6 +95,11 @@ impl Store {
     pub(super) async fn remove_if_unused(&self, hashes: Vec<String>, abandoned_before: i64) -> Stored<()> {
         for hash in hashes {
             let mut transaction = self.database.begin().await?;
+            // PostgreSQL must wait for the row first, or the next statement would not see the run of an upload that it waited for.
+            sqlx::query("UPDATE blobs SET claims = claims WHERE hash = $1")
+                .bind(&hash)
+                .execute(&mut *transaction)
+                .await?;
             let delete = "DELETE FROM blobs WHERE hash = $1 AND (claims <= 0 OR claimed < $2)
                           AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = $1)";
             if sqlx::query(delete).bind(&hash).bind(abandoned_before).execute(&mut *transaction).await?.rows_affected()
@@ -99,8 +116,8 @@ impl Store {
     }
 }
 
-pub(super) async fn release(connection: &mut sqlx::AnyConnection, files: &[StagedFile]) -> Stored<()> {
-    for hash in in_lock_order(files) {
+pub(super) async fn release(connection: &mut sqlx::AnyConnection, hashes: &Hashes<'_>) -> Stored<()> {
+    for &hash in hashes {
         sqlx::query("UPDATE blobs SET claims = claims - 1 WHERE hash = $1")
             .bind(hash)
             .execute(&mut *connection)
@@ -109,8 +126,13 @@ pub(super) async fn release(connection: &mut sqlx::AnyConnection, files: &[Stage
     Ok(())
 }
 
-/// Two uploads that lock rows in the same order cannot deadlock.
-fn in_lock_order(files: &[StagedFile]) -> std::collections::BTreeSet<&str> {
+/// SQLite refuses a transaction that reads and then finds another writing, so those write first.
+pub(super) async fn lock(connection: &mut sqlx::AnyConnection) -> Stored<()> {
+    sqlx::query("UPDATE blobs SET claims = claims WHERE hash = ''").execute(connection).await?;
+    Ok(())
+}
+
+pub(super) fn hashes(files: &[StagedFile]) -> Hashes<'_> {
     files.iter().map(|file| &*file.hash).collect()
 }
 

@@ -4,34 +4,22 @@ use std::collections::HashMap;
 
 use sqlx::AnyConnection;
 
-use super::{Store, Stored, blobs, now};
+use super::{Details, ProjectName, Store, Stored, blobs, new_id, now, now_micros, plain_text};
 use crate::intake::{Remark, Staged};
-use crate::secret;
-
-/// A name that is safe as one segment of a URL.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ProjectName(String);
-
-#[derive(Debug, thiserror::Error)]
-#[error("a project's name is 1 to 64 letters, digits, dots, dashes or underscores, and starts with a letter or digit")]
-pub struct BadName;
-
-impl ProjectName {
-    pub fn new(name: &str) -> Result<Self, BadName> {
-        let is_valid = name.starts_with(char::is_alphanumeric)
-            && name.chars().count() <= 64
-            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
-        is_valid.then(|| Self(name.to_owned())).ok_or(BadName)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
 
 pub struct NewRun {
     pub project: ProjectName,
-    pub title: String,
+    pub details: Details,
+    /// The account, if there is one.
+    pub uploader: String,
+    /// A second upload with the same key is taken for a retry of the first.
+    pub upload_key: Option<String>,
+}
+
+impl NewRun {
+    pub fn titled(project: ProjectName, title: &str) -> Self {
+        Self { project, details: Details::titled(title), uploader: String::new(), upload_key: None }
+    }
 }
 
 #[derive(Debug, Clone, sqlx::FromRow)]
@@ -39,15 +27,37 @@ pub struct RunRecord {
     pub id: String,
     pub project: String,
     pub title: String,
+    pub branch: String,
+    pub commit_id: String,
+    pub(super) labels: String,
+    pinned: i64,
+    pub uploader: String,
     pub created_micros: i64,
     pub revision: i64,
 }
 
 impl RunRecord {
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.labels.split(',').filter(|label| !label.is_empty())
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.pinned != 0
+    }
+
+    pub fn short_commit(&self) -> &str {
+        &self.commit_id[..self.commit_id.floor_char_boundary(8)]
+    }
+
     /// Enough to tell it from the project's other runs.
     pub fn description(&self) -> String {
-        let created = jiff::Timestamp::from_microsecond(self.created_micros).unwrap_or_default();
-        format!("{} · {}", self.title, created.strftime("%Y-%m-%d %H:%M UTC"))
+        let created = jiff::Timestamp::from_microsecond(self.created_micros)
+            .unwrap_or_default()
+            .strftime("%Y-%m-%d %H:%M UTC")
+            .to_string();
+        let parts =
+            [&self.title, &self.branch, self.short_commit()].into_iter().chain(self.labels()).chain([&*created]);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -59,44 +69,52 @@ pub struct StoredFile {
 }
 
 impl Store {
-    /// The run appears whole or not at all, and only once its files are durable.
-    pub async fn create_run(&self, new: NewRun, staged: &Staged) -> Stored<RunRecord> {
-        let created_micros = jiff::Timestamp::now().as_microsecond();
-        let record = RunRecord {
-            id: secret::random::<6>(),
-            project: new.project.0,
-            title: new.title,
-            created_micros,
-            revision: 1,
-        };
-        self.claim(&staged.files).await?;
+    /// The run appears whole or not at all, and only once its files are durable. Also returns
+    /// whether it is new, and not that of an earlier upload with the same key.
+    pub async fn create_run(&self, new: NewRun, staged: &Staged) -> Stored<(RunRecord, bool)> {
+        let (id, hashes) = (new_id(), blobs::hashes(&staged.files));
+        let key = new.upload_key.as_deref().map_or_else(|| id.clone(), |key| format!("sent {}", plain_text(key)));
+        self.claim(&hashes).await?;
         let insert = async {
             self.write_all(&staged.files).await?;
             let mut transaction = self.database.begin().await?;
-            let project = sqlx::query("INSERT INTO projects (name, created) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-            project.bind(&record.project).bind(now()).execute(&mut *transaction).await?;
-            let run = sqlx::query(
-                "INSERT INTO runs (id, project, title, created_micros, revision) VALUES ($1, $2, $3, $4, 1)",
-            );
-            run.bind(&record.id)
-                .bind(&record.project)
-                .bind(&record.title)
-                .bind(created_micros)
-                .execute(&mut *transaction)
-                .await?;
-            attach(&mut transaction, &record.id, staged).await?;
-            Ok(transaction.commit().await?)
+            ensure_project(&mut transaction, &new.project).await?;
+            let insert = "INSERT INTO runs (title, branch, commit_id, labels, id, project, uploader, upload_key, created_micros, revision)
+                          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1) ON CONFLICT (project, upload_key) DO NOTHING";
+            let insert =
+                new.details.columns().into_iter().fold(sqlx::query(insert), |insert, column| insert.bind(column));
+            let insert = insert.bind(&id).bind(new.project.as_str()).bind(&new.uploader).bind(&key).bind(now_micros());
+            let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
+            if is_new {
+                attach(&mut transaction, &id, staged).await?;
+            }
+            let stored = sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND upload_key = $2")
+                .bind(new.project.as_str())
+                .bind(&key);
+            let record = stored.fetch_one(&mut *transaction).await?;
+            transaction.commit().await?;
+            Ok((record, is_new))
         };
-        if let Err(error) = insert.await {
-            self.abandon(&staged.files).await;
-            return Err(error);
+        let outcome = insert.await;
+        if !matches!(outcome, Ok((_, true))) {
+            self.abandon(&hashes).await;
         }
-        Ok(record)
+        outcome
+    }
+
+    pub async fn set_details(&self, run: &str, details: &Details, is_pinned: bool) -> Stored<()> {
+        let update = sqlx::query(
+            "UPDATE runs SET title = $1, branch = $2, commit_id = $3, labels = $4, pinned = $5 WHERE id = $6",
+        );
+        let update = details.columns().into_iter().fold(update, |update, column| update.bind(column));
+        update.bind(i64::from(is_pinned)).bind(run).execute(&self.database).await?;
+        Ok(())
     }
 
     /// Returns false if the run is gone.
     pub async fn add_files(&self, run: &str, staged: &Staged) -> Stored<bool> {
-        self.claim(&staged.files).await?;
+        let hashes = blobs::hashes(&staged.files);
+        self.claim(&hashes).await?;
         let update = async {
             self.write_all(&staged.files).await?;
             let mut transaction = self.database.begin().await?;
@@ -110,7 +128,7 @@ impl Store {
         };
         let outcome = update.await;
         if !matches!(outcome, Ok(true)) {
-            self.abandon(&staged.files).await;
+            self.abandon(&hashes).await;
         }
         outcome
     }
@@ -125,19 +143,11 @@ impl Store {
         Ok(query.bind(project.as_str()).bind(title).fetch_optional(&self.database).await?)
     }
 
-    /// The run that another is compared with by default: the latest before it.
-    pub async fn baseline(&self, run: &RunRecord) -> Stored<Option<RunRecord>> {
-        let query = sqlx::query_as(
-            "SELECT * FROM runs WHERE project = $1 AND created_micros < $2 ORDER BY created_micros DESC LIMIT 1",
-        );
-        Ok(query.bind(&run.project).bind(run.created_micros).fetch_optional(&self.database).await?)
-    }
-
-    /// The project's latest other runs.
-    pub async fn runs_to_compare(&self, run: &RunRecord) -> Stored<Vec<RunRecord>> {
+    /// Those that are not pinned, oldest first.
+    pub async fn runs_before(&self, seconds: i64) -> Stored<Vec<RunRecord>> {
         let query =
-            sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND id <> $2 ORDER BY created_micros DESC LIMIT 100");
-        Ok(query.bind(&run.project).bind(&run.id).fetch_all(&self.database).await?)
+            sqlx::query_as("SELECT * FROM runs WHERE pinned = 0 AND created_micros < $1 ORDER BY created_micros");
+        Ok(query.bind(seconds.saturating_mul(1_000_000)).fetch_all(&self.database).await?)
     }
 
     /// In the order in which they came.
@@ -153,18 +163,24 @@ impl Store {
     }
 
     /// Also frees the files that no other run has.
-    pub async fn delete_run(&self, run: &str) -> Stored<()> {
+    pub async fn delete_run(&self, run: &str, spare_if_pinned: bool) -> Stored<()> {
         let mut transaction = self.database.begin().await?;
         // Writing first takes the lock, so no file can be added between reading and deleting.
-        sqlx::query("UPDATE runs SET revision = revision + 1 WHERE id = $1")
-            .bind(run)
-            .execute(&mut *transaction)
-            .await?;
+        let lock = sqlx::query("UPDATE runs SET revision = revision + 1 WHERE id = $1 AND pinned <= $2");
+        if lock.bind(run).bind(i64::from(!spare_if_pinned)).execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Ok(());
+        }
         let held = files(&mut transaction, run).await?;
         sqlx::query("DELETE FROM runs WHERE id = $1").bind(run).execute(&mut *transaction).await?;
         transaction.commit().await?;
         self.remove_if_unused(held.into_iter().map(|file| file.hash).collect(), 0).await
     }
+}
+
+pub(super) async fn ensure_project(connection: &mut AnyConnection, project: &ProjectName) -> Stored<()> {
+    let insert = sqlx::query("INSERT INTO projects (name, created) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+    insert.bind(project.as_str()).bind(now()).execute(connection).await?;
+    Ok(())
 }
 
 async fn files(connection: &mut AnyConnection, run: &str) -> Stored<Vec<StoredFile>> {
@@ -176,7 +192,7 @@ async fn files(connection: &mut AnyConnection, run: &str) -> Stored<Vec<StoredFi
 
 /// A file that the run already has is skipped; another of the same path gets a number.
 async fn attach(connection: &mut AnyConnection, run: &str, staged: &Staged) -> Stored<()> {
-    blobs::release(connection, &staged.files).await?;
+    blobs::release(connection, &blobs::hashes(&staged.files)).await?;
     let mut taken: HashMap<String, String> =
         files(connection, run).await?.into_iter().map(|file| (file.path, file.hash)).collect();
     for file in &staged.files {
@@ -208,7 +224,7 @@ async fn attach(connection: &mut AnyConnection, run: &str, staged: &Staged) -> S
         let insert = sqlx::query(
             "INSERT INTO run_remarks (run, path, remark) VALUES ($1, $2, $3) ON CONFLICT (run, path) DO UPDATE SET remark = $3",
         );
-        insert.bind(run).bind(&remark.path).bind(&remark.remark).execute(&mut *connection).await?;
+        insert.bind(run).bind(&remark.path).bind(remark.remark.replace('\0', "")).execute(&mut *connection).await?;
     }
     Ok(())
 }

@@ -10,12 +10,56 @@ use thunkscope_analysis::compare::{Comparison, ComparisonReport};
 use tokio::runtime::Handle;
 
 use super::App;
+use super::access::Visitor;
 use super::context::RunView;
 use super::error::{Reply, WebError};
 use super::openapi::Failure;
+use super::urls::Url;
 use crate::export::Format;
 use crate::render::{changes, markdown, terminal};
-use crate::store::RunRecord;
+use crate::store::{ProjectName, RunFilter, RunRecord};
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct RunEntry {
+    id: String,
+    title: String,
+    branch: String,
+    commit: String,
+    labels: Vec<String>,
+    pinned: bool,
+    /// In RFC 3339's form.
+    created: String,
+    total_alloc: Option<i64>,
+    peak_heap: Option<i64>,
+    /// Of the cost centre that was asked for.
+    centre_alloc: Option<i64>,
+}
+
+/// A project's runs, newest first, a hundred at a time.
+#[utoipa::path(get, path = "/api/v1/projects/{project}/runs", params(("project" = String, Path), RunFilter, ("page" = Option<u32>, Query)), responses((status = 200, body = Vec<RunEntry>)))]
+pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here: Url) -> Reply<impl IntoResponse> {
+    const SIZE: usize = 100;
+    let (filter, page) =
+        (here.read::<RunFilter>()?, here.get("page").and_then(|number| number.parse::<u32>().ok()).unwrap_or(1));
+    let (runs, _) = app
+        .library
+        .store
+        .runs(&ProjectName::new(&project)?, &filter, page.saturating_sub(1) as usize * SIZE, SIZE)
+        .await?;
+    let entries = runs.into_iter().map(|run| RunEntry {
+        centre_alloc: run.centre_alloc().filter(|_| !filter.centre.is_empty()),
+        labels: run.record.labels().map(str::to_owned).collect(),
+        pinned: run.record.is_pinned(),
+        created: jiff::Timestamp::from_microsecond(run.record.created_micros).unwrap_or_default().to_string(),
+        id: run.record.id,
+        title: run.record.title,
+        branch: run.record.branch,
+        commit: run.record.commit_id,
+        total_alloc: run.total_alloc,
+        peak_heap: run.peak_heap,
+    });
+    Ok(axum::Json(entries.collect::<Vec<_>>()))
+}
 
 /// Everything about a run.
 #[utoipa::path(get, path = "/api/v1/runs/{id}/report", params(("id" = String, Path)), responses((status = 200, body = Report), (status = 404, body = Failure)))]
@@ -92,7 +136,11 @@ pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoRe
 
 /// Deletes a run, and the files that no other run has.
 #[utoipa::path(delete, path = "/api/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204), (status = 404, body = Failure)))]
-pub async fn delete_run(State(app): State<App>, record: RunRecord) -> Reply<StatusCode> {
+pub async fn delete_run(State(app): State<App>, visitor: Visitor, record: RunRecord) -> Reply<StatusCode> {
+    if !visitor.is_author_or_administrator(&record.uploader) {
+        return Err(WebError::new(StatusCode::FORBIDDEN, "Only its uploader or an administrator can delete a run."));
+    }
+    tracing::info!(run = record.id, project = record.project, by = visitor.account_id(), "deleting a run");
     tokio::spawn(async move { app.library.delete_run(&record).await }).await??;
     Ok(StatusCode::NO_CONTENT)
 }

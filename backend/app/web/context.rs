@@ -14,11 +14,12 @@ use thunkscope_formats::{BandId, ConstructorLabel};
 use thunkscope_ghc_core::Definition;
 
 use super::App;
+use super::access::Visitor;
 use super::error::{Reply, WebError};
 use super::urls::{Url, Urls};
-use super::views::{Frame, Link, Tab};
+use super::views::{Comments, Frame, Link, Tab};
 use crate::export::{View, ViewError};
-use crate::store::RunRecord;
+use crate::store::{Comment, Role, RunRecord};
 
 impl FromRequestParts<App> for RunRecord {
     type Rejection = WebError;
@@ -56,6 +57,9 @@ pub struct RunView {
     pub run: Arc<Run>,
     pub urls: Urls,
     pub here: Url,
+    pub visitor: Visitor,
+    /// Empty for a visitor without an account.
+    pub comments: Vec<Comment>,
 }
 
 impl FromRequestParts<App> for RunView {
@@ -64,7 +68,11 @@ impl FromRequestParts<App> for RunView {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
         let record = RunRecord::from_request_parts(parts, app).await?;
         let run = app.library.load(&record).await?;
-        Ok(Self { record, run, urls: app.urls.clone(), here: Url::from_request_parts(parts, app).await? })
+        let (here, Ok(visitor)) =
+            (Url::from_request_parts(parts, app).await?, Visitor::from_request_parts(parts, app).await);
+        let comments =
+            if visitor.is(Role::Viewer) { app.library.store.comments(&record.id).await? } else { Vec::new() };
+        Ok(Self { record, run, urls: app.urls.clone(), here, visitor, comments })
     }
 }
 
@@ -105,26 +113,44 @@ impl RunView {
     }
 
     pub fn page(&self, section: Section, title: &str, body: &impl Template) -> Reply<Html<String>> {
+        self.page_about(section, title, &[], body)
+    }
+
+    /// The comments on the `related` views are shown too.
+    pub fn page_about(
+        &self,
+        section: Section,
+        title: &str,
+        related: &[Url],
+        body: &impl Template,
+    ) -> Reply<Html<String>> {
+        let is_member = self.visitor.is(Role::Viewer);
         let is_offered = |own| match own {
             Section::Counters => !self.run.counters.is_empty(),
             Section::Runtime => !self.run.traces.is_empty() || self.run.summary().is_some(),
+            Section::Compare => is_member,
             _ => true,
         };
         let tabs = SECTIONS
             .into_iter()
             .filter(|&(own, ..)| is_offered(own))
             .map(|(own, name, path)| Tab { link: Link::new(name, self.url(path)), current: own == section });
-        let crumbs = vec![
-            Link::new(&self.record.project, self.urls.project(&self.record.project)),
-            Link::new(&self.record.title, self.url("")),
-        ];
+        let project = is_member.then(|| Link::new(&self.record.project, self.urls.project(&self.record.project)));
+        let crumbs = project.into_iter().chain([Link::new(&self.record.title, self.url(""))]).collect();
+        let about = if section == Section::Overview { "this run" } else { title };
+        let comments = (is_member && section != Section::None).then(|| Comments::new(self, about, related));
         Frame {
             crumbs,
             tabs: tabs.collect(),
             search: Some(self.url("/search").to_string()),
-            ..Frame::new(&self.urls, &format!("{title} · {}", self.record.title))
+            ..Frame::new(&self.urls, &self.visitor, &format!("{title} · {}", self.record.title))
         }
-        .page(body)
+        .page_with(body, comments)
+    }
+
+    /// What follows the run's own address.
+    pub fn address_of(&self, url: &Url) -> String {
+        url.to_string().strip_prefix(&self.urls.run(&self.record.id)).unwrap_or_default().to_owned()
     }
 
     pub fn chosen(&self) -> View<'_> {
@@ -149,12 +175,14 @@ impl RunView {
                     .store
                     .run(id)
                     .await?
+                    .filter(|base| self.visitor.may_compare(base))
                     .ok_or_else(|| WebError::not_found("The run to compare with does not exist."))?,
             ),
             None => app.library.store.baseline(&self.record).await?,
         };
         let Some(record) = record else { return Ok(None) };
-        Ok(Some(Self { run: app.library.load(&record).await?, record, urls: self.urls.clone(), here: Url::default() }))
+        let (run, urls, visitor) = (app.library.load(&record).await?, self.urls.clone(), self.visitor.clone());
+        Ok(Some(Self { run, record, urls, here: Url::default(), visitor, comments: Vec::new() }))
     }
 
     /// Links that download the current view. Each format may bring more parameters with it.

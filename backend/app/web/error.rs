@@ -3,11 +3,12 @@
 use askama::Template;
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
+use super::access::{Visitor, password};
 use super::views::{Frame, Prose};
 use crate::export::ViewError;
 use crate::intake::IntakeError;
@@ -49,6 +50,10 @@ impl From<LibraryError> for WebError {
                 StatusCode::INSUFFICIENT_STORAGE
             }
             LibraryError::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
+            LibraryError::Store(cause) if cause.is_disk_full() => {
+                tracing::error!(%cause, "the disk is full");
+                return Self::new(StatusCode::INSUFFICIENT_STORAGE, "The server's disk is full.");
+            }
             LibraryError::Gone => StatusCode::NOT_FOUND,
             _ => return Self::internal(&error),
         };
@@ -107,9 +112,12 @@ struct ErrorPage {
 /// Gives every failure its body, those of extractors and other layers too.
 pub async fn present(State(app): State<App>, request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
+    let address = request.uri().path_and_query().filter(|_| request.method() == Method::GET).map(ToString::to_string);
     let response = next.run(request).await;
     let status = response.status();
-    if !status.is_client_error() && !status.is_server_error() {
+    let is_page =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|own| own.as_bytes().starts_with(b"text/html"));
+    if is_page || !status.is_client_error() && !status.is_server_error() {
         return response;
     }
     let (mut parts, body) = response.into_parts();
@@ -119,7 +127,8 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
         (None, _) => String::from_utf8_lossy(&axum::body::to_bytes(body, 4096).await.unwrap_or_default()).into_owned(),
     };
     let title = match status {
-        StatusCode::UNAUTHORIZED => "Sign in first",
+        StatusCode::FORBIDDEN => "Not allowed",
+        StatusCode::UNPROCESSABLE_ENTITY => "That did not work",
         StatusCode::NOT_FOUND => "Not found",
         _ => status.canonical_reason().unwrap_or("Error"),
     };
@@ -135,11 +144,13 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
         )
             .into_response();
     }
-    let home = (status != StatusCode::UNAUTHORIZED).then(|| app.urls.home());
-    let frame = Frame { signed_in: home.is_some(), ..Frame::new(&app.urls, title) };
-    (
-        parts,
-        frame.page(&ErrorPage { title, message: Prose(message), home }).unwrap_or(axum::response::Html(String::new())),
-    )
-        .into_response()
+    let visitor = parts.extensions.remove::<Visitor>().unwrap_or_default();
+    let page = match status {
+        StatusCode::UNAUTHORIZED => password::page(&app, &address.unwrap_or_default(), None),
+        _ => {
+            let home = visitor.account().map(|_| app.urls.home());
+            Frame::new(&app.urls, &visitor, title).page(&ErrorPage { title, message: Prose(message), home })
+        }
+    };
+    (parts, page.unwrap_or(axum::response::Html(String::new()))).into_response()
 }

@@ -9,7 +9,7 @@ use super::{api, upload};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "thunkscope"),
-    paths(upload::create_run, upload::add_files, api::report, api::export, api::compare, api::file, api::delete_run),
+    paths(api::list_runs, upload::create_run, upload::add_files, api::report, api::export, api::compare, api::file, api::delete_run),
     components(schemas(crate::export::Format)),
     security(("bearer" = []))
 )]

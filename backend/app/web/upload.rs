@@ -4,26 +4,21 @@ use std::io;
 
 use axum::Json;
 use axum::extract::{Multipart, Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use futures_util::TryStreamExt;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::runtime::Handle;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::ToSchema;
 
 use super::App;
+use super::access::Visitor;
 use super::error::Reply;
 use super::openapi::Failure;
 use super::urls::Url;
 use crate::intake::{IntakeError, Remark, Stage};
-use crate::store::{NewRun, ProjectName, RunRecord};
-
-#[derive(Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Details {
-    title: Option<String>,
-}
+use crate::store::{Details, NewRun, ProjectName, RunRecord};
 
 #[derive(Serialize, ToSchema)]
 struct Accepted {
@@ -45,7 +40,7 @@ struct Files {
 #[utoipa::path(
     post,
     path = "/api/v1/projects/{project}/runs",
-    params(("project" = String, Path), Details),
+    params(("project" = String, Path), Details, ("idempotency-key" = Option<String>, Header, description = "A retry with the same key makes no second run")),
     request_body(content = Files, content_type = "multipart/form-data"),
     responses((status = 201, body = Accepted), (status = 413, body = Failure), (status = 422, body = Failure), (status = 503, body = Failure))
 )]
@@ -53,20 +48,31 @@ pub async fn create_run(
     State(app): State<App>,
     Path(project): Path<String>,
     here: Url,
+    visitor: Visitor,
+    headers: HeaderMap,
     multipart: Multipart,
 ) -> Reply<impl IntoResponse> {
-    let (project, details) = (ProjectName::new(&project)?, here.read::<Details>()?);
+    let (project, mut details) = (ProjectName::new(&project)?, here.read::<Details>()?);
     let staged = app.library.stage(move |stage| receive(multipart, stage)).await?;
-    let title = details.title.map_or_else(
-        || staged.suggested_title(),
-        |title| title.replace(char::is_control, " ").chars().take(200).collect(),
-    );
+    if details.title.trim().is_empty() {
+        details.title = staged.suggested_title();
+    }
+    let upload_key = headers
+        .get("idempotency-key")
+        .and_then(|key| key.to_str().ok())
+        .filter(|key| !key.is_empty())
+        .map(str::to_owned);
+    let new = NewRun { project, details, uploader: visitor.account_id().to_owned(), upload_key };
     let remarks = staged.remarks.clone();
     // On a task of its own, so that a visitor who leaves cannot stop it halfway.
     let library = app.library.clone();
-    let record = tokio::spawn(async move { library.create_run(NewRun { project, title }, staged).await }).await??;
-    let url = app.urls.run(&record.id);
-    Ok((StatusCode::CREATED, [(header::LOCATION, url.clone())], Json(Accepted { id: record.id, url, remarks })))
+    let record = tokio::spawn(async move { library.create_run(new, staged).await }).await??;
+    Ok((StatusCode::CREATED, accepted(&app, &headers, record.id, remarks)))
+}
+
+fn accepted(app: &App, request: &HeaderMap, id: String, remarks: Vec<Remark>) -> impl IntoResponse + use<> {
+    let url = app.urls.absolute(Some(request), format_args!("/runs/{id}"));
+    ([(header::LOCATION, app.urls.run(&id))], Json(Accepted { id, url, remarks }))
 }
 
 /// Adds files to a run. A different file of a path that the run has is kept under a numbered name.
@@ -77,12 +83,17 @@ pub async fn create_run(
     request_body(content = Files, content_type = "multipart/form-data"),
     responses((status = 200, body = Accepted), (status = 404, body = Failure), (status = 413, body = Failure), (status = 422, body = Failure))
 )]
-pub async fn add_files(State(app): State<App>, record: RunRecord, multipart: Multipart) -> Reply<impl IntoResponse> {
+pub async fn add_files(
+    State(app): State<App>,
+    record: RunRecord,
+    headers: HeaderMap,
+    multipart: Multipart,
+) -> Reply<impl IntoResponse> {
     let held = app.library.store.files(&record.id).await?;
     let staged = app.library.stage_beside(&held, move |stage| receive(multipart, stage)).await?;
-    let accepted = Accepted { id: record.id.clone(), url: app.urls.run(&record.id), remarks: staged.remarks.clone() };
+    let accepted = accepted(&app, &headers, record.id.clone(), staged.remarks.clone());
     tokio::spawn(async move { app.library.add_files(&record, staged).await }).await??;
-    Ok(Json(accepted))
+    Ok(accepted)
 }
 
 fn receive(mut multipart: Multipart, stage: &mut Stage) -> Result<(), IntakeError> {

@@ -87,5 +87,6 @@ pub fn show(view: &RunView) -> Page {
         uses: run.uses(definition).into_iter().take(200).map(qualified).collect(),
         guide: view.urls.guide("core"),
     };
-    view.page(Section::Core, bare, &page)
+    let title = focus.map_or_else(|| bare.to_owned(), |site| format!("the {} in {bare}", run.site_label(site)));
+    view.page(Section::Core, &title, &page)
 }

@@ -9,8 +9,10 @@ use thunkscope_ghc_core::Definition;
 
 use super::Page;
 use super::centres::without_profile;
+use crate::store::{Role, Summary};
 use crate::web::context::{RunView, Section};
 use crate::web::error::WebError;
+use crate::web::urls::Url;
 use crate::web::views::{
     Cell, Chip, CodeOptions, CodeView, Column, FindingView, HeapChart, Link, Prose, SourceView, Stat, Tab, Table,
     sites_table,
@@ -95,7 +97,14 @@ pub fn show(view: &RunView) -> Page {
             .map(|(text, path)| {
                 Link::new(text, view.url(path).with("focus", format_args!("={}.{}", centre.module, centre.label())))
             })
-            .into(),
+            .into_iter()
+            .chain(view.visitor.is(Role::Viewer).then(|| {
+                Link::new(
+                    "Over time",
+                    Url::new(view.urls.project(&view.record.project)).with("centre", Summary::centre_key(centre)),
+                )
+            }))
+            .collect(),
         source_link: run.source_of_centre(centre).map(|place| view.source_link(place)),
         stats: stats(view, linked, id),
         verdict: Prose(run.describe_charges(&charges).unwrap_or_else(|| {
@@ -124,7 +133,8 @@ pub fn show(view: &RunView) -> Page {
         callees: neighbour_table(view, linked, "Calls", &neighbours.callees).or_else("No other cost centre."),
         live: run.centre_series(id).map(|(heap, series)| HeapChart::linked(view, heap, &series, HeapChart::LOW)),
     };
-    view.page(Section::Centres, &centre.name, &page)
+    let related: Vec<_> = shown.iter().map(|&(definition, ..)| view.binding_url(definition)).collect();
+    view.page_about(Section::Centres, &centre.name, &related, &page)
 }
 
 /// The bindings with most of the centre's sites first, each with the first of those sites.

@@ -11,6 +11,7 @@ use super::Page;
 use crate::demo;
 use crate::store::ProjectName;
 use crate::web::App;
+use crate::web::access::Visitor;
 use crate::web::error::{Reply, WebError};
 use crate::web::urls::{Url, Urls};
 use crate::web::views::{
@@ -20,15 +21,18 @@ use crate::web::views::{
 const GUIDES: [(&str, &str); 3] =
     [("allocation", "Finding an allocation"), ("core", "Reading Core"), ("closures", "Closure types")];
 
-pub async fn show(State(app): State<App>, Path(topic): Path<String>, here: Url) -> Page {
+pub async fn show(State(app): State<App>, visitor: Visitor, Path(topic): Path<String>, here: Url) -> Page {
     let &(_, title) = GUIDES
         .iter()
         .find(|&&(name, _)| name == topic)
         .ok_or_else(|| WebError::not_found("There is no such guide."))?;
     let tabs = GUIDES.map(|(name, text)| Tab { link: Link::new(text, app.urls.guide(name)), current: name == topic });
-    let frame = Frame { tabs: tabs.into(), ..Frame::new(&app.urls, title) };
+    let frame = Frame { tabs: tabs.into(), ..Frame::new(&app.urls, &visitor, title) };
     let installed = app.library.store.find_run(&ProjectName::new(demo::PROJECT)?, "nodups").await?;
-    let example = Example::new(&app.urls, installed.map(|record| app.urls.run(&record.id)))?;
+    let example = Example::new(
+        &app.urls,
+        installed.filter(|_| visitor.account().is_some()).map(|record| app.urls.run(&record.id)),
+    )?;
     match &*topic {
         "allocation" => frame.page(&AllocationGuide { example }),
         "core" => frame.page(&CoreGuide { example, prefixes: explained_names() }),

@@ -11,7 +11,7 @@ use thunkscope_analysis::{FileId, LinkedProfile, Severity};
 
 use super::{Page, page_number};
 use crate::intake::Remark;
-use crate::store::StoredFile;
+use crate::store::{Role, StoredFile};
 use crate::web::App;
 use crate::web::context::{RunView, Section};
 use crate::web::urls::escaped;
@@ -33,7 +33,7 @@ struct Overview<'a> {
     chart: Option<(HeapChart, String)>,
     notices: Vec<(&'static str, Prose, Prose)>,
     files: Table,
-    uploader: Uploader,
+    uploader: Option<Uploader>,
 }
 
 pub async fn show(State(app): State<App>, view: RunView) -> Page {
@@ -77,7 +77,7 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         chart,
         notices: notices.collect(),
         files: files(view, stored, remarks),
-        uploader: Uploader::for_run(&view.urls, &view.record.id),
+        uploader: view.visitor.is(Role::Uploader).then(|| Uploader::for_run(&view.urls, &view.record.id)),
     };
     view.page(Section::Overview, "Overview", &page)
 }

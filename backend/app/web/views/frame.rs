@@ -2,8 +2,11 @@
 
 use askama::Template;
 use axum::response::Html;
+use thunkscope_analysis::format;
 
-use super::Link;
+use super::{Comments, Link};
+use crate::store::Role;
+use crate::web::access::Visitor;
 use crate::web::error::Reply;
 use crate::web::urls::{Url, Urls};
 
@@ -32,7 +35,7 @@ pub struct Frame {
     pub tabs: Vec<Tab>,
     /// The search page of the run that is shown.
     pub search: Option<String>,
-    pub signed_in: bool,
+    pub visitor: Visitor,
 }
 
 #[derive(Template)]
@@ -40,21 +43,26 @@ pub struct Frame {
 struct Layout<'a, Body: Template> {
     frame: &'a Frame,
     body: &'a Body,
+    comments: Option<Comments<'a>>,
 }
 
 impl Frame {
-    pub fn new(urls: &Urls, title: &str) -> Self {
+    pub fn new(urls: &Urls, visitor: &Visitor, title: &str) -> Self {
         Self {
             urls: urls.clone(),
             title: title.to_owned(),
             crumbs: Vec::new(),
             tabs: Vec::new(),
             search: None,
-            signed_in: true,
+            visitor: visitor.clone(),
         }
     }
 
     pub fn page(&self, body: &impl Template) -> Reply<Html<String>> {
-        Ok(Html(Layout { frame: self, body }.render()?))
+        self.page_with(body, None)
+    }
+
+    pub fn page_with(&self, body: &impl Template, comments: Option<Comments>) -> Reply<Html<String>> {
+        Ok(Html(Layout { frame: self, body, comments }.render()?))
     }
 }

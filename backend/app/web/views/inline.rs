@@ -43,6 +43,21 @@ pub struct Chip {
     pub is_guess: bool,
 }
 
+/// An instant, which scripts show in the visitor's own zone.
+#[derive(Template)]
+#[template(path = "parts/time.html")]
+pub struct Time(jiff::Timestamp);
+
+impl Time {
+    pub fn of_seconds(seconds: i64) -> Self {
+        Self::of_micros(seconds.saturating_mul(1_000_000))
+    }
+
+    pub fn of_micros(micros: i64) -> Self {
+        Self(jiff::Timestamp::from_microsecond(micros).unwrap_or_default())
+    }
+}
+
 /// A headline figure.
 pub struct Stat {
     pub value: String,

@@ -1,30 +1,36 @@
 //! The parts that pages are made of. Each renders itself through a template, and so escapes itself.
 
 mod code;
+mod comments;
 mod findings;
 mod flame;
 mod frame;
 mod heap_chart;
 mod inline;
 mod layout;
+mod secret;
 mod sites;
 mod source;
 mod table;
 mod tips;
+mod trend;
 mod uploader;
 
 pub use crate::render::html::Prose;
 pub use code::{CodeOptions, CodeView, Form};
+pub use comments::Comments;
 pub use findings::FindingView;
 pub use flame::{FlameView, reshaping_toggle};
 pub use frame::{Frame, Tab};
 pub use heap_chart::HeapChart;
-pub use inline::{Chip, Link, Stat};
+pub use inline::{Chip, Link, Stat, Time};
 pub use layout::MemoryLayout;
+pub use secret::NewSecret;
 pub use sites::{centres_table, sites_table};
 pub use source::SourceView;
 pub use table::{Cell, Column, Filter, Table};
 pub use tips::demands;
+pub use trend::{Measure, Step, Trend};
 pub use uploader::Uploader;
 
 macro_rules! rendered_by_template {
@@ -42,5 +48,7 @@ rendered_by_template!(
     MemoryLayout,
     SourceView,
     Table,
+    Time,
+    Trend,
     Uploader
 );

@@ -7,15 +7,16 @@ use thunkscope_analysis::queries::Page;
 use thunkscope_formats::Profile;
 
 use super::inline::shown_bytes;
-use super::{Chip, Link, Prose};
+use super::{Chip, Link, Prose, Time};
 use crate::render::colour::Colour;
 use crate::web::urls::Url;
 
 pub enum Cell {
     Empty,
     Code(String),
-    /// The instant for machines, and for people without scripts.
-    Time(String, String),
+    Time(Time),
+    /// The change from a baseline, and whether it is a regression.
+    Step(bool, Link),
     Path(Link),
     /// A link that is not what its row is about.
     Quiet(Link),
@@ -75,8 +76,7 @@ impl Cell {
     }
 
     pub fn time(micros: i64) -> Self {
-        let instant = jiff::Timestamp::from_microsecond(micros).unwrap_or_default();
-        Self::Time(format!("{instant:.0}"), instant.strftime("%Y-%m-%d %H:%M UTC").to_string())
+        Self::Time(Time::of_micros(micros))
     }
 
     pub fn share(part: u64, whole: u64) -> Self {
@@ -229,10 +229,22 @@ pub struct Filter {
     label: &'static str,
     value: String,
     rest: Url,
+    /// The id of a `datalist`.
+    suggestions: Option<&'static str>,
 }
 
 impl Filter {
     pub fn new(here: &Url, key: &'static str, label: &'static str) -> Self {
-        Self { key, label, value: here.get(key).unwrap_or_default().to_owned(), rest: here.without(&[key, "page"]) }
+        Self {
+            key,
+            label,
+            value: here.get(key).unwrap_or_default().to_owned(),
+            rest: here.without(&[key, "page"]),
+            suggestions: None,
+        }
+    }
+
+    pub fn suggesting(self, list: &'static str) -> Self {
+        Self { suggestions: Some(list), ..self }
     }
 }

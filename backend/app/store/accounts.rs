@@ -1,0 +1,169 @@
+//! The people of a team. An invitation makes an account, or gives an existing one a new way in.
+
+use serde::Deserialize;
+
+use super::{DAY, Store, Stored, hashed, new_id, new_secret, now, plain_text};
+
+/// Each may do all that the one before may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Viewer,
+    Uploader,
+    Administrator,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Uploader, Self::Administrator];
+
+    pub fn name(self) -> &'static str {
+        ["viewer", "uploader", "administrator"][self as usize]
+    }
+}
+
+impl TryFrom<String> for Role {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|role| role.name() == name).ok_or_else(|| format!("unknown role {name}"))
+    }
+}
+
+#[derive(Clone, sqlx::FromRow)]
+pub struct Account {
+    pub id: String,
+    pub name: String,
+    #[sqlx(try_from = "String")]
+    pub role: Role,
+    pub password_hash: Option<String>,
+}
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Invitation {
+    pub id: String,
+    pub name: String,
+    #[sqlx(try_from = "String")]
+    pub role: Role,
+    pub expires: i64,
+}
+
+pub enum Credential {
+    PasswordHash(String),
+    /// The issuer and subject, for single sign-on.
+    Identity(String),
+}
+
+impl Account {
+    /// Names are told apart whatever their case.
+    pub fn normal_name(typed: &str) -> String {
+        plain_text(typed).to_lowercase()
+    }
+}
+
+impl Store {
+    pub async fn accounts(&self) -> Stored<Vec<Account>> {
+        Ok(sqlx::query_as("SELECT * FROM accounts ORDER BY name").fetch_all(&self.database).await?)
+    }
+
+    pub async fn account_named(&self, name: &str) -> Stored<Option<Account>> {
+        let query = sqlx::query_as("SELECT * FROM accounts WHERE name = $1");
+        Ok(query.bind(Account::normal_name(name)).fetch_optional(&self.database).await?)
+    }
+
+    pub async fn account_with_identity(&self, identity: &str) -> Stored<Option<Account>> {
+        Ok(sqlx::query_as("SELECT * FROM accounts WHERE identity = $1")
+            .bind(identity)
+            .fetch_optional(&self.database)
+            .await?)
+    }
+
+    /// For someone whom the identity provider vouches for. `None` if the name is another's.
+    pub async fn enrol(&self, name: &str, role: Role, identity: &str) -> Stored<Option<Account>> {
+        let insert = "INSERT INTO accounts (id, name, role, identity, created) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
+        let insert =
+            sqlx::query(insert).bind(new_id()).bind(Account::normal_name(name)).bind(role.name()).bind(identity);
+        insert.bind(now()).execute(&self.database).await?;
+        self.account_with_identity(identity).await
+    }
+
+    /// An open invitation would undo the change, so it is withdrawn. `None` removes the account.
+    pub async fn set_role(&self, id: &str, role: Option<Role>) -> Stored<()> {
+        let mut transaction = self.database.begin().await?;
+        let withdraw = sqlx::query("DELETE FROM invitations WHERE name IN (SELECT name FROM accounts WHERE id = $1)");
+        withdraw.bind(id).execute(&mut *transaction).await?;
+        let change = match role {
+            Some(role) => sqlx::query("UPDATE accounts SET role = $2 WHERE id = $1").bind(id).bind(role.name()),
+            None => sqlx::query("DELETE FROM accounts WHERE id = $1").bind(id),
+        };
+        change.execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Ends all of the account's sessions.
+    pub async fn set_password(&self, id: &str, hash: &str) -> Stored<()> {
+        let mut transaction = self.database.begin().await?;
+        sqlx::query("UPDATE accounts SET password_hash = $2 WHERE id = $1")
+            .bind(id)
+            .bind(hash)
+            .execute(&mut *transaction)
+            .await?;
+        sqlx::query("DELETE FROM sessions WHERE account = $1").bind(id).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Returns the secret, which works once and for a week. It replaces any earlier one for the name.
+    pub async fn invite(&self, name: &str, role: Role) -> Stored<String> {
+        let (name, (secret, hash)) = (Account::normal_name(name), new_secret());
+        sqlx::query("DELETE FROM invitations WHERE name = $1").bind(&name).execute(&self.database).await?;
+        let insert =
+            sqlx::query("INSERT INTO invitations (id, secret_hash, name, role, expires) VALUES ($1, $2, $3, $4, $5)");
+        insert
+            .bind(new_id())
+            .bind(hash)
+            .bind(name)
+            .bind(role.name())
+            .bind(now() + 7 * DAY)
+            .execute(&self.database)
+            .await?;
+        Ok(secret)
+    }
+
+    pub async fn invitations(&self) -> Stored<Vec<Invitation>> {
+        Ok(sqlx::query_as("SELECT * FROM invitations WHERE expires > $1 ORDER BY name")
+            .bind(now())
+            .fetch_all(&self.database)
+            .await?)
+    }
+
+    pub async fn find_invitation(&self, secret: &str) -> Stored<Option<Invitation>> {
+        let query = sqlx::query_as("SELECT * FROM invitations WHERE secret_hash = $1 AND expires > $2");
+        Ok(query.bind(hashed(secret)).bind(now()).fetch_optional(&self.database).await?)
+    }
+
+    pub async fn withdraw_invitation(&self, id: &str) -> Stored<()> {
+        sqlx::query("DELETE FROM invitations WHERE id = $1").bind(id).execute(&self.database).await?;
+        Ok(())
+    }
+
+    /// The credential becomes the account's only one. `None` if the invitation has been used meanwhile.
+    pub async fn accept(&self, invitation: &Invitation, credential: Credential) -> Stored<Option<Account>> {
+        let (password_hash, identity) = match credential {
+            Credential::PasswordHash(hash) => (hash, String::new()),
+            Credential::Identity(identity) => (String::new(), identity),
+        };
+        let mut transaction = self.database.begin().await?;
+        let spend = sqlx::query("DELETE FROM invitations WHERE id = $1").bind(&invitation.id);
+        if spend.execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Ok(None);
+        }
+        let upsert = "INSERT INTO accounts (id, name, role, password_hash, identity, created) VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6)
+                      ON CONFLICT (name) DO UPDATE SET role = $3, password_hash = excluded.password_hash, identity = excluded.identity";
+        let upsert = sqlx::query(upsert).bind(new_id()).bind(&invitation.name).bind(invitation.role.name());
+        upsert.bind(password_hash).bind(identity).bind(now()).execute(&mut *transaction).await?;
+        let end = sqlx::query("DELETE FROM sessions WHERE account IN (SELECT id FROM accounts WHERE name = $1)");
+        end.bind(&invitation.name).execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        self.forget_attempts(&format!("name {}", invitation.name)).await?;
+        self.account_named(&invitation.name).await
+    }
+}

@@ -1,0 +1,123 @@
+//! One project: its runs, and their figures over time.
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::Redirect;
+use itertools::Itertools;
+use serde::Deserialize;
+use thunkscope_analysis::queries::Page as Rows;
+
+use super::Page;
+use crate::render::changes::growth;
+use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord};
+use crate::web::App;
+use crate::web::access::Visitor;
+use crate::web::error::{Reply, WebError};
+use crate::web::urls::{Url, Urls};
+use crate::web::views::{Cell, Column, Filter, Frame, Link, Measure, Step, Table, Trend, Uploader};
+
+#[derive(Template)]
+#[template(path = "pages/project.html")]
+struct ProjectPage<'a> {
+    name: &'a str,
+    filters: [Filter; 3],
+    centre: Filter,
+    centres: Vec<String>,
+    trends: Vec<Trend>,
+    runs: Table,
+    uploader: Option<Uploader>,
+    /// For an administrator.
+    main_branch: Option<String>,
+}
+
+pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<String>, here: Url) -> Page {
+    let project = ProjectName::new(&name).map_err(|_| WebError::not_found("There is no such project."))?;
+    let (store, urls, filter) = (&app.library.store, &app.urls, here.read::<RunFilter>()?);
+    let number = here.get("page").and_then(|number| number.parse::<u32>().ok()).unwrap_or(1).max(1) as usize;
+    let size = Rows::<()>::SIZE;
+    let (runs, total) = store.runs(&project, &filter, (number - 1) * size, size).await?;
+    let bases = store.baselines(&runs.iter().map(|run| &run.record).collect_vec(), &filter.centre).await?;
+    let steps = runs.iter().zip(&bases).rev().map(|(run, base)| Step { run, base: base.as_ref() }).collect_vec();
+
+    let centre_title = format!("Allocated by {}", filter.centre.trim());
+    let measures = [("Allocated", Measure::Alloc), ("Peak heap", Measure::Peak), (&centre_title, Measure::Centre)];
+    let measures = measures.into_iter().take(if filter.centre.trim().is_empty() { 2 } else { 3 });
+    let rows = Rows {
+        rows: steps.iter().rev().map(|step| row(urls, &here, step)).collect(),
+        number,
+        pages: total.div_ceil(size),
+        total,
+    };
+    let columns = vec![
+        Column::text("Run"),
+        Column::text("Branch"),
+        Column::text("Commit"),
+        Column::text("Labels"),
+        Column::wide("In short"),
+        Column::figure("Allocated"),
+        Column::figure("Change"),
+        Column::figure("Peak heap"),
+        Column::figure("Change"),
+        Column::text("Uploaded"),
+    ];
+    let when_empty = if here.pairs().is_empty() { "This project has no runs yet." } else { "No run matches." };
+    let page = ProjectPage {
+        name: &name,
+        filters: [("search", "Title or commit"), ("branch", "Branch"), ("label", "Label")]
+            .map(|(key, label)| Filter::new(&here, key, label)),
+        centre: Filter::new(&here, "centre", "Plot a cost centre: Module.name").suggesting("centres"),
+        centres: match runs.iter().find(|run| run.has_profile == Some(1)) {
+            Some(latest) => store.dearest_centres(&latest.record.id).await?,
+            None => Vec::new(),
+        },
+        trends: measures.filter_map(|(title, measure)| Trend::new(urls, title, &steps, measure)).collect(),
+        runs: Table::paged("Runs", columns, rows, &here, "page").without_empty_columns().or_else(when_empty),
+        uploader: visitor.is(Role::Uploader).then(|| Uploader::for_project(urls, &name)),
+        main_branch: if visitor.is(Role::Administrator) { Some(store.main_branch(&name).await?) } else { None },
+    };
+    Frame { crumbs: vec![Link::new(&name, urls.project(&name))], ..Frame::new(urls, &visitor, &name) }.page(&page)
+}
+
+fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
+    let ListedRun { record, headline, .. } = step.run;
+    let RunRecord { branch, title, .. } = record;
+    let only = |key, value: &str| Link::new(value, here.without(&["page"]).with(key, value));
+    let bytes = |measure: Measure| measure.of(step.run).map_or(Cell::Empty, Cell::bytes);
+    let change = |measure| {
+        step.change(measure).map_or(Cell::Empty, |change| {
+            Cell::Step(step.has_regressed(measure), Link::new(&growth(change), step.url(urls)))
+        })
+    };
+    let labels = record.labels().map(|label| only("label", label)).collect_vec();
+    vec![
+        Cell::Name(Link::new(title, urls.run(&record.id))),
+        if branch.is_empty() { Cell::Empty } else { Cell::Quiet(only("branch", branch)) },
+        if record.commit_id.is_empty() { Cell::Empty } else { Cell::Code(record.short_commit().to_owned()) },
+        if labels.is_empty() { Cell::Empty } else { Cell::names(labels.into_iter(), 3) },
+        Cell::prose(format!(
+            "{}{}",
+            if record.is_pinned() { "Pinned. " } else { "" },
+            headline.as_deref().unwrap_or_default()
+        )),
+        bytes(Measure::Alloc),
+        change(Measure::Alloc),
+        bytes(Measure::Peak),
+        change(Measure::Peak),
+        Cell::time(record.created_micros),
+    ]
+}
+
+#[derive(Deserialize)]
+pub struct Settings {
+    main_branch: String,
+}
+
+pub async fn set_main_branch(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Form(settings): Form<Settings>,
+) -> Reply<Redirect> {
+    app.library.store.set_main_branch(&ProjectName::new(&name)?, &settings.main_branch).await?;
+    Ok(Redirect::to(&app.urls.project(&name)))
+}

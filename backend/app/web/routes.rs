@@ -1,0 +1,119 @@
+//! Every route, with what a visitor needs to use it. There is no other way to add one.
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{MethodFilter, MethodRouter, on};
+
+use super::access::{self, Need, invitation, password, single_sign_on};
+use super::context::RunView;
+use super::error::WebError;
+use super::pages::{self, Page, comments, project, sharing, team};
+use super::{App, api, assets, monitoring, openapi, upload};
+use crate::store::Role::{Administrator, Uploader, Viewer};
+
+#[cfg(test)]
+mod tests;
+
+struct Route {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the test of permissions walks these"))]
+    method: Method,
+    path: &'static str,
+    need: Need,
+    handler: MethodRouter<App>,
+}
+
+fn route<T: 'static>(method: Method, path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
+    let filter = MethodFilter::try_from(method.clone()).expect("a standard method");
+    Route { method, path, need, handler: on(filter, handler) }
+}
+
+fn get<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
+    route(Method::GET, path, need, handler)
+}
+
+fn post<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
+    route(Method::POST, path, need, handler)
+}
+
+/// The limit of an upload counts bytes after decompression.
+fn upload<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
+    post(path, need, handler.layer(DefaultBodyLimit::disable()))
+}
+
+fn view(path: &'static str, show: fn(&RunView) -> Page) -> Route {
+    get(path, Need::ViewRun, move |view: RunView| view.compute(show))
+}
+
+fn table() -> Vec<Route> {
+    use Need::{Admission, CompareRun, Monitor, Nothing, Role, UploadToProject, ViewRun};
+    vec![
+        get("/healthz", Nothing, async || "ok\n"),
+        get("/static/{*path}", Nothing, assets::serve),
+        get("/sign-in", Nothing, password::form),
+        post("/sign-in", Nothing, password::sign_in),
+        get("/sign-in/sso", Nothing, single_sign_on::start),
+        get("/sign-in/sso/callback", Nothing, single_sign_on::finish),
+        get("/invitations/{secret}", Nothing, invitation::form),
+        post("/invitations/{secret}", Nothing, invitation::accept),
+        get("/shared/{secret}", Nothing, sharing::enter),
+        post("/sign-out", Role(Viewer), access::sign_out),
+        get("/account", Role(Viewer), password::account),
+        post("/account", Role(Viewer), password::change),
+        get("/metrics", Monitor, monitoring::metrics),
+        get("/team", Role(Administrator), team::show),
+        post("/team/invitations", Role(Administrator), team::invite),
+        post("/team/invitations/{invitation}/withdraw", Role(Administrator), team::withdraw),
+        post("/team/accounts/{account}", Role(Administrator), team::change_account),
+        post("/team/tokens", Role(Administrator), team::create_token),
+        post("/team/tokens/{token}/revoke", Role(Administrator), team::revoke_token),
+        get("/", Role(Viewer), pages::projects::list),
+        get("/guides/{topic}", Admission, pages::guides::show),
+        get("/projects/{project}", Role(Viewer), project::show),
+        post("/projects/{project}", Role(Administrator), project::set_main_branch),
+        get("/runs/{id}", ViewRun, pages::overview::show),
+        view("/runs/{id}/centres", pages::centres::show),
+        view("/runs/{id}/centre", pages::centre::show),
+        view("/runs/{id}/flame", pages::stacks::flame),
+        view("/runs/{id}/tree", pages::stacks::tree),
+        view("/runs/{id}/heap", pages::heap::show),
+        view("/runs/{id}/sample", pages::sample::show),
+        view("/runs/{id}/band", pages::band::show),
+        view("/runs/{id}/closures", pages::closures::show),
+        view("/runs/{id}/closure", pages::closure::show),
+        view("/runs/{id}/core", pages::core::show),
+        view("/runs/{id}/binding", pages::binding::show),
+        view("/runs/{id}/source", pages::source::show),
+        view("/runs/{id}/counters", pages::counters::show),
+        view("/runs/{id}/runtime", pages::runtime::show),
+        view("/runs/{id}/search", pages::search::show),
+        get("/runs/{id}/compare", Role(Viewer), pages::compare::show),
+        get("/runs/{id}/compare/code", Role(Viewer), pages::compare_code::show),
+        post("/runs/{id}/comments", Role(Viewer), comments::add),
+        post("/runs/{id}/comments/{comment}/delete", Role(Viewer), comments::delete),
+        get("/runs/{id}/settings", Role(Uploader), pages::settings::show),
+        post("/runs/{id}/settings", Role(Uploader), pages::settings::save),
+        post("/runs/{id}/shares", Role(Uploader), sharing::create),
+        post("/runs/{id}/shares/{share}/revoke", Role(Uploader), sharing::revoke),
+        get("/api/v1/openapi.json", Role(Viewer), openapi::describe),
+        get("/api/v1/projects/{project}/runs", Role(Viewer), api::list_runs),
+        upload("/api/v1/projects/{project}/runs", UploadToProject, upload::create_run),
+        route(Method::DELETE, "/api/v1/runs/{id}", Role(Uploader), api::delete_run),
+        get("/api/v1/runs/{id}/report", ViewRun, api::report),
+        get("/api/v1/runs/{id}/export", ViewRun, api::export),
+        get("/api/v1/runs/{id}/compare", CompareRun, api::compare),
+        upload("/api/v1/runs/{id}/files", Role(Uploader), upload::add_files),
+        get("/api/v1/runs/{id}/files/{*path}", ViewRun, api::file),
+    ]
+}
+
+pub fn router(app: &App) -> Router<App> {
+    let guard = |need| from_fn_with_state((app.clone(), need), access::require);
+    let missing = async || WebError::not_found("There is no such page.");
+    let routes = table()
+        .into_iter()
+        .fold(Router::new(), |router, route| router.route(route.path, route.handler.route_layer(guard(route.need))));
+    routes.fallback(missing.layer(guard(Need::Admission)))
+}

@@ -1,0 +1,129 @@
+//! One figure across a project's runs, with each run as a link.
+
+use askama::Template;
+use itertools::Itertools;
+use plotters::prelude::*;
+use thunkscope_analysis::compare::Change;
+use thunkscope_analysis::format;
+
+use crate::render::chart::{self, GRID, axis_bytes, font, rgb};
+use crate::render::colour::Colour;
+use crate::store::ListedRun;
+use crate::web::urls::{Url, Urls};
+
+/// A run has regressed where it exceeds its baseline by this many percent. Allocation is exact,
+/// while a peak depends on when the samples fell.
+const ALLOC_NOISE: f64 = 2.0;
+const PEAK_NOISE: f64 = 15.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    Alloc,
+    Peak,
+    Centre,
+}
+
+/// A run, and the one that it is compared with.
+pub struct Step<'a> {
+    pub run: &'a ListedRun,
+    pub base: Option<&'a ListedRun>,
+}
+
+impl Measure {
+    pub fn of(self, run: &ListedRun) -> Option<u64> {
+        match self {
+            Self::Alloc => run.total_alloc,
+            Self::Peak => run.peak_heap,
+            Self::Centre => run.centre_alloc(),
+        }
+        .map(|bytes| bytes as u64)
+    }
+}
+
+impl Step<'_> {
+    pub fn change(&self, measure: Measure) -> Option<Change> {
+        let base = self.base.filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
+        Some(Change { base: measure.of(base)?, new: measure.of(self.run)? })
+    }
+
+    pub fn has_regressed(&self, measure: Measure) -> bool {
+        let noise = if measure == Measure::Peak { PEAK_NOISE } else { ALLOC_NOISE };
+        self.change(measure).is_some_and(|change| change.growth() > noise && change.difference() > 100_000)
+    }
+
+    /// The comparison, or else the run.
+    pub fn url(&self, urls: &Urls) -> Url {
+        let run = urls.run(&self.run.record.id);
+        self.base
+            .map_or_else(|| Url::new(&run), |base| Url::new(format!("{run}/compare")).with("base", &base.record.id))
+    }
+}
+
+struct Point {
+    at: (i32, i32),
+    href: Url,
+    description: String,
+    has_regressed: bool,
+}
+
+#[derive(Template)]
+#[template(path = "parts/trend.html")]
+pub struct Trend {
+    title: String,
+    svg: String,
+    points: Vec<Point>,
+}
+
+impl Trend {
+    const SIZE: (u32, u32) = (620, 220);
+
+    /// `steps` are oldest first. `None` if fewer than two have the figure.
+    pub fn new(urls: &Urls, title: &str, steps: &[Step], measure: Measure) -> Option<Self> {
+        let measured = steps
+            .iter()
+            .enumerate()
+            .filter_map(|(at, step)| Some(((at as f64, measure.of(step.run)? as f64), step)))
+            .collect_vec();
+        measured.get(1)?;
+        let top = measured.iter().map(|((_, bytes), _)| bytes * 1.08).fold(1.0, f64::max);
+        let name = |at: &f64| {
+            let record =
+                steps.get(*at as usize).filter(|_| at.fract() == 0.0 && *at >= 0.0).map(|step| &step.run.record);
+            let day = record.and_then(|record| jiff::Timestamp::from_microsecond(record.created_micros).ok());
+            day.map(|day| day.strftime("%-d %b").to_string()).unwrap_or_default()
+        };
+        let (svg, places) = chart::svg(Self::SIZE, |area| {
+            let mut builder = ChartBuilder::on(area);
+            builder.margin_top(8).margin_right(22).x_label_area_size(24).y_label_area_size(66);
+            let mut chart = builder.build_cartesian_2d(-0.4..steps.len() as f64 - 0.6, 0.0..top)?;
+            let mut mesh = chart.configure_mesh();
+            mesh.disable_x_mesh()
+                .max_light_lines(0)
+                .bold_line_style(GRID)
+                .axis_style(GRID)
+                .label_style(font())
+                .x_labels(6)
+                .y_labels(5);
+            mesh.x_label_formatter(&name).y_label_formatter(&|&bytes| axis_bytes(bytes)).draw()?;
+            // A line joins the runs of one branch that have the same labels.
+            let lines = measured
+                .iter()
+                .map(|(point, step)| ((&step.run.record.branch, step.run.record.labels().join(",")), *point))
+                .into_group_map();
+            let lines = lines.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
+            chart.draw_series(lines.map(|((branch, labels), points)| {
+                PathElement::new(points, rgb(Colour::of_name(&format!("{branch}{labels}"))).stroke_width(2))
+            }))?;
+            Ok(measured.iter().map(|(point, _)| chart.backend_coord(point)).collect_vec())
+        });
+        let point = |(&((_, bytes), step), at): (&((f64, f64), &Step), (i32, i32))| {
+            let growth = step
+                .change(measure)
+                .map(|change| format!(", {}", crate::render::changes::growth(change)))
+                .unwrap_or_default();
+            let description = format!("{}{growth}: {}", format::bytes(bytes as u64), step.run.record.description());
+            Point { at, href: step.url(urls), description, has_regressed: step.has_regressed(measure) }
+        };
+        Some(Self { title: title.to_owned(), svg, points: measured.iter().zip(places).map(point).collect() })
+    }
+}
