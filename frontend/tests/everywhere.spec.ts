@@ -16,12 +16,21 @@ const RUN_PAGES = [
   "/core",
   "/binding?module=Main&name=Main.main1",
   "/source",
-"/settings",
+  "/settings",
   "/search?q=o",
   "/compare",
   "/compare/code?module=Main&name=main",
 ];
-const OTHER_PAGES = ["/", "/team", "/account", "/sign-in", "/projects/demo", "/guides/allocation", "/guides/core", "/guides/closures"];
+const OTHER_PAGES = [
+  "/",
+  "/team",
+  "/account",
+  "/sign-in",
+  "/projects/demo",
+  "/guides/allocation",
+  "/guides/core",
+  "/guides/closures",
+];
 
 async function everyPage(page) {
   await upload(page, "plain", filesOf("stats", "9.10-plain"));

@@ -52,7 +52,7 @@ test("files can be dropped on a run, and the run deleted", async ({ page }) => {
 
   page.on("dialog", (dialog) => dialog.accept());
   await link(page, "Edit or share").click();
-await page.getByRole("button", { name: "Delete this run" }).click();
+  await page.getByRole("button", { name: "Delete this run" }).click();
   await expect(page.getByText("This project has no runs yet.")).toBeVisible();
 });
 

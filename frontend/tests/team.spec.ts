@@ -21,7 +21,7 @@ async function invite(owner, name, role) {
   return owner.getByLabel("Invitation link").inputValue();
 }
 
-let server;
+let server = { link: "", origin: "", stop: async () => {} };
 test.afterEach(() => server.stop());
 
 test("invite, sign in, upload, comment, share, revoke", async ({ browser }) => {
@@ -83,13 +83,18 @@ async function withProvider(flags) {
   const http = createServer().listen(0, "127.0.0.1");
   await once(http, "listening");
   const issuer = `http://127.0.0.1:${http.address().port}`;
-  const own = await startServer(["--oidc-issuer", issuer, "--oidc-client-id", "scope", ...flags], { THUNKSCOPE_OIDC_CLIENT_SECRET: "secret" });
+  const own = await startServer(["--oidc-issuer", issuer, "--oidc-client-id", "scope", ...flags], {
+    THUNKSCOPE_OIDC_CLIENT_SECRET: "secret",
+  });
   const provider = new Provider(issuer, {
     clients: [{ client_id: "scope", client_secret: "secret", redirect_uris: [`${own.origin}/sign-in/sso/callback`] }],
     claims: { email: ["email"] },
     conformIdTokenClaims: false,
     pkce: { required: () => true },
-    findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId, email: `${accountId}@example.org` }) }),
+    findAccount: (_, accountId) => ({
+      accountId,
+      claims: () => ({ sub: accountId, email: `${accountId}@example.org` }),
+    }),
   });
   http.on("request", provider.callback());
   server = { ...own, stop: () => own.stop().then(() => http.close()) };
@@ -98,7 +103,10 @@ async function withProvider(flags) {
 async function signOn(browser, url, login) {
   const page = await visitor(browser, server, url);
   // The provider's own pages ask for a web font.
-  await page.route((address) => address.hostname !== "127.0.0.1", (route) => route.abort());
+  await page.route(
+    (address) => address.hostname !== "127.0.0.1",
+    (route) => route.abort(),
+  );
   await link(page, "Continue with single sign-on").click();
   await page.locator("[name=login]").fill(login);
   await page.locator("[name=password]").fill("any");
@@ -120,5 +128,7 @@ test("single sign-on admits only those who were invited", async ({ browser }) =>
 
 test("single sign-on can admit everyone whom the provider knows", async ({ browser }) => {
   await withProvider(["--oidc-role", "viewer"]);
-  await expect((await signOn(browser, "/account", "newcomer")).locator("main")).toContainText(/newcomer@example.org.*viewer/s);
+  await expect((await signOn(browser, "/account", "newcomer")).locator("main")).toContainText(
+    /newcomer@example.org.*viewer/s,
+  );
 });

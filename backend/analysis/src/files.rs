@@ -103,10 +103,30 @@ pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
     Ok(ReadFile { name: name.to_owned(), format, problems, content })
 }
 
+/// All of a text, unless it is past what any dump could be.
+fn read_lines(mut reader: impl Read) -> Result<Vec<u8>, Refusal> {
+    const STEP: usize = 1 << 20;
+    let (mut bytes, mut line_start) = (Vec::new(), 0);
+    loop {
+        let before = bytes.len();
+        if reader.by_ref().take(STEP as u64).read_to_end(&mut bytes)? < STEP {
+            bytes.shrink_to_fit();
+            return Ok(bytes);
+        }
+        line_start = bytes[before..].iter().rposition(|&byte| byte == b'\n').map_or(line_start, |at| before + at);
+        if bytes.len() - line_start > formats::MAX_LINE_BYTES {
+            return Err(Refusal::Unrelated("it has a line longer than the limit of 16 MiB"));
+        }
+        if bytes.len() > MAX_DUMP_BYTES {
+            return Err(
+                ReadError::Malformed("it is longer than the limit of 4 GiB for one file of Core".to_owned()).into()
+            );
+        }
+    }
+}
+
 fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
-    let mut bytes = Vec::new();
-    reader.take(MAX_DUMP_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    bytes.shrink_to_fit();
+    let bytes = read_lines(reader)?;
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     let (format, content, problems) = if is_dump(&text) {
         let (dumps, problems) = read_dumps(name, text)?;

@@ -15,9 +15,11 @@ use prometheus_client::registry::Registry;
 use super::App;
 use super::error::{Reply, WebError};
 
+type Labels = [(&'static str, String); 3];
+
 pub struct Metrics {
     registry: Registry,
-    requests: Family<[(&'static str, String); 3], Histogram, fn() -> Histogram>,
+    requests: Family<Labels, Histogram, fn() -> Histogram>,
     cached_bytes: Gauge,
     uploads: Gauge,
 }

@@ -75,17 +75,32 @@ impl<'a> DescriptionLabel<'a> {
 /// front of a module that is hidden or ambiguous (`text-2.1:Data.Text.Internal.Text`); that is dropped.
 #[inline]
 pub fn split_module(name: &str) -> Option<(&str, &str)> {
-    let unit_length = name
-        .bytes()
-        .position(|byte| !(byte.is_ascii_alphanumeric() || b"-._+".contains(&byte)))
-        .filter(|&length| length > 0 && name.as_bytes()[length] == b':');
-    unit_length.and_then(|length| split_qualifier(&name[length + 1..])).or_else(|| split_qualifier(name))
+    let qualified = split_qualifier(name);
+    // A unit may look like a module up to its colon.
+    let is_unit_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'+');
+    let rest = qualified.map_or(name, |(_, bare)| bare).as_bytes();
+    let colon = rest.iter().position(|&byte| byte == b':').map(|at| name.len() - rest.len() + at);
+    let unit = colon.filter(|&length| length > 0 && name.as_bytes()[..length].iter().all(is_unit_byte));
+    unit.and_then(|length| split_qualifier(&name[length + 1..])).or(qualified)
 }
 
+#[inline]
 fn split_qualifier(name: &str) -> Option<(&str, &str)> {
+    // Every name of a dump comes through here, so ASCII goes by table.
+    const IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'\'';
+            byte += 1;
+        }
+        table
+    };
     let mut rest = name;
     while rest.starts_with(char::is_uppercase) {
-        let after_word = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '\'');
+        let mut after_word = &rest[rest.bytes().position(|byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())..];
+        if after_word.bytes().next().is_some_and(|byte| !byte.is_ascii()) {
+            after_word = after_word.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '\'');
+        }
         match after_word.strip_prefix('.') {
             Some(after_dot) if !after_dot.is_empty() => rest = after_dot,
             _ => break,

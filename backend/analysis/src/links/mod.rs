@@ -2,6 +2,7 @@
 
 mod attribution;
 mod bands;
+mod by_text;
 mod counters;
 mod owners;
 mod provenance;

@@ -9,6 +9,7 @@ use thunkscope_formats::{
     BandId, Breakdown, Centre, DescriptionLabel, Heap, NumberedLabel, Profile, RetainerSet, StackId,
 };
 
+use super::by_text;
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, ProfileId, Run};
 
 #[derive(Debug, Default)]
@@ -73,7 +74,7 @@ impl Run {
             (links.profile, links.same_execution, links.stacks) = (Some(id), true, stacks);
         } else if let Some(lead) = self.cost_profiles().next() {
             links.profile = Some(ProfileId::new(0));
-            link_by_text(lead, heap, links);
+            by_text::link(lead, heap, links);
         }
         for (band, centre) in links.centres.iter_enumerated() {
             if let Some(centre) = centre {
@@ -146,26 +147,6 @@ fn stacks_by_number(profile: &Profile, heap: &Heap) -> Option<IndexVec<BandId, O
     (agrees && bands.values().any(|&(.., is_listed)| is_listed)).then_some(stacks)
 }
 
-fn link_by_text(linked: &LinkedProfile, heap: &Heap, links: &mut HeapLinks) {
-    let profile = &linked.profile;
-    let names: Vec<String> = profile.centres.iter().map(Centre::label).collect();
-    let mut by_name: HashMap<&str, Vec<StackId>> = HashMap::default();
-    for (id, stack) in profile.stacks.iter_enumerated() {
-        by_name.entry(&names[stack.centre.index()]).or_default().push(id);
-    }
-    for (band, text) in heap.labels().iter_enumerated() {
-        let label = NumberedLabel::parse(text);
-        let named = label.map_or(Some(&**text), |label| label.innermost()).and_then(|name| by_name.get(name));
-        let named = named.map_or(&[][..], Vec::as_slice);
-        let spelled: Vec<StackId> =
-            named.iter().copied().filter(|&stack| label.is_none_or(|label| spells(profile, stack, &label))).collect();
-        links.stacks[band] = if let [only] = spelled[..] { Some(only) } else { None };
-        let mut centres =
-            if spelled.is_empty() { named } else { &spelled }.iter().map(|&stack| linked.centre_of(stack));
-        links.centres[band] = centres.next().filter(|&first| centres.all(|other| other == first));
-    }
-}
-
 fn without_root(profile: &Profile, stack: StackId) -> impl Iterator<Item = &Centre> {
     profile
         .path(stack)
@@ -173,7 +154,7 @@ fn without_root(profile: &Profile, stack: StackId) -> impl Iterator<Item = &Cent
         .filter(|centre| centre.name != "MAIN" || centre.module != "MAIN")
 }
 
-fn spells(profile: &Profile, stack: StackId, label: &NumberedLabel) -> bool {
+pub(super) fn spells(profile: &Profile, stack: StackId, label: &NumberedLabel) -> bool {
     let mut rest = label.text;
     let parts = without_root(profile, stack)
         .enumerate()

@@ -190,6 +190,8 @@ impl<'a> CallTree<'a> {
             (self.matching(&query.focus), self.matching(&query.hide), self.matching(&query.merge));
         let (is_focusing, mut merger) = (has(&query.focus), Merger::default());
         let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
+        // For each kept node, a bit for each frame on its path, which spares most searches for a recurrence.
+        let (mut above_bits, bit) = (IndexVec::<NodeId, u128>::new(), |frame: FrameId| 1u128 << (frame.raw() % 128));
         for node in &self.nodes {
             let fate = match node.parent.map_or(Fate::AboveFocus, |parent| fates[parent]) {
                 _ if hidden[node.frame] => Fate::Hidden,
@@ -200,12 +202,15 @@ impl<'a> CallTree<'a> {
                 Fate::Kept(caller) => {
                     // The runtime itself folds long cycles, so looking further back finds nothing.
                     let mut above = std::iter::successors(Some(caller), |&above| merger.nodes[above].parent)
-                        .take(if query.fold { 256 } else { 0 });
+                        .take(if query.fold && above_bits[caller] & bit(node.frame) != 0 { 256 } else { 0 });
                     let earlier = above.find(|&above| merger.nodes[above].frame == node.frame);
                     Fate::Kept(earlier.unwrap_or_else(|| merger.child(Some(caller), node.frame)))
                 }
             };
             if let Fate::Kept(kept) = fate {
+                if kept == above_bits.next_idx() {
+                    above_bits.push(merger.nodes[kept].parent.map_or(0, |parent| above_bits[parent]) | bit(node.frame));
+                }
                 // Entries of a merged centre are not entries of its caller.
                 let entries = if merger.nodes[kept].frame == node.frame { node.own.entries } else { 0 };
                 merger.nodes[kept].own += Cost { entries, ..node.own };

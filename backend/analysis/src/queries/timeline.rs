@@ -52,7 +52,8 @@ impl Series {
             .map(|step| start + (end - start) * step as f64 / STRETCHES as f64)
             .filter(|_| end > start)
             .collect();
-        let layer = |(rank, (label, points)): (usize, (&str, &Vec<(f64, u64)>))| {
+        let layer = |rank: usize| {
+            let (label, points) = measures[rank];
             let mut next = points.partition_point(|&(time, _)| time < start);
             let bytes = seconds.iter().map(|&until| {
                 let (from, carried) = (next, next.checked_sub(1).map_or(0, |last| points[last].1));
@@ -61,8 +62,7 @@ impl Series {
             });
             Layer { kind: LayerKind::Measure(rank), label: label.to_owned(), bytes: bytes.collect() }
         };
-        let layers =
-            measures.into_iter().enumerate().filter(|(_, (_, points))| !points.is_empty()).map(layer).collect();
+        let layers = (0..measures.len()).filter(|&rank| !measures[rank].1.is_empty()).map(layer).collect();
         Self { seconds, layers, markers: Vec::new() }.marked(Some(trace))
     }
 

@@ -116,7 +116,7 @@ impl Trend {
             }))?;
             Ok(measured.iter().map(|(point, _)| chart.backend_coord(point)).collect_vec())
         });
-        let point = |(&((_, bytes), step), at): (&((f64, f64), &Step), (i32, i32))| {
+        let point = |step: &Step, bytes: f64, at| {
             let growth = step
                 .change(measure)
                 .map(|change| format!(", {}", crate::render::changes::growth(change)))
@@ -124,6 +124,10 @@ impl Trend {
             let description = format!("{}{growth}: {}", format::bytes(bytes as u64), step.run.record.description());
             Point { at, href: step.url(urls), description, has_regressed: step.has_regressed(measure) }
         };
-        Some(Self { title: title.to_owned(), svg, points: measured.iter().zip(places).map(point).collect() })
+        Some(Self {
+            title: title.to_owned(),
+            svg,
+            points: measured.iter().zip(places).map(|(&((_, bytes), step), at)| point(step, bytes, at)).collect(),
+        })
     }
 }

@@ -7,7 +7,7 @@ mod row;
 
 use std::io::Read;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use memchr::memmem;
 
 use self::row::{Columns, Names, Row, RowCost};
@@ -48,11 +48,29 @@ struct ReportReader {
     centre_ids: HashMap<Box<[u8]>, LocalCentreId>,
     key: Vec<u8>,
     flat: Vec<(LocalCentreId, Cost)>,
-    numbers: HashSet<u32>,
+    numbers: Numbers,
     alloc_so_far: u64,
     last_width: usize,
     cut: bool,
     in_junk: bool,
+}
+
+/// The stack numbers met so far, as bits. They lie close together, so few words are needed.
+#[derive(Default)]
+struct Numbers(HashMap<u32, u64>);
+
+impl Numbers {
+    fn contains(&self, number: u32) -> bool {
+        self.0.get(&(number / 64)).is_some_and(|word| word >> (number % 64) & 1 == 1)
+    }
+
+    /// Returns whether it is new.
+    fn insert(&mut self, number: u32) -> bool {
+        let word = self.0.entry(number / 64).or_default();
+        let before = *word;
+        *word |= 1 << (number % 64);
+        *word != before
+    }
 }
 
 impl ReportReader {
@@ -138,7 +156,7 @@ impl ReportReader {
         }
         // Percentages never add up exactly, so it takes two signs. The tail starts in the middle of a row.
         let is_complete = self.alloc_so_far >= self.profile.total_alloc - self.profile.total_alloc / 500;
-        let is_repeat = self.numbers.contains(&row.number);
+        let is_repeat = self.numbers.contains(row.number);
         if self.in_junk {
             is_complete || is_repeat
         } else {
@@ -148,7 +166,6 @@ impl ReportReader {
 
     fn end_tree(&mut self, line: &Line) {
         self.section = Section::Trailer;
-        self.in_junk = false;
         self.read_line(line);
     }
 

@@ -5,7 +5,7 @@ mod sections;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use thunkscope_formats::{Problem, Problems, ReadError};
 
@@ -77,7 +77,9 @@ pub fn read_dumps(path: &str, text: String) -> Result<(Vec<Dump>, Vec<Problem>),
     }
     let file = Arc::new(FileText::new(sections::without_package_prefixes(text)));
     let layout = Layout::of(&file.text);
-    let parsed: Vec<_> = layout.passes.par_iter().map(|pass| read_pass(path, &file, pass, &layout.announced)).collect();
+    let modules: HashSet<&str> = layout.announced.iter().map(|announcement| &*announcement.module).collect();
+    let parsed: Vec<_> =
+        layout.passes.par_iter().map(|pass| read_pass(path, &file, pass, &layout.announced, &modules)).collect();
     let (mut dumps, mut problems) = (Vec::new(), Problems::default());
     for (dump, found) in parsed {
         found.into_iter().for_each(|(offset, message)| problems.at_line(file.line(offset).into(), message));
@@ -97,6 +99,7 @@ fn read_pass(
     file: &Arc<FileText>,
     pass: &Pass,
     announced: &[Announcement],
+    modules: &HashSet<&str>,
 ) -> (Dump, Vec<(usize, String)>) {
     let text = &file.text;
     let syntax::Section { tree, mut problems, is_short } = syntax::parse(text, pass.body, pass.language);
@@ -109,7 +112,7 @@ fn read_pass(
     let announcement = pass.announcement.map(|index| &announced[index]);
     // A parallel build announces other modules in between, so the dump's own word picks among them.
     let module = match (stated, announcement) {
-        (Some(stated), Some(last)) if !announced.iter().any(|other| other.module == stated) => last.module.clone(),
+        (Some(stated), Some(last)) if !modules.contains(&*stated) => last.module.clone(),
         (Some(stated), _) => stated,
         (None, Some(last)) => last.module.clone(),
         (None, None) => module_of_path(path),

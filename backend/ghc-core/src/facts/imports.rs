@@ -3,6 +3,8 @@
 //! A name is printed with its defining module, with whatever qualifier the source imported it under,
 //! or with none. So several definitions may fit, and then the choice is marked as a guess.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
@@ -27,9 +29,9 @@ pub struct Import {
     pub guessed: bool,
 }
 
-/// What the modules of a run offer each other, by unqualified name.
+/// What the modules of a run offer each other, by unqualified name and then by module.
 #[derive(Default)]
-pub struct Exports(HashMap<String, Vec<(ModuleId, Import)>>);
+pub struct Exports(HashMap<String, BTreeMap<String, Vec<(ModuleId, Import)>>>);
 
 impl Exports {
     pub fn add(&mut self, module: ModuleId, dump: &Dump, name: &str, binding: Option<BindingId>, facts: Facts) {
@@ -41,7 +43,7 @@ impl Exports {
             is_in_run: true,
             guessed: binding.is_some() && !dump.dialect.has_id_info,
         };
-        self.0.entry(name.to_owned()).or_default().push((module, import));
+        self.0.entry(name.to_owned()).or_default().entry(dump.module.clone()).or_default().push((module, import));
     }
 }
 
@@ -108,11 +110,15 @@ fn resolve(
     exports: &Exports,
 ) -> Option<Import> {
     let (qualifier, name) = (names::qualifier(printed), names::unqualified(printed));
-    let own = exports.0.get(name).into_iter().flatten();
     // A module's own constructors have no binder, but its own functions do.
-    let own = own
-        .filter(|(module, import)| *module != importer || import.definition.is_none())
-        .map(|(_, import)| import.clone());
+    let is_visible = |(module, import): &&(ModuleId, Import)| *module != importer || import.definition.is_none();
+    // Thousands of modules may define the name, and none fits better than the one that is named.
+    let by_module = exports.0.get(name);
+    let named = by_module
+        .and_then(|by_module| by_module.get(qualifier.unwrap_or(&dump.module)))
+        .filter(|offers| offers.iter().any(|offer| is_visible(&offer)));
+    let others = by_module.filter(|_| named.is_none()).into_iter().flat_map(BTreeMap::values);
+    let own = named.into_iter().chain(others).flatten().filter(is_visible).map(|(_, import)| import.clone());
     let rows: Vec<boot::Row> = boot::rows(name).collect();
     let nearest = rows.iter().filter_map(|row| row.distance(version)).min();
     let library = rows.iter().filter(|row| row.distance(version) == nearest).map(|row| {

@@ -36,7 +36,9 @@ impl<'a> Naming<'a> {
         }
         let mut uses: HashMap<&str, usize> = HashMap::default();
         imports.iter().for_each(|&name| *uses.entry(names::unqualified(&tree[name])).or_default() += 1);
-        tops.iter().for_each(|&binder| drop(uses.entry(dump.bare_name(binder)).and_modify(|count| *count += 1)));
+        for &binder in &tops {
+            uses.entry(dump.bare_name(binder)).and_modify(|count| *count += 1);
+        }
         // An import that shares its name keeps its module.
         let shown = |name| {
             Some(names::unqualified(&tree[name]))

@@ -185,8 +185,11 @@ impl Reps {
     /// Returns the call's result, unless there are more arguments than parameters.
     fn apply(&mut self, function: &Callable, arguments: &[Slot]) -> Option<Slot> {
         function.params.iter().zip(arguments).for_each(|(&param, &argument)| self.unify(param, argument));
-        (arguments.len() <= function.params.len())
-            .then(|| if arguments.len() == function.params.len() { function.result } else { LIFTED })
+        (arguments.len() <= function.params.len()).then_some(if arguments.len() == function.params.len() {
+            function.result
+        } else {
+            LIFTED
+        })
     }
 }
 
