@@ -72,13 +72,18 @@ impl From<io::Error> for Refusal {
     }
 }
 
+const NO_BREAK_SPACE: &str = "\u{a0}";
+
 pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
     let mut reader = formats::decoded(reader);
     let mut head = Vec::with_capacity(formats::HEAD_BYTES);
     reader.by_ref().take(formats::HEAD_BYTES as u64).read_to_end(&mut head)?;
+    if !head.contains(&b'\n') && !head.contains(&0) && head.iter().filter(|&&byte| byte == b'\r').count() > 2 {
+        return Err(Refusal::Unrelated("its lines end in carriage returns alone; save it with line feeds"));
+    }
     let whole = head.chain(reader);
     let profile = |(profile, problems)| (Content::Profile(profile), problems);
-    let (format, (content, problems)) = match formats::recognise(&head) {
+    let (format, (content, mut problems)) = match formats::recognise(&head) {
         Format::Hp => {
             (FileFormat::Hp, formats::read_hp(whole).map(|(heap, problems)| (Content::Heap(heap), problems))?)
         }
@@ -100,6 +105,11 @@ pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
         }
         Format::Empty => return Err(Refusal::Unrelated("it is empty")),
     };
+    if let Some(first) = problems.first_mut().filter(|_| String::from_utf8_lossy(&head).contains(NO_BREAK_SPACE)) {
+        first
+            .message
+            .push_str(". The file holds no-break spaces, as a copy from a web page does; replace them with plain ones");
+    }
     Ok(ReadFile { name: name.to_owned(), format, problems, content })
 }
 
@@ -128,6 +138,7 @@ fn read_lines(mut reader: impl Read) -> Result<Vec<u8>, Refusal> {
 fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
     let bytes = read_lines(reader)?;
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let text = if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ") } else { text };
     let (format, content, problems) = if is_dump(&text) {
         let (dumps, problems) = read_dumps(name, text)?;
         let has_core = dumps.iter().any(|dump| dump.language == Language::Core);

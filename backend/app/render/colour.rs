@@ -50,10 +50,12 @@ impl Colour {
     /// Closure types are shades of their family's colour.
     pub fn of_band(label: &str, breakdown: Breakdown) -> Self {
         const SHADES: [f32; 7] = [0.0, 0.28, -0.22, 0.52, -0.4, 0.14, 0.4];
-        if breakdown == Breakdown::InfoTable
-            && let Some((object, _)) = label.split_once(' ')
-        {
-            let family = ClosureType::named(object).map_or(Family::Constructor, |closure_type| closure_type.family);
+        if breakdown == Breakdown::InfoTable {
+            // A bare address could be anything.
+            let known = |(object, _)| {
+                ClosureType::named(object).map_or(Family::Constructor, |closure_type| closure_type.family)
+            };
+            let family = label.split_once(' ').map_or(Family::Other, known);
             let shade = blake3::hash(stable_label(label, breakdown).as_bytes()).as_bytes()[0];
             return Self::of_family(family).shaded(SHADES[usize::from(shade) % SHADES.len()]);
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{Index, Range};
 
+use foldhash::HashSet;
 use index_vec::IndexVec;
 use rayon::prelude::*;
 
@@ -69,8 +70,13 @@ impl Program {
         }
         let version = Imports::likeliest_version(dumps.iter().map(|dumps| &dumps.main), dialect.oldest, dialect.newest);
 
-        let offered: Vec<_> =
-            dumps.par_iter().enumerate().map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, version)).collect();
+        let all = dumps.par_iter().flat_map_iter(|dumps| dumps.stg.iter().chain([&dumps.main]));
+        let wanted: HashSet<&str> = all.flat_map_iter(Imports::wanted_by).collect();
+        let offered: Vec<_> = dumps
+            .par_iter()
+            .enumerate()
+            .map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, version, &wanted))
+            .collect();
         let mut exports = Exports::default();
         for (id, (dumps, offers)) in dumps.iter().zip(offered).enumerate() {
             offers
@@ -124,8 +130,13 @@ impl Index<ModuleId> for Program {
     }
 }
 
-/// What a module can tell the others, knowing only the boot libraries itself.
-fn offers(id: ModuleId, dump: &Dump, version: u16) -> Vec<(&str, Option<BindingId>, Facts)> {
+/// What a module can tell the others of the names that are `wanted`, knowing only the boot libraries itself.
+fn offers<'a>(
+    id: ModuleId,
+    dump: &'a Dump,
+    version: u16,
+    wanted: &HashSet<&str>,
+) -> Vec<(&'a str, Option<BindingId>, Facts)> {
     let tree = &dump.tree;
     let imports = Imports::resolve(id, dump, version, &Exports::default());
     let reps = Reps::infer(dump, &imports);
@@ -133,7 +144,7 @@ fn offers(id: ModuleId, dump: &Dump, version: u16) -> Vec<(&str, Option<BindingI
     let mut offers = Vec::new();
     for (binding, definition) in tree.bindings.iter_enumerated() {
         let name = names::unqualified(tree.binding_name(binding));
-        if names::is_type_metadata(name) || names::is_constructor(name) {
+        if !wanted.contains(name) || names::is_type_metadata(name) || names::is_constructor(name) {
             continue;
         }
         let (callee, ty) = (callees.of_binder(definition.binder), dump.slice(tree.binders[definition.binder].ty));

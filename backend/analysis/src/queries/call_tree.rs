@@ -189,6 +189,10 @@ impl<'a> CallTree<'a> {
         let (focused, hidden, merged) =
             (self.matching(&query.focus), self.matching(&query.hide), self.matching(&query.merge));
         let (is_focusing, mut merger) = (has(&query.focus), Merger::default());
+        if !is_focusing {
+            merger.children.reserve(self.nodes.len());
+            merger.nodes.reserve(self.nodes.len());
+        }
         let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
         // For each kept node, a bit for each frame on its path, which spares most searches for a recurrence.
         let (mut above_bits, bit) = (IndexVec::<NodeId, u128>::new(), |frame: FrameId| 1u128 << (frame.raw() % 128));

@@ -174,5 +174,8 @@ fn band_table(view: &RunView, linked: &LinkedHeap, figures: &BandFigures, query:
         (_, []) => "No sample falls in this time range.",
         _ => "No band matches.",
     };
-    Table::paged("Bands", columns, rows, &view.here, "page").sortable(&view.here, "area").or_else(when_empty)
+    Table::paged("Bands", columns, rows, &view.here, "page")
+        .without_empty_columns()
+        .sortable(&view.here, "area")
+        .or_else(when_empty)
 }

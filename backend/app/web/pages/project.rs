@@ -93,8 +93,8 @@ fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
     vec![
         Cell::Name(Link::new(title, urls.run(&record.id))),
         if branch.is_empty() { Cell::Empty } else { Cell::Quiet(only("branch", branch)) },
-        if record.commit_id.is_empty() { Cell::Empty } else { Cell::Code(record.short_commit().to_owned()) },
-        if labels.is_empty() { Cell::Empty } else { Cell::names(labels.into_iter(), 3) },
+        if record.commit_id.is_empty() { Cell::Empty } else { Cell::Muted(record.short_commit().to_owned()) },
+        Cell::names(labels.into_iter(), 3),
         Cell::prose(format!(
             "{}{}",
             if record.is_pinned() { "Pinned. " } else { "" },

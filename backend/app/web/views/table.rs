@@ -90,7 +90,7 @@ impl Cell {
     /// The first few, and how many more there are.
     pub fn names(links: impl ExactSizeIterator<Item = Link>, shown: usize) -> Self {
         let more = links.len().saturating_sub(shown);
-        Self::Names(links.take(shown).collect(), more)
+        if links.len() == 0 { Self::Empty } else { Self::Names(links.take(shown).collect(), more) }
     }
 
     /// An outline in a box of 100 by 20.

@@ -75,7 +75,7 @@ pub struct Trend {
 }
 
 impl Trend {
-    const SIZE: (u32, u32) = (620, 220);
+    const SIZE: (u32, u32) = (540, 200);
 
     /// `steps` are oldest first. `None` if fewer than two have the figure.
     pub fn new(urls: &Urls, title: &str, steps: &[Step], measure: Measure) -> Option<Self> {

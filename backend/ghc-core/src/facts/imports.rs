@@ -3,8 +3,6 @@
 //! A name is printed with its defining module, with whatever qualifier the source imported it under,
 //! or with none. So several definitions may fit, and then the choice is marked as a guess.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
@@ -29,9 +27,9 @@ pub struct Import {
     pub guessed: bool,
 }
 
-/// What the modules of a run offer each other, by unqualified name and then by module.
+/// What the modules of a run offer each other, by unqualified name and then in the order of their modules' names.
 #[derive(Default)]
-pub struct Exports(HashMap<String, BTreeMap<String, Vec<(ModuleId, Import)>>>);
+pub struct Exports(HashMap<String, Vec<(ModuleId, Import)>>);
 
 impl Exports {
     pub fn add(&mut self, module: ModuleId, dump: &Dump, name: &str, binding: Option<BindingId>, facts: Facts) {
@@ -43,7 +41,8 @@ impl Exports {
             is_in_run: true,
             guessed: binding.is_some() && !dump.dialect.has_id_info,
         };
-        self.0.entry(name.to_owned()).or_default().entry(dump.module.clone()).or_default().push((module, import));
+        let offers = self.0.entry(name.to_owned()).or_default();
+        offers.insert(offers.partition_point(|(_, other)| other.module <= import.module), (module, import));
     }
 }
 
@@ -57,6 +56,11 @@ impl Imports {
             imports[name] = resolve(&dump.tree[name], fields, module, dump, version, exports).map(Box::new);
         }
         Self(imports)
+    }
+
+    /// The unqualified names that a dump uses and does not bind.
+    pub fn wanted_by(dump: &Dump) -> impl Iterator<Item = &str> {
+        imported_names(dump).map(|(name, _)| names::unqualified(&dump.tree[name]))
     }
 
     pub fn get(&self, name: NameId) -> Option<&Import> {
@@ -113,12 +117,11 @@ fn resolve(
     // A module's own constructors have no binder, but its own functions do.
     let is_visible = |(module, import): &&(ModuleId, Import)| *module != importer || import.definition.is_none();
     // Thousands of modules may define the name, and none fits better than the one that is named.
-    let by_module = exports.0.get(name);
-    let named = by_module
-        .and_then(|by_module| by_module.get(qualifier.unwrap_or(&dump.module)))
-        .filter(|offers| offers.iter().any(|offer| is_visible(&offer)));
-    let others = by_module.filter(|_| named.is_none()).into_iter().flat_map(BTreeMap::values);
-    let own = named.into_iter().chain(others).flatten().filter(is_visible).map(|(_, import)| import.clone());
+    let (offers, home) = (exports.0.get(name).map_or(&[][..], Vec::as_slice), qualifier.unwrap_or(&dump.module));
+    let named = &offers[offers.partition_point(|(_, offer)| &*offer.module < home)
+        ..offers.partition_point(|(_, offer)| &*offer.module <= home)];
+    let offers = if named.iter().any(|offer| is_visible(&offer)) { named } else { offers };
+    let own = offers.iter().filter(is_visible).map(|(_, import)| import.clone());
     let rows: Vec<boot::Row> = boot::rows(name).collect();
     let nearest = rows.iter().filter_map(|row| row.distance(version)).min();
     let library = rows.iter().filter(|row| row.distance(version) == nearest).map(|row| {
