@@ -102,6 +102,7 @@ impl Library {
         if stored.iter().map(|file| &file.path).eq(staged.files.iter().map(|file| &file.path)) {
             let run = spawn_blocking(|| Arc::new(Run::link(staged.read))).await?;
             self.cache.insert((record.id.clone(), record.revision), run).await;
+            self.cache.run_pending_tasks().await;
         }
         self.summarise(&record).await;
         Ok(record)

@@ -62,8 +62,7 @@ export function enableUploads(): void {
     ];
     if (!form || closest(event, "input, textarea")) return;
     // One line is more likely a slip of the hand than a report.
-    if (files.length === 0 && text && /\n.|<<ghc: /.test(text))
-      files.push(new File([text.replaceAll("\u00a0", " ")], "pasted.txt"));
+    if (files.length === 0 && text && /\n.|<<ghc: /.test(text)) files.push(new File([text], "pasted.txt"));
     if (files.length > 0)
       void upload(
         form,

@@ -72,6 +72,7 @@ impl From<io::Error> for Refusal {
     }
 }
 
+/// Text that is copied from a web page or a chat has these for its runs of spaces.
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
 pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
@@ -83,9 +84,12 @@ pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
     }
     let whole = head.chain(reader);
     let profile = |(profile, problems)| (Content::Profile(profile), problems);
-    let (format, (content, mut problems)) = match formats::recognise(&head) {
+    let (format, (content, problems)) = match formats::recognise(&head) {
         Format::Hp => {
             (FileFormat::Hp, formats::read_hp(whole).map(|(heap, problems)| (Content::Heap(heap), problems))?)
+        }
+        Format::Prof if String::from_utf8_lossy(&head).contains(NO_BREAK_SPACE) => {
+            (FileFormat::Prof, profile(formats::read_prof_text(read_plain(whole)?.as_bytes())?))
         }
         Format::Prof => (FileFormat::Prof, profile(formats::read_prof_text(whole)?)),
         Format::ProfJson => (FileFormat::ProfJson, profile(formats::read_prof_json(whole)?)),
@@ -105,11 +109,6 @@ pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
         }
         Format::Empty => return Err(Refusal::Unrelated("it is empty")),
     };
-    if let Some(first) = problems.first_mut().filter(|_| String::from_utf8_lossy(&head).contains(NO_BREAK_SPACE)) {
-        first
-            .message
-            .push_str(". The file holds no-break spaces, as a copy from a web page does; replace them with plain ones");
-    }
     Ok(ReadFile { name: name.to_owned(), format, problems, content })
 }
 
@@ -135,10 +134,14 @@ fn read_lines(mut reader: impl Read) -> Result<Vec<u8>, Refusal> {
     }
 }
 
-fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
+fn read_plain(reader: impl Read) -> Result<String, Refusal> {
     let bytes = read_lines(reader)?;
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    let text = if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ") } else { text };
+    Ok(if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ") } else { text })
+}
+
+fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
+    let text = read_plain(reader)?;
     let (format, content, problems) = if is_dump(&text) {
         let (dumps, problems) = read_dumps(name, text)?;
         let has_core = dumps.iter().any(|dump| dump.language == Language::Core);

@@ -245,6 +245,8 @@ impl Run {
     /// An estimate that includes what is linked on demand.
     pub fn memory_bytes(&self) -> usize {
         let profiles: usize = self.profiles.iter().map(|linked| 2 * linked.profile.memory_bytes()).sum();
+        // Imports and attribution were measured at three fifths of the text, trees and sites.
+        let program = self.program.memory_bytes() / 5 * 8;
         let heaps: usize = self.heaps.iter().map(|linked| linked.heap.memory_bytes()).sum();
         let traces: usize = self.traces.iter().map(|(_, trace)| trace.memory_bytes()).sum();
         let counters: usize =
@@ -253,7 +255,7 @@ impl Run {
             + traces
             + counters
             + heaps
-            + self.program.memory_bytes()
+            + program
             + self.sources.iter().map(|source| source.text.len()).sum::<usize>()
     }
 }
