@@ -107,6 +107,19 @@ fn the_environment_is_blanked_wherever_it_lies_and_nothing_else_changes() {
     }
 }
 
+#[test]
+fn an_environment_too_long_for_its_length_field_is_blanked_whole() {
+    let log = fixture("stats/9.0-auto/extra/logged.eventlog");
+    for count in [4681, 5000, 9362, 30_000] {
+        let variables = [&[0; 4][..], &b"TOKEN=hunter2\0".repeat(count)].concat();
+        let [secret, blanked] = [variables.clone(), vec![0; variables.len()]]
+            .map(|payload| inserted(&log, first_event(&log), &event(31, 90_000, &payload)));
+        let mut out = Vec::new();
+        WithoutEnvironment::new(&secret[..]).read_to_end(&mut out).unwrap();
+        assert!(out == blanked, "{count} variables");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default() })]
 

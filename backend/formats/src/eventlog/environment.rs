@@ -4,6 +4,7 @@
 //! is cut or damaged too.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use memchr::memmem;
 
@@ -20,16 +21,16 @@ pub struct WithoutEnvironment<R> {
     reader: R,
     buffer: Vec<u8>,
     /// The part of the buffer that has been checked, and not yet handed on.
-    ready: std::ops::Range<usize>,
-    /// How many bytes of the environment have not been read yet.
-    owed: usize,
+    ready: Range<usize>,
+    /// Where the environment lies, which may be beyond what has been read yet.
+    environment: Option<Range<usize>>,
     is_eventlog: Option<bool>,
     was_blanked: bool,
 }
 
 impl<R: Read> WithoutEnvironment<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, buffer: Vec::new(), ready: 0..0, owed: 0, is_eventlog: None, was_blanked: false }
+        Self { reader, buffer: Vec::new(), ready: 0..0, environment: None, is_eventlog: None, was_blanked: false }
     }
 
     pub fn was_blanked(&self) -> bool {
@@ -37,18 +38,19 @@ impl<R: Read> WithoutEnvironment<R> {
     }
 
     fn refill(&mut self) -> io::Result<()> {
-        self.buffer.drain(..self.ready.end);
-        let kept = self.buffer.len();
+        let passed = self.buffer.drain(..self.ready.end).len();
+        self.environment = self.environment.take().map(|range| range.start.saturating_sub(passed)..range.end - passed);
         let is_last = self.reader.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer)? < CHUNK;
         self.ready = 0..self.buffer.len();
         if *self.is_eventlog.get_or_insert_with(|| self.buffer.starts_with(b"hdrb")) {
-            self.blank(kept, self.owed);
             self.ready.end -= if is_last { 0 } else { LOOKAHEAD };
+            self.blank();
             let starts: Vec<usize> =
                 memmem::find_iter(&self.buffer, START).take_while(|at| self.ready.contains(at)).collect();
             for at in starts {
                 if let Some(length) = environment_length(&self.buffer[at..]) {
-                    self.blank(at + HEAD, length);
+                    self.environment = Some(at + HEAD..at + HEAD + length);
+                    self.blank();
                     self.was_blanked = true;
                 }
             }
@@ -56,17 +58,29 @@ impl<R: Read> WithoutEnvironment<R> {
         Ok(())
     }
 
-    fn blank(&mut self, from: usize, length: usize) {
-        let present = length.min(self.buffer.len() - from);
-        self.buffer[from..from + present].fill(0);
-        self.owed = length - present;
+    fn blank(&mut self) {
+        while let Some(Range { start, end }) = self.environment {
+            let present = end.min(self.buffer.len());
+            self.buffer[start..present].fill(0);
+            if end >= self.ready.end {
+                return;
+            }
+            // The runtime writes an environment of any size, but only the low sixteen bits of its length.
+            self.environment = is_more_variables(&self.buffer[end..]).then_some(end..end + (1 << 16));
+        }
     }
+}
+
+/// Every timestamp starts with two zero bytes, while variables have only one between them.
+fn is_more_variables(bytes: &[u8]) -> bool {
+    let ahead = &bytes[..bytes.len().min(LOOKAHEAD)];
+    !ahead.starts_with(&[0xff, 0xff]) && ahead.windows(2).all(|pair| pair != [0, 0])
 }
 
 fn environment_length(event: &[u8]) -> Option<usize> {
     let (&[.., high, low, 0, 0, 0, 0], variables) = event.split_first_chunk::<HEAD>()? else { return None };
     let mut name = variables.iter().take(LOOKAHEAD - HEAD).take_while(|byte| !byte.is_ascii_control());
-    usize::from(u16::from_be_bytes([high, low])).checked_sub(4).filter(|_| name.any(|&byte| byte == b'='))
+    name.any(|&byte| byte == b'=').then(|| u16::from_be_bytes([high, low]).wrapping_sub(4).into())
 }
 
 impl<R: Read> Read for WithoutEnvironment<R> {
