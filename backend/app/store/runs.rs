@@ -41,6 +41,10 @@ impl RunRecord {
         self.labels.split(',').filter(|label| !label.is_empty())
     }
 
+    pub fn created(&self) -> jiff::Timestamp {
+        jiff::Timestamp::from_microsecond(self.created_micros).unwrap_or_default()
+    }
+
     pub fn is_pinned(&self) -> bool {
         self.pinned != 0
     }
@@ -51,10 +55,7 @@ impl RunRecord {
 
     /// Enough to tell it from the project's other runs.
     pub fn description(&self) -> String {
-        let created = jiff::Timestamp::from_microsecond(self.created_micros)
-            .unwrap_or_default()
-            .strftime("%Y-%m-%d %H:%M UTC")
-            .to_string();
+        let created = self.created().strftime("%Y-%m-%d %H:%M UTC").to_string();
         let parts =
             [&self.title, &self.branch, self.short_commit()].into_iter().chain(self.labels()).chain([&*created]);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")

@@ -50,7 +50,7 @@ pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here
         centre_alloc: run.centre_alloc().filter(|_| !filter.centre.is_empty()),
         labels: run.record.labels().map(str::to_owned).collect(),
         pinned: run.record.is_pinned(),
-        created: jiff::Timestamp::from_microsecond(run.record.created_micros).unwrap_or_default().to_string(),
+        created: run.record.created().to_string(),
         id: run.record.id,
         title: run.record.title,
         branch: run.record.branch,

@@ -42,6 +42,11 @@ impl Url {
         self.params.get(key)
     }
 
+    /// Which page of a table `key` asks for.
+    pub fn page_number(&self, key: &str) -> usize {
+        self.get(key).and_then(|number| number.parse().ok()).unwrap_or(1)
+    }
+
     /// An empty value removes the key.
     pub fn with(&self, key: &str, value: impl Display) -> Self {
         let mut url = self.clone();

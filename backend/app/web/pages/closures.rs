@@ -6,7 +6,7 @@ use thunkscope_analysis::format::{self, share};
 use thunkscope_formats::{Breakdown, ConstructorLabel};
 use thunkscope_ghc_core::explain::{ClosureType, Family};
 
-use super::{Page, lacking, page_number};
+use super::{Page, lacking};
 use crate::web::context::{RunView, Section};
 use crate::web::views::{Cell, Chip, Column, Filter, HeapChart, Stat, Tab, Table};
 
@@ -38,7 +38,11 @@ pub fn show(view: &RunView) -> Page {
         );
     }
     let rows = run
-        .closure_table(here.get("filter").unwrap_or_default(), here.read::<Chosen>()?.family, page_number(view))
+        .closure_table(
+            here.get("filter").unwrap_or_default(),
+            here.read::<Chosen>()?.family,
+            view.here.page_number("page"),
+        )
         .map(|row| {
             let meaning = ClosureType::named(&row.label).map(|closure_type| {
                 closure_type.meaning.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()

@@ -8,7 +8,7 @@ use thunkscope_analysis::format::{self, bytes};
 use thunkscope_analysis::queries::{BandQuery, CallTree, Page as Rows, TimeRange, TreeQuery};
 use thunkscope_analysis::{LinkedHeap, SiteId};
 
-use super::{Page, page_number};
+use super::Page;
 use crate::render::changes::{describe_sites, growth};
 use crate::render::chart::{Axes, Chart, Mode};
 use crate::render::flame::{Colouring, Unit};
@@ -137,7 +137,7 @@ fn change_columns() -> [Column; 4] {
 }
 
 fn named_table(view: &RunView, subject: &'static str, changes: Vec<NamedChange>, key: &str) -> Table {
-    let number = view.here.get(key).and_then(|number| number.parse().ok()).unwrap_or(1);
+    let number = view.here.page_number(key);
     let rows = Rows::of(changes, number).map(|named| {
         [Cell::Code(format::shortened(&named.name, 240))].into_iter().chain(change_cells(named.change, true)).collect()
     });
@@ -180,7 +180,7 @@ fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
             .chain([Cell::Onward(Prose(describe_sites(comparison, &sites)), code)])
             .collect()
     };
-    let rows = Rows::of(comparison.centres(), page_number(view)).map(row);
+    let rows = Rows::of(comparison.centres(), view.here.page_number("page")).map(row);
     let columns = [Column::text("Cost centre"), Column::text("Module")]
         .into_iter()
         .chain(change_columns())
@@ -199,7 +199,7 @@ fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
         .families()
         .into_iter()
         .sorted_by_key(|family| std::cmp::Reverse(family.sites.vanished.len() + family.sites.appeared.len()));
-    let rows = Rows::of(families.collect(), page_number(view)).map(|family| {
+    let rows = Rows::of(families.collect(), view.here.page_number("page")).map(|family| {
         let sites = if family.sites.is_empty() {
             "The same sites.".to_owned()
         } else {

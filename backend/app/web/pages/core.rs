@@ -4,7 +4,7 @@ use askama::Template;
 use thunkscope_ghc_core::print::{Detail, tidy};
 use thunkscope_ghc_core::zencoding::Symbol;
 
-use super::{Page, lacking, page_number};
+use super::{Page, lacking};
 use crate::web::context::{RunView, Section};
 use crate::web::views::{Cell, Column, Filter, Link, Prose, Tab, Table};
 
@@ -32,7 +32,7 @@ pub fn show(view: &RunView) -> Page {
         );
     }
     let (filter, chosen) = (here.get("filter").unwrap_or_default(), here.get("module"));
-    let rows = run.binding_table(chosen, filter, page_number(view)).map(|row| {
+    let rows = run.binding_table(chosen, filter, view.here.page_number("page")).map(|row| {
         let module = &run.program[row.definition.module];
         let (dump, binding) = (&module.dump, module.dump.tree.bindings[row.definition.binding]);
         let ty = tidy(dump.slice(dump.tree.binders[binding.binder].ty), Detail::default(), dump.dialect.has_uniques);

@@ -6,7 +6,7 @@ use thunkscope_analysis::Counters;
 use thunkscope_analysis::queries::{Page as Rows, Pattern};
 use thunkscope_formats::{Counter, CounterName};
 
-use super::{Page, lacking, page_number};
+use super::{Page, lacking};
 use crate::web::context::{RunView, Section};
 use crate::web::views::{Cell, Chip, Column, Filter, Link, Tab, Table};
 
@@ -37,7 +37,7 @@ pub fn show(view: &RunView) -> Page {
         matching.reverse();
     }
     let whole = total(counters);
-    let rows = Rows::of(matching, page_number(view)).map(|index| row(view, counters, index, whole));
+    let rows = Rows::of(matching, view.here.page_number("page")).map(|index| row(view, counters, index, whole));
     let names = run.counters.iter().map(|own| (run.file_name(own.file), run.file_name(own.file))).collect_vec();
     let page = CountersPage {
         files: if names.len() > 1 { Tab::choices(here, "file", &names) } else { Vec::new() },

@@ -50,7 +50,3 @@ fn lacking(view: &RunView, section: Section, title: &'static str, remedy: &str) 
         &Lacking { title, remedy: Prose(remedy.to_owned()), overview: format!("{}#files", view.url("")) },
     )
 }
-
-fn page_number(view: &RunView) -> usize {
-    view.here.get("page").and_then(|number| number.parse().ok()).unwrap_or(1)
-}

@@ -9,7 +9,7 @@ use thunkscope_analysis::format::{self, plural};
 use thunkscope_analysis::queries::{BandQuery, CentreQuery, Page as Rows, TimeRange};
 use thunkscope_analysis::{FileId, LinkedProfile, Severity};
 
-use super::{Page, page_number};
+use super::Page;
 use crate::intake::Remark;
 use crate::store::{Role, StoredFile};
 use crate::web::App;
@@ -137,7 +137,7 @@ fn files(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Table {
     let sizes: HashMap<&str, u64> = stored.iter().map(|file| (&*file.path, file.bytes as u64)).collect();
     let ids = run.files.indices().sorted_by_key(|&id| (run.files[id].problems.is_empty(), run.files[id].format as u8));
     let entries: Vec<Result<FileId, Remark>> = remarks.into_iter().map(Err).chain(ids.map(Ok)).collect();
-    let rows = Rows::of(entries, page_number(view)).map(|entry| match entry {
+    let rows = Rows::of(entries, view.here.page_number("page")).map(|entry| match entry {
         Err(Remark { path, remark }) => {
             vec![Cell::Name(Link::plain(&path)), Cell::Warning(Prose(remark), Vec::new()), Cell::Empty]
         }

@@ -8,7 +8,7 @@ use thunkscope_analysis::queries::{BandQuery, Page as Rows, Phase, Series, TimeR
 use thunkscope_formats::{Breakdown, RtsSummary, Trace};
 
 use super::heap::time_narrowing;
-use super::{Page, lacking, page_number};
+use super::{Page, lacking};
 use crate::render::chart::{Chart, Mode};
 use crate::web::context::{RunView, Section};
 use crate::web::urls::Url;
@@ -41,7 +41,7 @@ pub fn show(view: &RunView) -> Page {
     let names = logs.iter().take(20).map(|&(name, _)| (name, name)).collect_vec();
     let log = logs.iter().find(|(name, _)| here.get("file") == Some(name)).or(logs.first()).map(|&(_, trace)| {
         let series = Series::of_memory(trace, range);
-        let markers = Rows::of(range.phases(trace).collect(), page_number(view)).map(|phase| {
+        let markers = Rows::of(range.phases(trace).collect(), view.here.page_number("page")).map(|phase| {
             let seconds = |seconds: f64| Cell::Figure(format::seconds(seconds), format!("{seconds} s"));
             vec![
                 Cell::Name(phase_link(here, &phase)),

@@ -5,7 +5,7 @@ use thunkscope_analysis::format;
 use thunkscope_analysis::queries::Page as Rows;
 use thunkscope_formats::Breakdown;
 
-use super::{Page, page_number};
+use super::Page;
 use crate::render::colour::Colour;
 use crate::render::flame::Colouring;
 use crate::web::context::{RunView, Section};
@@ -40,16 +40,18 @@ pub fn show(view: &RunView) -> Page {
         Some(step("Peak", "peak".to_owned(), sample.total == heap.peak())),
         neighbour("Later →", Some(index + 1)),
     ];
-    let rows = Rows::sorted(heap.cells(sample).collect(), page_number(view), |a, b| b.1.cmp(&a.1).then(a.0.cmp(&b.0)))
-        .map(|(band, bytes)| {
-            let (label, centres) = (run.whole_label(linked, band), run.band_links(linked, band).centres);
-            vec![
-                Cell::Swatch(Colour::of_band(&label, heap.breakdown), Link::new(&label, view.band_url(linked, band))),
-                Cell::names(centres.iter().map(|centre| view.centre_ref_link(centre)), 2),
-                Cell::bytes(bytes),
-                Cell::share(bytes, sample.total),
-            ]
-        });
+    let rows = Rows::sorted(heap.cells(sample).collect(), view.here.page_number("page"), |a, b| {
+        b.1.cmp(&a.1).then(a.0.cmp(&b.0))
+    })
+    .map(|(band, bytes)| {
+        let (label, centres) = (run.whole_label(linked, band), run.band_links(linked, band).centres);
+        vec![
+            Cell::Swatch(Colour::of_band(&label, heap.breakdown), Link::new(&label, view.band_url(linked, band))),
+            Cell::names(centres.iter().map(|centre| view.centre_ref_link(centre)), 2),
+            Cell::bytes(bytes),
+            Cell::share(bytes, sample.total),
+        ]
+    });
     let stacks = (heap.breakdown == Breakdown::CostCentre).then(|| view.chosen().stacks()).transpose()?;
     let page = SamplePage {
         title: format!("The heap at {}", format::seconds(sample.seconds)),

@@ -25,7 +25,7 @@ impl Chip {
 
 pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
     let run = &*view.run;
-    let number = view.here.get("sites").and_then(|number| number.parse().ok()).unwrap_or(1);
+    let number = view.here.page_number("sites");
     let rows = Page::of(sites, number).map(|id| {
         let (module, site) = run.site(id);
         let builds = explain::site_builds(module, site);
@@ -59,7 +59,7 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
 }
 
 pub fn centres_table(view: &RunView, centres: Vec<CentreRef>) -> Table {
-    let number = view.here.get("centres").and_then(|number| number.parse().ok()).unwrap_or(1);
+    let number = view.here.page_number("centres");
     let rows = Page::of(centres, number).map(|centre| match (&centre, view.profile()) {
         (&CentreRef::Known(id), Some(profile)) => vec![
             Cell::Name(view.centre_link(id)),

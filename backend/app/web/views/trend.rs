@@ -89,8 +89,7 @@ impl Trend {
         let name = |at: &f64| {
             let record =
                 steps.get(*at as usize).filter(|_| at.fract() == 0.0 && *at >= 0.0).map(|step| &step.run.record);
-            let day = record.and_then(|record| jiff::Timestamp::from_microsecond(record.created_micros).ok());
-            day.map(|day| day.strftime("%-d %b").to_string()).unwrap_or_default()
+            record.map(|record| record.created().strftime("%-d %b").to_string()).unwrap_or_default()
         };
         let (svg, places) = chart::svg(Self::SIZE, |area| {
             let mut builder = ChartBuilder::on(area);
