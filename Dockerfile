@@ -11,8 +11,6 @@ RUN apt-get update \
  && install -d -o thunkscope -m 700 /data
 COPY --from=build /src/target/release/thunkscope /usr/local/bin/
 USER 10001
-# Otherwise glibc keeps what each thread has freed.
-ENV MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=1048576
 ENV THUNKSCOPE_LISTEN=0.0.0.0:7878 THUNKSCOPE_DATA=/data
 VOLUME /data
 EXPOSE 7878

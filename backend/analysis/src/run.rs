@@ -1,6 +1,6 @@
 //! A run: the files of one version of a program, linked.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use index_vec::{IndexVec, index_vec};
 use indexmap::IndexSet;
@@ -13,7 +13,7 @@ use crate::builds::{self, Measured};
 use crate::files::{Content, FileFormat, ReadFile};
 use crate::findings::Finding;
 use crate::links::{Attribution, BandIndex, Counters, HeapLinks};
-use crate::queries::BandFigures;
+use crate::queries::{BandFigures, Nodes};
 use crate::sources::Source;
 
 index_vec::define_index_type! { pub struct FileId = u32; }
@@ -45,6 +45,7 @@ pub struct LinkedProfile {
     pub costs: IndexVec<CentreId, Cost>,
     inherited: OnceLock<IndexVec<StackId, Cost>>,
     pub(crate) inherited_by_centre: OnceLock<IndexVec<CentreId, Cost>>,
+    pub(crate) nodes: OnceLock<Arc<Nodes>>,
 }
 
 #[derive(Debug)]
@@ -52,7 +53,7 @@ pub struct LinkedHeap {
     pub file: FileId,
     pub heap: Heap,
     pub(crate) links: OnceLock<HeapLinks>,
-    pub(crate) figures: OnceLock<std::sync::Arc<BandFigures>>,
+    pub(crate) figures: OnceLock<Arc<BandFigures>>,
 }
 
 /// What takes time to link is worked out when it is first asked for, so that drawing one heap does
@@ -141,7 +142,7 @@ impl Run {
         for (file, profile) in profiles {
             let ids =
                 profile.centres.iter().map(|centre| CentreId::new(centres.insert_full(centre.clone()).0)).collect();
-            let (inherited, inherited_by_centre) = Default::default();
+            let (inherited, inherited_by_centre, nodes) = Default::default();
             self.profiles.push(LinkedProfile {
                 file,
                 profile,
@@ -149,6 +150,7 @@ impl Run {
                 costs: IndexVec::new(),
                 inherited,
                 inherited_by_centre,
+                nodes,
             });
         }
         self.centres = centres.into_iter().collect();
@@ -240,23 +242,6 @@ impl Run {
     /// The largest live heap that any profile saw.
     pub fn peak_heap(&self) -> Option<u64> {
         self.heaps.iter().map(|linked| linked.heap.peak()).max().filter(|&peak| peak > 0)
-    }
-
-    /// An estimate that includes what is linked on demand.
-    pub fn memory_bytes(&self) -> usize {
-        let profiles: usize = self.profiles.iter().map(|linked| 2 * linked.profile.memory_bytes()).sum();
-        // Imports and attribution were measured at three fifths of the text, trees and sites.
-        let program = self.program.memory_bytes() / 5 * 8;
-        let heaps: usize = self.heaps.iter().map(|linked| linked.heap.memory_bytes()).sum();
-        let traces: usize = self.traces.iter().map(|(_, trace)| trace.memory_bytes()).sum();
-        let counters: usize =
-            self.counters.iter().flat_map(|counters| &counters.rows).map(|row| row.name.len() + 128).sum();
-        profiles
-            + traces
-            + counters
-            + heaps
-            + program
-            + self.sources.iter().map(|source| source.text.len()).sum::<usize>()
     }
 }
 

@@ -58,7 +58,7 @@ impl Restore {
         };
         println!("Restored {}{access}.", plural(restored.runs, "run"));
         runtime.block_on(async {
-            Library::new(store.clone(), Limits::for_command(u64::MAX, 0)).rebuild_summaries().await?;
+            Library::new(store.clone(), Limits::for_command(u64::MAX)).rebuild_summaries().await?;
             store.close().await;
             Ok(ExitCode::SUCCESS)
         })

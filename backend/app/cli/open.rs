@@ -29,7 +29,7 @@ impl Open {
     #[tokio::main]
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("thunkscope-").tempdir()?;
-        let limits = Limits::for_command(self.inputs.limit.max_run_size.as_u64(), u64::MAX);
+        let limits = Limits::for_command(self.inputs.limit.max_run_size.as_u64());
         let library = Library::new(Location::embedded(folder.path().join("data")).open().await?, limits);
         let paths = self.inputs.paths;
         let title = title_of(&paths);

@@ -39,9 +39,9 @@ pub struct Serve {
     /// Delete runs that are older than this, unless they are pinned [default: keep all]
     #[arg(long, value_name = "DAYS", env = "THUNKSCOPE_KEEP_DAYS", value_parser = clap::value_parser!(u32).range(1..))]
     keep_days: Option<u32>,
-    /// How much memory parsed runs may take up
-    #[arg(long, value_name = "SIZE", env = "THUNKSCOPE_CACHE_SIZE", default_value = "1 GiB")]
-    cache_size: ByteSize,
+    /// How much memory the server may take; the runs used longest ago are dropped from it first
+    #[arg(long, value_name = "SIZE", env = "THUNKSCOPE_MAX_MEMORY", default_value = "1 GiB")]
+    max_memory: ByteSize,
     /// How many uploads are taken in at once
     #[arg(long, value_name = "COUNT", env = "THUNKSCOPE_MAX_UPLOADS", default_value_t = 16)]
     max_uploads: u16,
@@ -77,7 +77,7 @@ impl Serve {
         let (keys, urls) = (self.keys()?, Urls::new(listener.local_addr()?, self.public_url));
         let limits = Limits {
             run_bytes: self.limit.max_run_size.as_u64(),
-            cache_bytes: self.cache_size.as_u64(),
+            memory_bytes: self.max_memory.as_u64(),
             concurrent_uploads: self.max_uploads.into(),
         };
         let library = Library::new(self.location.open().await?, limits);

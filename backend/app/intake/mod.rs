@@ -1,11 +1,12 @@
 //! Takes in files, folders and archives: from disk for a command, or from an upload for the store.
 
+mod budget;
+mod compression;
 mod paths;
 mod stage;
 mod unpack;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
+pub use self::budget::Budget;
 pub use self::paths::read_paths;
 pub use self::stage::{Stage, Staged, StagedFile};
 
@@ -29,32 +30,6 @@ pub enum IntakeError {
 pub struct Remark {
     pub path: String,
     pub remark: String,
-}
-
-/// What one run may still take up. Archives count by what they unpack to.
-pub struct Budget {
-    max_bytes: u64,
-    bytes: AtomicU64,
-    files: AtomicU64,
-}
-
-impl Budget {
-    pub const DEFAULT_MAX_BYTES: u64 = 8 << 30;
-    const MAX_FILES: u64 = 200_000;
-
-    pub fn new(max_bytes: u64) -> Self {
-        Self { max_bytes, bytes: AtomicU64::new(0), files: AtomicU64::new(0) }
-    }
-
-    pub fn spend(&self, bytes: u64, files: u64) -> Result<(), IntakeError> {
-        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > self.max_bytes {
-            return Err(IntakeError::TooLarge(self.max_bytes));
-        }
-        if self.files.fetch_add(files, Ordering::Relaxed) + files > Self::MAX_FILES {
-            return Err(IntakeError::TooManyFiles);
-        }
-        Ok(())
-    }
 }
 
 fn nothing_readable(refused: &[Remark]) -> IntakeError {

@@ -24,6 +24,11 @@ impl Input {
         self.path.strip_prefix(".").unwrap_or(&self.path).to_string_lossy().into_owned()
     }
 
+    /// 0 for a pipe.
+    pub fn size(&self) -> u64 {
+        self.path.metadata().map_or(0, |file| file.len())
+    }
+
     /// `-` is standard input.
     pub fn open(&self) -> std::io::Result<Box<dyn Read>> {
         Ok(if self.path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(&self.path)?) })
@@ -88,7 +93,7 @@ fn read_input(input: &Input, unpacker: &Unpacker) -> Result<(Vec<ReadFile>, Vec<
     };
     let name = input.name();
     match input.open() {
-        Ok(mut reader) => unpacker.unpack(&name, &mut reader, &mut visit)?,
+        Ok(mut reader) => unpacker.unpack(&name, &mut reader, input.size(), &mut visit)?,
         Err(error) => visit(Found::Plain(Plain { name: &name, in_archive: false, content: Err(error.into()) }))?,
     }
     if input.named && files.is_empty() {

@@ -85,13 +85,13 @@ impl Stage {
 
     /// A file with a folder in its name counts as found in that folder, and may be unrelated.
     pub fn add(&mut self, name: &str, reader: &mut dyn Read) -> Result<(), IntakeError> {
-        self.add_as(name, reader, !relative_path(name).contains('/'))
+        self.add_as(name, reader, 0, !relative_path(name).contains('/'))
     }
 
     /// A file that was `named` outright gets a remark if it is of no use.
-    fn add_as(&mut self, name: &str, reader: &mut dyn Read, named: bool) -> Result<(), IntakeError> {
+    fn add_as(&mut self, name: &str, reader: &mut dyn Read, size: u64, named: bool) -> Result<(), IntakeError> {
         let (name, staged, scratch) = (relative_path(name), &mut self.staged, &self.scratch);
-        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, &mut |found| {
+        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, size, &mut |found| {
             let remark = match found {
                 Found::Cut(remark) => Some(remark),
                 Found::Plain(plain) => staged.take(plain, named, scratch)?,
@@ -106,7 +106,7 @@ impl Stage {
         for input in files_under(paths)? {
             let (name, before) = (input.name(), self.staged.files.len());
             let mut reader = input.open().map_err(|error| IntakeError::Unreadable(format!("{name}: {error}")))?;
-            self.add_as(&input.short_name, &mut reader, input.named)?;
+            self.add_as(&input.short_name, &mut reader, input.size(), input.named)?;
             if input.named && self.staged.files.len() == before {
                 return Err(self.refusal_of(&name));
             }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use thunkscope_analysis::Refusal;
 
+use super::compression::{Codec, decompressed_name};
 use super::{Budget, IntakeError, Remark};
 
 /// Enough for `run.zip/profiles.tar.gz/a.hp.zst`, and an end to archives that contain themselves.
@@ -33,77 +34,109 @@ pub struct Unpacker<'a> {
     pub scratch: &'a Path,
 }
 
+/// Where a stream was found.
+#[derive(Clone, Copy)]
+struct Origin {
+    nesting: u8,
+    in_archive: bool,
+    /// The least that it holds.
+    size: u64,
+}
+
 impl Unpacker<'_> {
-    pub fn unpack(&self, name: &str, reader: &mut dyn Read, visit: &mut Visit) -> Result<(), IntakeError> {
+    /// `size` is 0 where it is not known.
+    pub fn unpack(&self, name: &str, reader: &mut dyn Read, size: u64, visit: &mut Visit) -> Result<(), IntakeError> {
         self.budget.spend(0, 1)?;
-        self.open(name, reader, 0, false, visit)
+        self.open(name, reader, Origin { nesting: 0, in_archive: false, size }, visit)
     }
 
-    fn open(
-        &self,
-        name: &str,
-        reader: &mut dyn Read,
-        nesting: u8,
-        in_archive: bool,
-        visit: &mut Visit,
-    ) -> Result<(), IntakeError> {
-        let mut head = Vec::new();
-        let outcome = reader.take(512).read_to_end(&mut head).map_err(Failure::Damage).and_then(|_| {
-            let mut whole = head.chain(reader);
-            let mut inside = |decoder: &mut dyn Read| {
-                let mut decoder = UpToCut { decoder, is_cut: false };
-                self.open(&decompressed_name(name), &mut decoder, nesting + 1, in_archive, visit)?;
-                let remark = "the compressed file is cut short, and is read as far as it goes".to_owned();
-                if decoder.is_cut {
-                    visit(Found::Cut(Remark { path: name.to_owned(), remark }))?;
-                }
-                Ok(())
-            };
-            match head[..] {
-                _ if nesting > MAX_NESTING => {
-                    Err(io::Error::other(format!("archives nest deeper than the limit of {MAX_NESTING}")).into())
-                }
-                [0x1f, 0x8b, ..] => inside(&mut flate2::read::MultiGzDecoder::new(whole)),
-                [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                    inside(&mut zstd::Decoder::new(whole)?)
-                }
-                [b'P', b'K', 3, 4, ..] => self.zip(name, &mut whole, nesting, visit),
-                _ if head.get(257..262) == Some(b"ustar") => self.tar(name, &mut whole, nesting, visit),
-                _ => Ok(visit(Found::Plain(Plain { name, in_archive, content: Ok(&mut self.metered(whole)) }))?),
-            }
-        });
+    fn open(&self, name: &str, reader: &mut dyn Read, origin: Origin, visit: &mut Visit) -> Result<(), IntakeError> {
+        let outcome = self.open_by_content(name, reader, origin, visit);
         self.budget.spend(0, 0)?;
         match outcome {
             Ok(()) => Ok(()),
             Err(Failure::Fatal(error)) => Err(error),
-            Err(Failure::Damage(error)) => visit(Found::Plain(Plain { name, in_archive, content: Err(error.into()) })),
+            Err(Failure::Damage(error)) => {
+                visit(Found::Plain(Plain { name, in_archive: origin.in_archive, content: Err(error.into()) }))
+            }
         }
     }
 
-    fn zip(&self, name: &str, reader: &mut dyn Read, nesting: u8, visit: &mut Visit) -> Result<(), Failure> {
+    fn open_by_content(
+        &self,
+        name: &str,
+        reader: &mut dyn Read,
+        origin: Origin,
+        visit: &mut Visit,
+    ) -> Result<(), Failure> {
+        let Origin { nesting, in_archive, size } = origin;
+        if nesting > MAX_NESTING {
+            return Err(io::Error::other(format!("archives nest deeper than the limit of {MAX_NESTING}")).into());
+        }
+        let mut head = Vec::new();
+        reader.take(512).read_to_end(&mut head)?;
+        let mut whole = head.chain(reader);
+        match Codec::of(&head) {
+            Some(codec) if nesting == 0 => self.decompress(name, codec, whole, origin, visit),
+            // A layer that was itself unpacked counts too, as it may be huge and yield nothing.
+            Some(codec) => self.decompress(name, codec, self.budget.metered(whole, size), origin, visit),
+            None if head.starts_with(b"PK\x03\x04") => self.zip(name, &mut whole, origin, visit),
+            None if head.get(257..262) == Some(b"ustar") => self.tar(name, &mut whole, origin, visit),
+            None => {
+                Ok(visit(Found::Plain(Plain { name, in_archive, content: Ok(&mut self.budget.metered(whole, size)) }))?)
+            }
+        }
+    }
+
+    fn decompress(
+        &self,
+        name: &str,
+        codec: Codec,
+        reader: impl Read,
+        origin: Origin,
+        visit: &mut Visit,
+    ) -> Result<(), Failure> {
+        let (mut content, size) = codec.open(reader, self.budget.bytes_left().saturating_add(1))?;
+        self.open(
+            &decompressed_name(name),
+            &mut content,
+            Origin { nesting: origin.nesting + 1, size, ..origin },
+            visit,
+        )?;
+        if content.is_cut {
+            let remark = "the compressed file is cut short, and is read as far as it goes".to_owned();
+            visit(Found::Cut(Remark { path: name.to_owned(), remark }))?;
+        }
+        Ok(())
+    }
+
+    fn zip(&self, name: &str, reader: &mut dyn Read, origin: Origin, visit: &mut Visit) -> Result<(), Failure> {
         let mut copy = tempfile::tempfile_in(self.scratch).map_err(IntakeError::Disk)?;
-        io::copy(&mut self.metered(reader), &mut copy)?;
+        io::copy(&mut self.budget.metered(reader, origin.size), &mut copy)?;
         copy.rewind()?;
         let mut archive = zip::ZipArchive::new(io::BufReader::new(copy)).map_err(io::Error::from)?;
         for index in 0..archive.len() {
             let path = archive.name_for_index(index).unwrap_or_default().to_owned();
             if !path.ends_with('/') {
-                self.member(name, &path, &mut archive.by_index(index).map_err(io::Error::from)?, nesting, visit)?;
+                let mut entry = archive.by_index(index).map_err(io::Error::from)?;
+                let origin = Origin { size: entry.size(), ..origin };
+                self.member(name, &path, &mut entry, origin, visit)?;
             }
         }
         Ok(())
     }
 
-    fn tar(&self, name: &str, reader: &mut dyn Read, nesting: u8, visit: &mut Visit) -> Result<(), Failure> {
+    /// What is skipped in a tar file has to be decompressed all the same, so all of it counts.
+    fn tar(&self, name: &str, reader: &mut dyn Read, origin: Origin, visit: &mut Visit) -> Result<(), Failure> {
+        self.budget.expect(origin.size)?;
         for entry in tar::Archive::new(reader).entries()? {
             let mut entry = entry?;
-            // What is skipped has to be decompressed all the same.
+            self.budget.spend(512, 0).and_then(|()| self.budget.expect(entry.size()))?;
             if entry.header().entry_type().is_file() {
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                self.member(name, &path, &mut entry, nesting, visit)?;
+                self.member(name, &path, &mut entry, Origin { size: 0, ..origin }, visit)?;
             }
-            self.budget.spend(512, 0)?;
-            io::copy(&mut self.metered(entry), &mut io::sink())?;
+            io::copy(&mut self.budget.metered(entry, 0), &mut io::sink())?;
         }
         Ok(())
     }
@@ -113,15 +146,12 @@ impl Unpacker<'_> {
         archive: &str,
         path: &str,
         reader: &mut dyn Read,
-        nesting: u8,
+        origin: Origin,
         visit: &mut Visit,
     ) -> Result<(), IntakeError> {
         self.budget.spend(0, 1)?;
-        self.open(&format!("{archive}/{}", relative_path(path)), reader, nesting + 1, true, visit)
-    }
-
-    fn metered<R: Read>(&self, reader: R) -> Metered<'_, R> {
-        Metered { reader, budget: self.budget }
+        let origin = Origin { nesting: origin.nesting + 1, in_archive: true, ..origin };
+        self.open(&format!("{archive}/{}", relative_path(path)), reader, origin, visit)
     }
 }
 
@@ -141,42 +171,6 @@ impl From<IntakeError> for Failure {
     fn from(error: IntakeError) -> Self {
         Self::Fatal(error)
     }
-}
-
-struct Metered<'a, R> {
-    reader: R,
-    budget: &'a Budget,
-}
-
-impl<R: Read> Read for Metered<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        self.budget.spend(count as u64, 0).map_err(io::Error::other)?;
-        Ok(count)
-    }
-}
-
-/// Ends where a compressed stream does, so that a download that broke off still gives what it holds.
-struct UpToCut<'a> {
-    decoder: &'a mut dyn Read,
-    is_cut: bool,
-}
-
-impl Read for UpToCut<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.is_cut {
-            return Ok(0);
-        }
-        self.decoder.read(buffer).or_else(|error| {
-            self.is_cut = error.kind() == io::ErrorKind::UnexpectedEof;
-            if self.is_cut { Ok(0) } else { Err(error) }
-        })
-    }
-}
-
-fn decompressed_name(name: &str) -> String {
-    let stripped = [".gz", ".zst", ".zstd"].iter().find_map(|extension| name.strip_suffix(extension));
-    stripped.unwrap_or(name).to_owned()
 }
 
 /// A path as a sender gave it, made relative, with forward slashes and nothing unprintable.

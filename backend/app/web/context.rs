@@ -1,7 +1,6 @@
 //! What every page of a run starts from, and the links between those pages.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use askama::Template;
 use axum::extract::{FromRequestParts, Path};
@@ -9,7 +8,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Html;
 use serde::de::DeserializeOwned;
-use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, LinkedProfile, Run, SiteId, SourcePlace};
+use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, LinkedProfile, SiteId, SourcePlace};
 use thunkscope_formats::{BandId, ConstructorLabel};
 use thunkscope_ghc_core::Definition;
 
@@ -19,6 +18,7 @@ use super::error::{Reply, WebError};
 use super::urls::{Url, Urls};
 use super::views::{Comments, Frame, Link, Tab};
 use crate::export::{View, ViewError};
+use crate::library::Loaded;
 use crate::store::{Comment, Role, RunRecord};
 
 impl FromRequestParts<App> for RunRecord {
@@ -54,7 +54,7 @@ impl Url {
 
 pub struct RunView {
     pub record: RunRecord,
-    pub run: Arc<Run>,
+    pub run: Loaded,
     pub urls: Urls,
     pub here: Url,
     pub visitor: Visitor,

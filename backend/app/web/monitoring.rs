@@ -20,20 +20,22 @@ type Labels = [(&'static str, String); 3];
 pub struct Metrics {
     registry: Registry,
     requests: Family<Labels, Histogram, fn() -> Histogram>,
-    cached_bytes: Gauge,
+    resident_bytes: Gauge,
+    cached_runs: Gauge,
     uploads: Gauge,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
         let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.001, 3.0, 11));
-        let (requests, cached_bytes, uploads) =
-            (Family::new_with_constructor(histogram), Gauge::default(), Gauge::default());
+        let requests = Family::new_with_constructor(histogram);
+        let [resident_bytes, cached_runs, uploads] = <[Gauge; 3]>::default();
         let mut registry = Registry::with_prefix("thunkscope");
         registry.register("request_seconds", "Time until the answer starts", requests.clone());
-        registry.register("cached_bytes", "Memory taken by parsed runs", cached_bytes.clone());
+        registry.register("resident_bytes", "Memory taken by the server", resident_bytes.clone());
+        registry.register("cached_runs", "Parsed runs in memory", cached_runs.clone());
         registry.register("uploads_in_progress", "Uploads being taken in", uploads.clone());
-        Self { registry, requests, cached_bytes, uploads }
+        Self { registry, requests, resident_bytes, cached_runs, uploads }
     }
 }
 
@@ -58,7 +60,8 @@ pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Re
 }
 
 pub async fn metrics(State(app): State<App>) -> Reply<impl IntoResponse> {
-    app.metrics.cached_bytes.set(app.library.cached_bytes() as i64);
+    app.metrics.resident_bytes.set(crate::library::resident_bytes() as i64);
+    app.metrics.cached_runs.set(app.library.cached_runs() as i64);
     app.metrics.uploads.set(app.library.uploads_in_progress() as i64);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &app.metrics.registry)

@@ -114,11 +114,6 @@ impl Heap {
         let bands = self.cell_bands[sample.cells.clone()].iter().copied();
         bands.zip(self.cell_bytes[sample.cells.clone()].iter().copied())
     }
-
-    pub fn memory_bytes(&self) -> usize {
-        let labels: usize = self.labels.iter().map(|label| label.len() + 32).sum();
-        labels + size_of_val(&*self.samples) + self.cell_bands.len() * 12
-    }
 }
 
 /// Gathers samples for any reader of heap censuses.

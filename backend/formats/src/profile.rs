@@ -126,12 +126,6 @@ impl Profile {
         costs
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        let names =
-            self.centres.iter().map(|centre| centre.module.len() + centre.name.len() + centre.source.len() + 96);
-        names.sum::<usize>() + size_of_val(&*self.stacks.raw)
-    }
-
     pub(crate) fn sum_costs(&mut self) {
         self.costs = index_vec::index_vec![Cost::default(); self.centres.len()];
         for stack in &self.stacks {

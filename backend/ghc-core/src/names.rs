@@ -13,12 +13,8 @@ pub fn qualifier(name: &str) -> Option<&str> {
 
 /// `x_a1B` without its unique. Only right for a local name from a dump that prints uniques.
 pub fn without_unique(name: &str) -> &str {
-    match name.rsplit_once('_') {
-        Some((bare, unique))
-            if !bare.is_empty() && !unique.is_empty() && unique.bytes().all(|byte| byte.is_ascii_alphanumeric()) =>
-        {
-            bare
-        }
+    match name.bytes().rposition(|byte| !byte.is_ascii_alphanumeric()) {
+        Some(at) if name.as_bytes()[at] == b'_' && (1..name.len() - 1).contains(&at) => &name[..at],
         _ => name,
     }
 }
@@ -38,7 +34,11 @@ pub fn without_top_level_unique(name: &str) -> &str {
 
 /// Whether the name is a data constructor, as opposed to its wrapper `$WCon` or a function.
 pub fn is_constructor(name: &str) -> bool {
-    unqualified(name).starts_with(|first: char| first.is_uppercase() || matches!(first, ':' | '(' | '['))
+    is_bare_constructor(unqualified(name))
+}
+
+pub(crate) fn is_bare_constructor(bare: &str) -> bool {
+    bare.starts_with(|first: char| first.is_uppercase() || matches!(first, ':' | '(' | '['))
 }
 
 /// `(#,#)`, `(# |_ #)` and the spellings of the unboxed one-tuple, none of which is allocated.
@@ -78,8 +78,8 @@ pub fn boxed_type(constructor: &str) -> Option<&'static str> {
 }
 
 /// Whether GHC made the binding for `Typeable`; no reader cares for those.
-pub fn is_type_metadata(name: &str) -> bool {
-    ["$trModule", "$tc", "$krep"].iter().any(|prefix| unqualified(name).starts_with(prefix))
+pub fn is_type_metadata(bare: &str) -> bool {
+    ["$trModule", "$tc", "$krep"].iter().any(|prefix| bare.starts_with(prefix))
 }
 
 /// The name in the source that a top-level binding came from: `go` for `$w$sgo1`, `main` for

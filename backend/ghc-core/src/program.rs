@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ops::{Index, Range};
 
-use foldhash::HashSet;
 use index_vec::IndexVec;
 use rayon::prelude::*;
 
@@ -71,13 +70,10 @@ impl Program {
         let version = Imports::likeliest_version(dumps.iter().map(|dumps| &dumps.main), dialect.oldest, dialect.newest);
 
         let all = dumps.par_iter().flat_map_iter(|dumps| dumps.stg.iter().chain([&dumps.main]));
-        let wanted: HashSet<&str> = all.flat_map_iter(Imports::wanted_by).collect();
-        let offered: Vec<_> = dumps
-            .par_iter()
-            .enumerate()
-            .map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, version, &wanted))
-            .collect();
-        let mut exports = Exports::default();
+        let mut exports = Exports::wanted_by(all, version);
+        let offered: Vec<_> =
+            dumps.par_iter().enumerate().map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, &exports)).collect();
+
         for (id, (dumps, offers)) in dumps.iter().zip(offered).enumerate() {
             offers
                 .into_iter()
@@ -110,17 +106,6 @@ impl Program {
             _ => None,
         }
     }
-
-    pub fn memory_bytes(&self) -> usize {
-        let module = |module: &Module| {
-            let stg = module.stg.as_ref().map_or(0, |stg| stg.dump.memory_bytes());
-            module.dump.memory_bytes()
-                + stg
-                + module.sites.len() * (size_of::<Site>() + 32)
-                + module.regions.len() * (size_of::<Region>() + 32)
-        };
-        self.modules.iter().map(module).sum()
-    }
 }
 
 impl Index<ModuleId> for Program {
@@ -130,21 +115,16 @@ impl Index<ModuleId> for Program {
     }
 }
 
-/// What a module can tell the others of the names that are `wanted`, knowing only the boot libraries itself.
-fn offers<'a>(
-    id: ModuleId,
-    dump: &'a Dump,
-    version: u16,
-    wanted: &HashSet<&str>,
-) -> Vec<(&'a str, Option<BindingId>, Facts)> {
+/// What a module can tell the others of the names that they want, knowing only the boot libraries itself.
+fn offers<'a>(id: ModuleId, dump: &'a Dump, exports: &Exports) -> Vec<(&'a str, Option<BindingId>, Facts)> {
     let tree = &dump.tree;
-    let imports = Imports::resolve(id, dump, version, &Exports::default());
+    let imports = Imports::resolve(id, dump, exports);
     let reps = Reps::infer(dump, &imports);
     let callees = Callees::new(dump, &imports, &reps);
     let mut offers = Vec::new();
     for (binding, definition) in tree.bindings.iter_enumerated() {
-        let name = names::unqualified(tree.binding_name(binding));
-        if !wanted.contains(name) || names::is_type_metadata(name) || names::is_constructor(name) {
+        let name = tree.unqualified_binding_name(binding);
+        if !exports.is_wanted(name) || names::is_type_metadata(name) || names::is_constructor(name) {
             continue;
         }
         let (callee, ty) = (callees.of_binder(definition.binder), dump.slice(tree.binders[definition.binder].ty));
@@ -155,8 +135,7 @@ fn offers<'a>(
         offers.push((name, Some(binding), facts));
     }
     let types = type_names::own_constructors(dump);
-    let mut used: Vec<_> =
-        reps.constructors().map(|(name, fields)| (names::unqualified(&tree[name]), fields)).collect();
+    let mut used: Vec<_> = reps.constructors().map(|(name, fields)| (tree.unqualified(name), fields)).collect();
     used.sort_by_key(|(name, fields)| (*name, std::cmp::Reverse(fields.len())));
     used.dedup_by_key(|(name, _)| *name);
     for (name, params) in used {
@@ -173,7 +152,7 @@ fn offers<'a>(
 }
 
 fn find_sites(id: ModuleId, dump: &Dump, version: u16, exports: &Exports) -> (Imports, Reps, Generated) {
-    let imports = Imports::resolve(id, dump, version, exports);
+    let imports = Imports::resolve(id, dump, exports);
     let reps = Reps::infer(dump, &imports);
     let generated = generate(&Callees::new(dump, &imports, &reps), &reps, version);
     (imports, reps, generated)
@@ -190,6 +169,7 @@ impl Module {
             Some(Stg { dump: stg, owners: aligned.owners })
         });
         found.sites.shrink_to_fit();
+        found.regions.shrink_to_fit();
         let first_field = |binder| {
             let mut first = None;
             reps.of_binder(binder).for_each_field(&mut |field| first = first.or(Some(field)));
@@ -267,7 +247,7 @@ impl Module {
     pub fn callee_name(&self, call: ExprId) -> Option<&str> {
         match self.dump.tree[self.dump.tree.call(call).0] {
             Expr::Var { binder: Some(binder), .. } => Some(self.dump.bare_name(binder)),
-            Expr::Var { name, .. } => Some(names::unqualified(&self.dump.tree[name])),
+            Expr::Var { name, .. } => Some(self.dump.tree.unqualified(name)),
             _ => None,
         }
     }

@@ -60,7 +60,7 @@ fn of_expr(module: &Module, expr: ExprId, budget: &mut u32) -> Option<String> {
             let signature = Signature::parse(dump.slice(tree.binders[binder].ty));
             types::head(signature.result).filter(|_| signature.params.len() == arguments.len())
         }
-        Expr::Var { name, .. } => match (names::unqualified(&tree[name]), module.import(name)) {
+        Expr::Var { name, .. } => match (tree.unqualified(name), module.import(name)) {
             (":" | "[]", _) => Some("[]".to_owned()),
             (bare, _) if bare.starts_with("(,") => Some(bare.to_owned()),
             (_, Some(import)) if import.facts.params.len() == arguments.len() => {
@@ -108,7 +108,7 @@ fn result_of_kind(tree: &Tree, mut kind: ExprId) -> Option<&str> {
         kind = match (tree[head], &arguments[..]) {
             // `$tc'Con1` is a part of the description, not a type.
             (Expr::Var { name, .. }, [])
-                if let Some(ty) = names::unqualified(&tree[name]).strip_prefix("$tc")
+                if let Some(ty) = tree.unqualified(name).strip_prefix("$tc")
                     && !ty.starts_with('\'') =>
             {
                 return Some(ty);

@@ -171,9 +171,7 @@ fn ignoring_case(
         Pattern::Literal(span) if matches!(module.representation(params[matched]), Some(Field::Bytes(_))) => {
             Some(dump.slice(span).trim_end_matches('#').to_owned())
         }
-        Pattern::Constructor(name) if alt.binders.iter().len() == 0 => {
-            Some(thunkscope_ghc_core::names::unqualified(&tree[name]).to_owned())
-        }
+        Pattern::Constructor(name) if alt.binders.iter().len() == 0 => Some(tree.unqualified(name).to_owned()),
         _ => None,
     });
     Some((matched, pattern?))

@@ -346,7 +346,7 @@ fn method(module: &Module, reference: Reference) -> Option<String> {
     let dump = &module.dump;
     match reference {
         Reference::Import(name) => {
-            (module.import(name)?.facts.role == Role::Method).then(|| names::unqualified(&dump.tree[name]))
+            (module.import(name)?.facts.role == Role::Method).then(|| dump.tree.unqualified(name))
         }
         Reference::Own(binding) => {
             let info = dump.slice(dump.tree.binders[dump.tree.bindings[binding].binder].info);

@@ -230,9 +230,10 @@ impl Run {
 
     /// Top-level closures are not sites, though `-hd` sees a CAF's thunk and a PAP's function.
     pub(super) fn is_unknown_closure(&self, closure: &DescriptionLabel) -> bool {
-        let is_top_level = self.modules_named(closure.module).filter_map(|id| self.program[id].stg_dump()).any(|stg| {
-            stg.tree.bindings.indices().any(|id| names::unqualified(stg.tree.binding_name(id)) == closure.name)
-        });
+        let is_top_level = self
+            .modules_named(closure.module)
+            .filter_map(|id| self.program[id].stg_dump())
+            .any(|stg| stg.tree.bindings.indices().any(|id| stg.tree.unqualified_binding_name(id) == closure.name));
         !is_top_level && self.closures_named(closure.module, closure.name).is_empty()
     }
 }

@@ -47,7 +47,7 @@ impl<'a> OwnerFinder<'a> {
         let mut owners: IndexVec<LocalRegionId, Owners> = IndexVec::with_capacity(module.regions.len());
         for region in &module.regions {
             let (bare, printed) =
-                (dump.bare_binding_name(region.binding), names::unqualified(dump.tree.binding_name(region.binding)));
+                (dump.bare_binding_name(region.binding), dump.tree.unqualified_binding_name(region.binding));
             let named =
                 || by_binder.centres(bare, printed).iter().map(|&centre| (centre, Evidence::Name)).collect::<Owners>();
             let found = match region.scope {

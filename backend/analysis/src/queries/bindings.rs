@@ -34,7 +34,7 @@ impl Run {
         {
             let dump = &analysed.dump;
             let wanted = |&binding: &BindingId| {
-                let name = names::unqualified(dump.tree.binding_name(binding));
+                let name = dump.tree.unqualified_binding_name(binding);
                 match &symbol {
                     Some(symbol) => {
                         symbol.module.trim_start_matches(':') == analysed.name()

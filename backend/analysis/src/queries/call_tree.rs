@@ -2,6 +2,7 @@
 //! the exports are all made from.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
@@ -9,11 +10,9 @@ use serde::{Deserialize, Serialize};
 use thunkscope_formats::{Cost, NumberedLabel, Sample};
 
 use super::Pattern;
+use super::nodes::{FrameId, Merger, Node, NodeId, Nodes};
 use crate::compare::{Comparison, stable_name};
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run};
-
-index_vec::define_index_type! { pub struct NodeId = u32; }
-index_vec::define_index_type! { pub struct FrameId = u32; }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -62,36 +61,10 @@ pub struct Frame<'a> {
     pub centre: Option<CentreId>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Node {
-    pub parent: Option<NodeId>,
-    pub frame: FrameId,
-    pub own: Cost,
-    /// In a comparison, the base run's own allocation.
-    pub base: u64,
-}
-
-/// Parents come before their children. There may be several roots.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct CallTree<'a> {
     pub frames: IndexVec<FrameId, Frame<'a>>,
-    pub nodes: IndexVec<NodeId, Node>,
-}
-
-/// Builds a tree in which no two siblings have the same frame.
-#[derive(Default)]
-struct Merger {
-    nodes: IndexVec<NodeId, Node>,
-    children: HashMap<(Option<NodeId>, FrameId), NodeId>,
-}
-
-impl Merger {
-    fn child(&mut self, parent: Option<NodeId>, frame: FrameId) -> NodeId {
-        *self
-            .children
-            .entry((parent, frame))
-            .or_insert_with(|| self.nodes.push(Node { parent, frame, own: Cost::default(), base: 0 }))
-    }
+    pub nodes: Arc<Nodes>,
 }
 
 fn frames_of(run: &Run) -> IndexVec<FrameId, Frame<'_>> {
@@ -110,7 +83,8 @@ impl<'a> CallTree<'a> {
             own: stack.own,
             base: 0,
         });
-        Self { frames: frames_of(run), nodes: nodes.collect() }
+        let nodes = linked.nodes.get_or_init(|| Arc::new(nodes.collect::<IndexVec<_, _>>().into()));
+        Self { frames: frames_of(run), nodes: Arc::clone(nodes) }
     }
 
     /// The live bytes of one `-hc` sample, as `alloc`. Bands without a known stack go by their text.
@@ -135,7 +109,7 @@ impl<'a> CallTree<'a> {
                 merger.nodes[leaf].own += Cost { alloc: bytes, ..Cost::default() };
             }
         }
-        Self { frames, nodes: merger.nodes }
+        Self { frames, nodes: Arc::new(merger.nodes.into()) }
     }
 
     /// Both runs' stacks in one tree. Frames lead to the new run's centres.
@@ -161,7 +135,7 @@ impl<'a> CallTree<'a> {
                 }
             }
         }
-        Some(Self { frames, nodes: merger.nodes })
+        Some(Self { frames, nodes: Arc::new(merger.nodes.into()) })
     }
 
     /// The frames of a node, innermost first.
@@ -190,13 +164,12 @@ impl<'a> CallTree<'a> {
             (self.matching(&query.focus), self.matching(&query.hide), self.matching(&query.merge));
         let (is_focusing, mut merger) = (has(&query.focus), Merger::default());
         if !is_focusing {
-            merger.children.reserve(self.nodes.len());
             merger.nodes.reserve(self.nodes.len());
         }
         let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
         // For each kept node, a bit for each frame on its path, which spares most searches for a recurrence.
         let (mut above_bits, bit) = (IndexVec::<NodeId, u128>::new(), |frame: FrameId| 1u128 << (frame.raw() % 128));
-        for node in &self.nodes {
+        for node in self.nodes.iter() {
             let fate = match node.parent.map_or(Fate::AboveFocus, |parent| fates[parent]) {
                 _ if hidden[node.frame] => Fate::Hidden,
                 Fate::Hidden => Fate::Hidden,
@@ -222,44 +195,6 @@ impl<'a> CallTree<'a> {
             }
             fates.push(fate);
         }
-        Self { frames: self.frames, nodes: merger.nodes }
-    }
-
-    /// Each node's cost, and base allocation, together with that of all below it.
-    pub fn inherited(&self) -> IndexVec<NodeId, (Cost, u64)> {
-        let mut totals: IndexVec<NodeId, (Cost, u64)> = self.nodes.iter().map(|node| (node.own, node.base)).collect();
-        for (id, node) in self.nodes.iter_enumerated().rev() {
-            if let (Some(parent), (cost, base)) = (node.parent, totals[id]) {
-                totals[parent].0 += cost;
-                totals[parent].1 = totals[parent].1.saturating_add(base);
-            }
-        }
-        totals
-    }
-
-    pub fn children(&self) -> Children {
-        let mut children = Children {
-            first_root: None,
-            first: index_vec::index_vec![None; self.nodes.len()],
-            next: index_vec::index_vec![None; self.nodes.len()],
-        };
-        for (id, node) in self.nodes.iter_enumerated().rev() {
-            let first = node.parent.map_or(&mut children.first_root, |parent| &mut children.first[parent]);
-            children.next[id] = first.replace(id);
-        }
-        children
-    }
-}
-
-pub struct Children {
-    first_root: Option<NodeId>,
-    first: IndexVec<NodeId, Option<NodeId>>,
-    next: IndexVec<NodeId, Option<NodeId>>,
-}
-
-impl Children {
-    /// With `None`, the roots.
-    pub fn of(&self, parent: Option<NodeId>) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(parent.map_or(self.first_root, |parent| self.first[parent]), |&child| self.next[child])
+        Self { frames: self.frames, nodes: Arc::new(merger.nodes.into()) }
     }
 }

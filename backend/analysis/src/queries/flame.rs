@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::call_tree::{CallTree, Children, FrameId, NodeId, TreeQuery};
+use super::{CallTree, FrameId, NodeId, TreeQuery};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Bar {
@@ -49,8 +49,6 @@ struct Group {
 struct Layout<'a> {
     tree: &'a CallTree<'a>,
     query: &'a TreeQuery,
-    /// Only for the top-down graph.
-    descent: Option<(Children, IndexVec<NodeId, [u64; 2]>)>,
 }
 
 impl Flame {
@@ -58,9 +56,7 @@ impl Flame {
 
     /// The widest `max_bars` that are at least `1 / resolution` of the view.
     pub fn of(tree: &CallTree, query: &TreeQuery, resolution: u64, max_bars: usize) -> Self {
-        let values = |(cost, base)| [query.weight.of(cost), base];
-        let descent = (!query.invert).then(|| (tree.children(), tree.inherited().into_iter().map(values).collect()));
-        let layout = Layout { tree, query, descent };
+        let layout = Layout { tree, query };
         let mut level = layout.below(None);
         let total = level.iter().fold(0, |sum, group| group.values[0].saturating_add(sum));
         let mut flame = Self { total, matched: matched(tree, query), ..Self::default() };
@@ -139,17 +135,21 @@ impl Layout<'_> {
                 group.values = [0, 1].map(|side| group.values[side].saturating_add(values[side]));
             }
         };
-        match (&self.descent, above) {
-            (Some((children, totals)), None) => children.of(None).for_each(|root| add(root, totals[root])),
-            (Some((children, totals)), Some(above)) => above
+        let total = |node: NodeId| {
+            let (cost, base) = nodes.inherited()[node];
+            [self.query.weight.of(cost), base]
+        };
+        match (self.query.invert, above) {
+            (false, None) => nodes.children(None).for_each(|root| add(root, total(root))),
+            (false, Some(above)) => above
                 .members
                 .iter()
-                .flat_map(|&(node, _)| children.of(Some(node)))
-                .for_each(|child| add(child, totals[child])),
-            (None, None) => {
+                .flat_map(|&(node, _)| nodes.children(Some(node)))
+                .for_each(|child| add(child, total(child))),
+            (true, None) => {
                 nodes.iter_enumerated().for_each(|(id, node)| add(id, [self.query.weight.of(node.own), node.base]))
             }
-            (None, Some(above)) => above
+            (true, Some(above)) => above
                 .members
                 .iter()
                 .for_each(|&(node, values)| nodes[node].parent.into_iter().for_each(|caller| add(caller, values))),
@@ -164,7 +164,7 @@ fn matched(tree: &CallTree, query: &TreeQuery) -> u64 {
     }
     let (matches, mut is_under, mut sum) =
         (tree.matching(&query.search), IndexVec::<NodeId, bool>::with_capacity(tree.nodes.len()), 0u64);
-    for node in &tree.nodes {
+    for node in tree.nodes.iter() {
         let under = matches[node.frame] || node.parent.is_some_and(|parent| is_under[parent]);
         is_under.push(under);
         sum = sum.saturating_add(if under { query.weight.of(node.own) } else { 0 });

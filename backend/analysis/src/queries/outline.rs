@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use thunkscope_formats::Cost;
 
-use super::call_tree::{CallTree, NodeId, Weight};
+use super::{CallTree, NodeId, Weight};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Entry {
@@ -33,10 +33,11 @@ impl CallTree<'_> {
     /// The hot path starts open: from the root, each dearest child while it has a tenth of the whole.
     /// `toggled` nodes are the other way round.
     pub fn outline(&self, weight: Weight, toggled: &[NodeId]) -> Vec<OutlineRow> {
-        let (children, totals) = (self.children(), self.inherited());
-        let whole = children.of(None).fold(0u64, |sum, root| sum.saturating_add(weight.of(totals[root].0)));
+        let (nodes, totals) = (&self.nodes, self.nodes.inherited());
+        let whole = nodes.children(None).fold(0u64, |sum, root| sum.saturating_add(weight.of(totals[root].0)));
         let rows_below = |parent: Option<NodeId>, depth: usize, is_hot: bool| {
-            let ranked = children.of(parent).sorted_by_key(|&child| Reverse(weight.of(totals[child].0))).collect_vec();
+            let ranked =
+                nodes.children(parent).sorted_by_key(|&child| Reverse(weight.of(totals[child].0))).collect_vec();
             let weights = ranked.iter().map(|&child| weight.of(totals[child].0));
             let least = weights.clone().next().unwrap_or(0) / 1000;
             let notable = weights.filter(|&value| value > least).count().clamp(MIN_SIBLINGS, MAX_SIBLINGS);
@@ -44,7 +45,7 @@ impl CallTree<'_> {
             let mut rows = Vec::new();
             for (rank, &node) in shown.iter().enumerate() {
                 let is_hot = is_hot && rank == 0 && weight.of(totals[node].0) >= whole / 10;
-                let entry = match children.of(Some(node)).next() {
+                let entry = match nodes.children(Some(node)).next() {
                     None => Entry::Leaf(node),
                     Some(_) if is_hot != toggled.contains(&node) => Entry::Open(node),
                     Some(_) => Entry::Closed(node),

@@ -67,10 +67,8 @@ async fn every_route_admits_exactly_whom_it_should() {
     assert_eq!(routes, allowed.iter().map(|(route, _)| route.to_string()).collect());
 
     let folder = tempfile::tempdir().unwrap();
-    let library = Library::new(
-        Location::embedded(folder.path().into()).open().await.unwrap(),
-        Limits::for_command(1 << 20, 1 << 20),
-    );
+    let library =
+        Library::new(Location::embedded(folder.path().into()).open().await.unwrap(), Limits::for_command(1 << 20));
     let (store, [project, other]) =
         (library.store.clone(), ["own", "other"].map(|name| ProjectName::new(name).unwrap()));
     let (run, other_run) = (add_run(&library, &project).await, add_run(&library, &other).await);

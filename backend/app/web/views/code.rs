@@ -7,7 +7,7 @@ use thunkscope_ghc_core::explain::Family;
 use thunkscope_ghc_core::print::{self, Detail, Listing, Piece, Role};
 use thunkscope_ghc_core::sites::LocalSiteId;
 use thunkscope_ghc_core::syntax::{BinderKind, BindingId, Expr, Language};
-use thunkscope_ghc_core::{Definition, Dump, Module, names};
+use thunkscope_ghc_core::{Definition, Dump, Module};
 
 use super::tips::Tip;
 use super::{Chip, Link, Tab};
@@ -279,9 +279,7 @@ impl<'a> Builder<'a> {
             Role::Tick(_) => ("tick", None),
             Role::Binder(binder) => ("binder", Some(binder.index())),
             Role::Variable(binder) => ("", Some(binder.index())),
-            Role::Import(name) => {
-                (if names::is_constructor(&dump.tree[name]) { "constructor" } else { "import" }, None)
-            }
+            Role::Import(name) => (if dump.tree.is_constructor(name) { "constructor" } else { "import" }, None),
         };
         Token { text: piece.text.clone(), class, href: self.href(dump, piece), variable, tip }
     }

@@ -49,7 +49,7 @@ impl Tip {
     }
 
     fn of_import(module: &Module, dump: &Dump, name: NameId) -> Self {
-        let (printed, bare) = (&dump.tree[name], names::unqualified(&dump.tree[name]));
+        let (printed, bare) = (&dump.tree[name], dump.tree.unqualified(name));
         let import = module.import(name).filter(|_| std::ptr::eq(dump, &module.dump));
         let meaning = match (import, names::boxed_type(bare)) {
             (_, Some(ty)) => Some(format!("The constructor of `{ty}`: a box around a machine value.")),

@@ -78,11 +78,4 @@ impl Trace {
     pub fn info_table_count(&self) -> usize {
         self.info_tables.len()
     }
-
-    pub fn memory_bytes(&self) -> usize {
-        let Memory { heap, blocks, live } = &self.memory;
-        let texts =
-            self.info_tables.values().map(|text| text.len()).chain(self.markers.iter().map(|marker| marker.text.len()));
-        16 * (heap.len() + blocks.len() + live.len()) + texts.map(|length| length + 48).sum::<usize>()
-    }
 }

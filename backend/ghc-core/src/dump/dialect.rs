@@ -60,7 +60,7 @@ impl Dialect {
             newest: u16::MAX,
             has_uniques,
             has_id_info: tops().any(|binder| !binder.info.is_empty()),
-            has_module_prefixes: tree.names.iter().any(|name| names::qualifier(name).is_some()),
+            has_module_prefixes: tree.names.any_is_qualified(),
             has_types: tops().any(|binder| !binder.ty.is_empty()),
         };
         if let Some(version) = version_in_path(path) {

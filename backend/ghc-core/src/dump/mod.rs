@@ -12,7 +12,7 @@ use thunkscope_formats::{Problem, Problems, ReadError};
 pub use self::dialect::Dialect;
 use self::sections::{Announcement, Layout, Pass};
 use crate::names;
-use crate::syntax::{self, BinderId, BinderKind, BindingId, Expr, Language, Span, Tree};
+use crate::syntax::{self, Binder, BinderId, BinderKind, BindingId, Expr, Language, Span, Tree};
 
 /// Spans are 32 bits wide.
 pub const MAX_DUMP_BYTES: usize = u32::MAX as usize;
@@ -142,7 +142,7 @@ fn identity(text: &str, tree: &Tree) -> (Option<String>, Option<String>) {
         }
         None
     };
-    let described = tree.bindings.indices().find(|&id| names::unqualified(tree.binding_name(id)) == "$trModule");
+    let described = tree.bindings.indices().find(|&id| tree.unqualified_binding_name(id) == "$trModule");
     if let Some([unit, module]) = described.map(|id| tree.call(tree.bindings[id].value).1).as_deref()
         && let Some(module) = string(*module).filter(|module| !module.contains('\\'))
     {
@@ -192,19 +192,15 @@ impl Dump {
 
     /// A binder's name without module or unique.
     pub fn bare_name(&self, binder: BinderId) -> &str {
-        let name = self.tree.binder_name(binder);
-        match (self.dialect.has_uniques, self.tree.binders[binder].kind) {
-            (false, _) => names::unqualified(name),
-            (true, BinderKind::Top(_)) => names::without_top_level_unique(names::unqualified(name)),
-            (true, _) => names::without_unique(name),
+        let Binder { name, kind, .. } = self.tree.binders[binder];
+        match (self.dialect.has_uniques, kind) {
+            (false, _) => self.tree.unqualified(name),
+            (true, BinderKind::Top(_)) => names::without_top_level_unique(self.tree.unqualified(name)),
+            (true, _) => names::without_unique(&self.tree[name]),
         }
     }
 
     pub fn bare_binding_name(&self, binding: BindingId) -> &str {
         self.bare_name(self.tree.bindings[binding].binder)
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        self.tree.memory_bytes() + self.text().len() / Arc::strong_count(&self.file)
     }
 }

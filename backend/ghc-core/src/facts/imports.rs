@@ -3,9 +3,12 @@
 //! A name is printed with its defining module, with whatever qualifier the source imported it under,
 //! or with none. So several definitions may fit, and then the choice is marked as a guess.
 
-use foldhash::HashMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::{Facts, Role, boot};
 use crate::demand::Strictness;
@@ -27,11 +30,32 @@ pub struct Import {
     pub guessed: bool,
 }
 
-/// What the modules of a run offer each other, by unqualified name and then in the order of their modules' names.
-#[derive(Default)]
-pub struct Exports(HashMap<String, Vec<(ModuleId, Import)>>);
+/// All that the imports of a run's modules may refer to, by unqualified name. Each module that
+/// imports a thing shares one description of it.
+pub struct Exports(HashMap<String, Offers>);
+
+struct Offers {
+    /// From the run's own modules, in the order of their names.
+    own: Vec<(ModuleId, Arc<Import>)>,
+    library: Vec<Arc<Import>>,
+}
 
 impl Exports {
+    /// What the boot libraries have for each name that these dumps import.
+    pub fn wanted_by<'a>(dumps: impl ParallelIterator<Item = &'a Dump>, version: u16) -> Self {
+        let wanted = dumps.fold(HashSet::default, |mut wanted, dump| {
+            wanted.extend(imported_names(dump).map(|(name, _)| dump.tree.unqualified(name)));
+            wanted
+        });
+        let wanted: HashSet<&str> = wanted.flatten_iter().collect();
+        let offers = |name: &str| (name.to_owned(), Offers { own: Vec::new(), library: in_libraries(name, version) });
+        Self(wanted.into_iter().map(offers).collect())
+    }
+
+    pub fn is_wanted(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub fn add(&mut self, module: ModuleId, dump: &Dump, name: &str, binding: Option<BindingId>, facts: Facts) {
         let definition = binding.map(|binding| Definition { module, binding });
         let import = Import {
@@ -41,26 +65,22 @@ impl Exports {
             is_in_run: true,
             guessed: binding.is_some() && !dump.dialect.has_id_info,
         };
-        let offers = self.0.entry(name.to_owned()).or_default();
-        offers.insert(offers.partition_point(|(_, other)| other.module <= import.module), (module, import));
+        if let Some(Offers { own, .. }) = self.0.get_mut(name) {
+            own.insert(own.partition_point(|(_, other)| other.module <= import.module), (module, import.into()));
+        }
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Imports(IndexVec<NameId, Option<Box<Import>>>);
+pub struct Imports(IndexVec<NameId, Option<Arc<Import>>>);
 
 impl Imports {
-    pub fn resolve(module: ModuleId, dump: &Dump, version: u16, exports: &Exports) -> Self {
+    pub fn resolve(module: ModuleId, dump: &Dump, exports: &Exports) -> Self {
         let mut imports = index_vec![None; dump.tree.names.len()];
         for (name, fields) in imported_names(dump) {
-            imports[name] = resolve(&dump.tree[name], fields, module, dump, version, exports).map(Box::new);
+            imports[name] = resolve(name, fields, module, dump, exports);
         }
         Self(imports)
-    }
-
-    /// The unqualified names that a dump uses and does not bind.
-    pub fn wanted_by(dump: &Dump) -> impl Iterator<Item = &str> {
-        imported_names(dump).map(|(name, _)| names::unqualified(&dump.tree[name]))
     }
 
     pub fn get(&self, name: NameId) -> Option<&Import> {
@@ -75,7 +95,7 @@ impl Imports {
             tabled.iter().filter(|version| (oldest..=newest).contains(version)).map(|&version| (0, version)).collect();
         for dump in dumps.take(if votes.len() > 1 { 20 } else { 0 }) {
             for (name, _) in imported_names(dump) {
-                let rows: Vec<boot::Row> = boot::rows(names::unqualified(&dump.tree[name])).collect();
+                let rows: Vec<boot::Row> = boot::rows(dump.tree.unqualified(name)).collect();
                 for (count, version) in &mut votes {
                     *count += usize::from(rows.iter().any(|row| row.distance(*version) == Some(0)));
                 }
@@ -105,45 +125,44 @@ fn imported_names(dump: &Dump) -> impl Iterator<Item = (NameId, Option<usize>)> 
     used.into_iter_enumerated().filter_map(|(name, fields)| Some((name, fields?)))
 }
 
+/// As the nearest version in the boot table has it.
+fn in_libraries(name: &str, version: u16) -> Vec<Arc<Import>> {
+    let rows: Vec<boot::Row> = boot::rows(name).collect();
+    let nearest = rows.iter().filter_map(|row| row.distance(version)).min();
+    // Names that GHC numbers or prefixes mean something else in another version.
+    let guessed = nearest != Some(0) && (name.starts_with('$') || name.ends_with(|c: char| c.is_ascii_digit()));
+    let import = |row: &boot::Row| Import {
+        module: row.module.to_owned(),
+        guessed,
+        facts: row.facts(),
+        definition: None,
+        is_in_run: false,
+    };
+    rows.iter().filter(|row| row.distance(version) == nearest).map(import).map(Arc::new).collect()
+}
+
 fn resolve(
-    printed: &str,
+    name: NameId,
     fields: Option<usize>,
     importer: ModuleId,
     dump: &Dump,
-    version: u16,
     exports: &Exports,
-) -> Option<Import> {
-    let (qualifier, name) = (names::qualifier(printed), names::unqualified(printed));
+) -> Option<Arc<Import>> {
+    let (qualifier, Offers { own, library }) =
+        (names::qualifier(&dump.tree[name]), exports.0.get(dump.tree.unqualified(name))?);
     // A module's own constructors have no binder, but its own functions do.
-    let is_visible = |(module, import): &&(ModuleId, Import)| *module != importer || import.definition.is_none();
+    let is_visible = |(module, import): &&(ModuleId, Arc<Import>)| *module != importer || import.definition.is_none();
     // Thousands of modules may define the name, and none fits better than the one that is named.
-    let (offers, home) = (exports.0.get(name).map_or(&[][..], Vec::as_slice), qualifier.unwrap_or(&dump.module));
-    let named = &offers[offers.partition_point(|(_, offer)| &*offer.module < home)
-        ..offers.partition_point(|(_, offer)| &*offer.module <= home)];
-    let offers = if named.iter().any(|offer| is_visible(&offer)) { named } else { offers };
-    let own = offers.iter().filter(is_visible).map(|(_, import)| import.clone());
-    let rows: Vec<boot::Row> = boot::rows(name).collect();
-    let nearest = rows.iter().filter_map(|row| row.distance(version)).min();
-    let library = rows.iter().filter(|row| row.distance(version) == nearest).map(|row| {
-        let facts = row.facts();
-        // Names that GHC numbers or prefixes mean something else in another version.
-        let unstable = name.starts_with('$') || name.ends_with(|c: char| c.is_ascii_digit());
-        Import {
-            module: row.module.to_owned(),
-            guessed: nearest != Some(0) && unstable,
-            facts,
-            definition: None,
-            is_in_run: false,
-        }
-    });
-    let fits = |import: &Import| {
+    let home = qualifier.unwrap_or(&dump.module);
+    let named = &own[own.partition_point(|(_, offer)| &*offer.module < home)
+        ..own.partition_point(|(_, offer)| &*offer.module <= home)];
+    let own = if named.iter().any(|offer| is_visible(&offer)) { named } else { own };
+    let fits = |import: &&Arc<Import>| {
         fields.is_none_or(|fields| import.facts.role != Role::Constructor || import.facts.arity == fields)
     };
-    let mut candidates: Vec<(Fit, Import)> = own
-        .chain(library)
-        .filter(fits)
-        .filter_map(|import| Some((fit(qualifier, &import, &dump.module)?, import)))
-        .collect();
+    let offers = own.iter().filter(is_visible).map(|(_, import)| import).chain(library).filter(fits);
+    let mut candidates: Vec<_> =
+        offers.filter_map(|import| Some((fit(qualifier, import, &dump.module)?, import))).collect();
     let everyone_agrees = candidates.iter().map(|(_, import)| shape(&import.facts)).all_equal();
     let best = candidates.iter().map(|&(fit, _)| fit).min()?;
     candidates.retain(|&(fit, _)| fit == best);
@@ -154,8 +173,10 @@ fn resolve(
     } else {
         !candidates.iter().map(|(_, import)| shape(&import.facts)).all_equal()
     };
-    let mut import = candidates.swap_remove(0).1;
-    import.guessed |= contested || (best == Fit::Alias && import.definition.is_none());
+    let mut import = Arc::clone(candidates[0].1);
+    if !import.guessed && (contested || best == Fit::Alias && import.definition.is_none()) {
+        Arc::make_mut(&mut import).guessed = true;
+    }
     Some(import)
 }
 

@@ -35,15 +35,13 @@ impl<'a> Naming<'a> {
             }
         }
         let mut uses: HashMap<&str, usize> = HashMap::default();
-        imports.iter().for_each(|&name| *uses.entry(names::unqualified(&tree[name])).or_default() += 1);
+        imports.iter().for_each(|&name| *uses.entry(tree.unqualified(name)).or_default() += 1);
         for &binder in &tops {
             uses.entry(dump.bare_name(binder)).and_modify(|count| *count += 1);
         }
         // An import that shares its name keeps its module.
         let shown = |name| {
-            Some(names::unqualified(&tree[name]))
-                .filter(|bare| !detail.modules && uses[bare] == 1)
-                .unwrap_or(&tree[name])
+            Some(tree.unqualified(name)).filter(|bare| !detail.modules && uses[bare] == 1).unwrap_or(&tree[name])
         };
         let imports: HashMap<NameId, &str> = imports.into_iter().map(|name| (name, shown(name))).collect();
         let taken = imports.values().map(|&name| (name.to_owned(), 1)).collect();

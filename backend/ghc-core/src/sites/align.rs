@@ -85,8 +85,7 @@ fn key(side: Side, id: LocalSiteId, [kind, path, mentions, captures]: [bool; 4])
 fn owners(core: &Dump, stg: Side) -> Option<IndexVec<BindingId, Option<BindingId>>> {
     let with_uniques = core.dialect.has_uniques && stg.dump.dialect.has_uniques;
     let name = |dump: &'_ Dump, id| {
-        if with_uniques { names::unqualified(dump.tree.binding_name(id)) } else { dump.bare_binding_name(id) }
-            .to_owned()
+        if with_uniques { dump.tree.unqualified_binding_name(id) } else { dump.bare_binding_name(id) }.to_owned()
     };
     let by_name: HashMap<String, BindingId> =
         core.tree.bindings.indices().rev().map(|id| (name(core, id), id)).collect();

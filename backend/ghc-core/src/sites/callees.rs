@@ -76,14 +76,14 @@ impl<'a> Callees<'a> {
     }
 
     fn describe(&mut self, binder: BinderId, value: ExprId) {
-        let (tree, name) = (&self.dump.tree, names::unqualified(self.dump.tree.binder_name(binder)));
+        let (tree, name) = (&self.dump.tree, self.dump.tree.unqualified(self.dump.tree.binders[binder].name));
         let (info, usage) = (self.dump.slice(tree.binders[binder].info), self.dump.slice(tree.binders[binder].usage));
         self.strict_lets[binder] = demand::of_usage(usage).is_some_and(|demand| demand.strict);
         self.own[binder] = if info.is_empty() {
             let (params, body) = tree.function(value);
             let (head, arguments) = tree.call(body);
             let builds_dictionary =
-                matches!(tree[head], Expr::Var { name, .. } if names::unqualified(&tree[name]).starts_with("C:"));
+                matches!(tree[head], Expr::Var { name, .. } if tree.unqualified(name).starts_with("C:"));
             let arity =
                 if params.is_empty() { self.of(head).arity.saturating_sub(arguments.len()) } else { params.len() };
             let role = if name.starts_with("$f") && !name.contains("_$s") && builds_dictionary {
@@ -129,8 +129,8 @@ impl<'a> Callees<'a> {
 
     fn of_import(&self, name: NameId) -> Callee {
         let (printed, import) = (&self.dump.tree[name], self.imports.get(name));
-        let bare = names::unqualified(printed);
-        if names::is_constructor(bare) {
+        let bare = self.dump.tree.unqualified(name);
+        if names::is_bare_constructor(bare) {
             let seen = usize::from(self.field_counts[name]);
             let stated = match bare.strip_prefix("(,") {
                 Some(commas) => commas.len() + 1,

@@ -78,7 +78,7 @@ impl Constructor {
     /// Without its module.
     pub fn name(self, tree: &Tree) -> Cow<'_, str> {
         match self {
-            Self::Named(name) => names::unqualified(&tree[name]).into(),
+            Self::Named(name) => tree.unqualified(name).into(),
             Self::Tuple(size) => names::tuple_constructor(size as usize).into(),
             Self::SmallInteger { since_bignum } => if since_bignum { "IS" } else { "S#" }.into(),
         }

@@ -339,7 +339,7 @@ impl Inference<'_> {
         let (head, argument_exprs) = self.tree.call(expr);
         let arguments: Vec<Slot> = argument_exprs.iter().map(|&argument| self.infer(argument)).collect();
         let callee = match self.tree[head] {
-            Expr::Var { name, binder: None } => match (names::unqualified(&self.tree[name]), &argument_exprs[..]) {
+            Expr::Var { name, binder: None } => match (self.tree.unqualified(name), &argument_exprs[..]) {
                 (bare, []) if names::is_void(bare) => return VOID,
                 ("runRW#", [action]) | ("keepAlive#", [_, _, action])
                     if let ([state], body) = (&self.tree.function(*action).0[..], self.tree.function(*action).1) =>
@@ -347,7 +347,7 @@ impl Inference<'_> {
                     self.reps.unify(slot_of(*state), VOID);
                     return self.reps.of_expr[body];
                 }
-                (bare, _) if names::is_constructor(bare) => return self.construct(name, &arguments),
+                (bare, _) if names::is_bare_constructor(bare) => return self.construct(name, &arguments),
                 _ => Some(name),
             },
             Expr::Var { binder: Some(binder), .. } => {

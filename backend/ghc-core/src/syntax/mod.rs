@@ -5,6 +5,7 @@ mod expression;
 pub(crate) mod lexer;
 mod parser;
 mod scope;
+mod spellings;
 mod stg;
 mod top_level;
 mod tree;

@@ -130,7 +130,7 @@ impl<'a> Parser<'a> {
 
     pub fn intern(&mut self, span: Span) -> NameId {
         let name = span.of(self.text);
-        *self.names.entry(name).or_insert_with(|| self.tree.names.push(name.into()))
+        *self.names.entry(name).or_insert_with(|| self.tree.names.push(name))
     }
 
     pub fn node(&mut self, start: usize, expr: Expr) -> ExprId {

@@ -42,16 +42,16 @@ fn respell_patterns(tree: &mut Tree) {
     let mut spellings: HashMap<&str, Option<NameId>> = HashMap::default();
     for expr in &tree.exprs {
         if let Expr::Var { name, .. } = *expr
-            && names::is_constructor(&tree.names[name])
+            && tree.names.is_constructor(name)
         {
-            let spelling = spellings.entry(names::unqualified(&tree.names[name])).or_insert(Some(name));
+            let spelling = spellings.entry(tree.names.unqualified(name)).or_insert(Some(name));
             *spelling = spelling.filter(|&known| known == name);
         }
     }
     for alt in &mut tree.alts {
         if let Pattern::Constructor(name) = &mut alt.pattern
             && names::qualifier(&tree.names[*name]).is_none_or(|module| !module.contains('.'))
-            && let Some(&Some(spelling)) = spellings.get(names::unqualified(&tree.names[*name]))
+            && let Some(&Some(spelling)) = spellings.get(tree.names.unqualified(*name))
         {
             *name = spelling;
         }

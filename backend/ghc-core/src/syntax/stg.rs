@@ -49,8 +49,7 @@ impl Parser<'_> {
 
     /// `f x y`, `Con [x y]` or `Con #2 [x y]`.
     pub fn stg_arguments(&mut self, fun: ExprId) -> Parsed<()> {
-        let is_constructor =
-            matches!(self.tree[fun], Expr::Var { name, .. } if crate::names::is_constructor(&self.tree[name]));
+        let is_constructor = matches!(self.tree[fun], Expr::Var { name, .. } if self.tree.is_constructor(name));
         if self.word().strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok()) {
             self.bump();
         }

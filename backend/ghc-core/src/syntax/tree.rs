@@ -1,12 +1,14 @@
 //! The syntax tree.
 //!
 //! Nodes live in flat tables and refer to each other by index, so a tree of any depth is dropped
-//! without recursion. Nothing is copied out of the dump: names, types and IdInfo are spans of it.
+//! without recursion. Types, literals and IdInfo are spans of the dump, and are not copied out of it.
 
 use std::marker::PhantomData;
 use std::ops::{Index, Range};
 
 use index_vec::IndexVec;
+
+use super::spellings::Spellings;
 
 index_vec::define_index_type! { pub struct ExprId = u32; }
 index_vec::define_index_type! { pub struct BinderId = u32; }
@@ -256,7 +258,7 @@ pub struct Tree {
     pub bindings: IndexVec<BindingId, Binding>,
     pub binders: IndexVec<BinderId, Binder>,
     pub(crate) exprs: IndexVec<ExprId, Expr>,
-    pub(crate) names: IndexVec<NameId, Box<str>>,
+    pub(crate) names: Spellings,
     pub(super) spans: IndexVec<ExprId, Span>,
     pub(super) expr_lists: Vec<ExprId>,
     pub(super) binds: Vec<Bind>,
@@ -275,6 +277,20 @@ impl Tree {
 
     pub fn binding_name(&self, binding: BindingId) -> &str {
         self.binder_name(self.bindings[binding].binder)
+    }
+
+    /// A name without its module.
+    #[inline]
+    pub fn unqualified(&self, name: NameId) -> &str {
+        self.names.unqualified(name)
+    }
+
+    pub fn unqualified_binding_name(&self, binding: BindingId) -> &str {
+        self.unqualified(self.binders[self.bindings[binding].binder].name)
+    }
+
+    pub fn is_constructor(&self, name: NameId) -> bool {
+        self.names.is_constructor(name)
     }
 
     /// The right-hand side of a `let`, a join point or a top-level binding.
@@ -348,11 +364,11 @@ impl Tree {
         self.exprs.shrink_to_fit();
         self.spans.shrink_to_fit();
         self.binders.shrink_to_fit();
-    }
-
-    pub fn memory_bytes(&self) -> usize {
-        let nodes = self.exprs.len() * (size_of::<Expr>() + size_of::<Span>() + size_of::<ExprId>());
-        nodes + size_of_val(&*self.binders.raw) + size_of_val(&*self.alts) + self.names.len() * 48
+        self.bindings.shrink_to_fit();
+        self.names.shrink_to_fit();
+        self.expr_lists.shrink_to_fit();
+        self.binds.shrink_to_fit();
+        self.alts.shrink_to_fit();
     }
 }
 

@@ -1,29 +1,39 @@
 //! Stored runs, parsed on demand and cached within a memory budget.
 
+mod cache;
+mod memory;
+
+use std::ops::Deref;
 use std::sync::Arc;
 
-use moka::future::Cache;
-use moka::policy::EvictionPolicy;
 use rayon::prelude::*;
 use thunkscope_analysis::{Run, read_file};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
+use self::cache::{Cache, Slot};
+pub use self::memory::resident_bytes;
 use crate::intake::{Budget, IntakeError, Stage, Staged};
 use crate::store::{DAY, NewRun, RunRecord, Store, StoreError, StoredFile, Summary, now};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub run_bytes: u64,
-    pub cache_bytes: u64,
+    /// For the whole process.
+    pub memory_bytes: u64,
     pub concurrent_uploads: usize,
 }
 
 impl Limits {
     /// For a command that works on a store by itself.
-    pub fn for_command(run_bytes: u64, cache_bytes: u64) -> Self {
-        Self { run_bytes, cache_bytes, concurrent_uploads: 4 }
+    pub fn for_command(run_bytes: u64) -> Self {
+        Self { run_bytes, memory_bytes: 1 << 30, concurrent_uploads: 4 }
+    }
+
+    /// Parsing Core takes three times its size, and most of the memory is for what has been parsed.
+    fn parsing_kibibytes(self) -> u32 {
+        ((self.memory_bytes / 8) >> 10).clamp(8, 1 << 28) as u32
     }
 }
 
@@ -41,9 +51,6 @@ pub enum LibraryError {
     Damaged(String, String),
     #[error(transparent)]
     Panicked(#[from] tokio::task::JoinError),
-    /// Several requests waited for one load, and share its failure.
-    #[error(transparent)]
-    Shared(#[from] Arc<LibraryError>),
 }
 
 #[derive(Clone)]
@@ -51,18 +58,31 @@ pub struct Library {
     pub store: Store,
     limits: Limits,
     uploads: Arc<Semaphore>,
-    /// By run and revision, so that a changed run is simply another entry.
-    cache: Cache<(String, i64), Arc<Run>>,
+    /// A permit for each kibibyte of the files that are being parsed.
+    parsing: Arc<Semaphore>,
+    cache: Arc<Cache>,
+}
+
+/// A parsed run, which stays in the cache while this is held.
+#[derive(Clone)]
+pub struct Loaded(Slot);
+
+impl Deref for Loaded {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        self.0.get().expect("only a filled slot is handed out")
+    }
 }
 
 impl Library {
     pub fn new(store: Store, limits: Limits) -> Self {
-        let capacity = (limits.cache_bytes >> 10).clamp(1, u32::MAX.into());
-        // A run over the whole budget stays alone, or each click on it would parse it again.
-        let weigh = move |_: &_, run: &Arc<Run>| (run.memory_bytes() as u64 >> 10).clamp(1, capacity) as u32;
-        let cache =
-            Cache::builder().max_capacity(capacity).weigher(weigh).eviction_policy(EvictionPolicy::lru()).build();
-        Self { store, limits, uploads: Arc::new(Semaphore::new(limits.concurrent_uploads)), cache }
+        let (uploads, parsing) =
+            (Semaphore::new(limits.concurrent_uploads), Semaphore::new(limits.parsing_kibibytes() as usize));
+        let cache = Arc::new(Cache::default());
+        let watched = Arc::clone(&cache);
+        std::thread::spawn(move || watched.hold_within(limits.memory_bytes));
+        Self { store, limits, uploads: uploads.into(), parsing: parsing.into(), cache }
     }
 
     /// Runs `fill` on a thread where it may block.
@@ -100,9 +120,7 @@ impl Library {
         // What was parsed on the way in is the run, unless files were renamed or dropped as repeats.
         let stored = self.store.files(&record.id).await?;
         if stored.iter().map(|file| &file.path).eq(staged.files.iter().map(|file| &file.path)) {
-            let run = spawn_blocking(|| Arc::new(Run::link(staged.read))).await?;
-            self.cache.insert((record.id.clone(), record.revision), run).await;
-            self.cache.run_pending_tasks().await;
+            self.cache.slot(&record).get_or_try_init(|| spawn_blocking(|| Run::link(staged.read))).await?;
         }
         self.summarise(&record).await;
         Ok(record)
@@ -125,36 +143,37 @@ impl Library {
     }
 
     async fn forget(&self, record: &RunRecord) {
-        self.cache.invalidate(&(record.id.clone(), record.revision)).await;
+        let slot = self.cache.forget(record);
+        let _ = spawn_blocking(|| drop(slot)).await;
     }
 
     /// Requests that arrive while a run is being parsed wait for that one parse.
-    pub async fn load(&self, record: &RunRecord) -> Result<Arc<Run>, LibraryError> {
-        let key = (record.id.clone(), record.revision);
-        if let Some(run) = self.cache.get(&key).await {
-            return Ok(run);
+    pub async fn load(&self, record: &RunRecord) -> Result<Loaded, LibraryError> {
+        let slot = self.cache.slot(record);
+        if slot.initialized() {
+            return Ok(Loaded(slot));
         }
         // On a task of its own, so that the parse outlives a visitor who gives up.
-        let library = self.clone();
+        let (library, id) = (self.clone(), record.id.clone());
         tokio::spawn(async move {
-            let run = library.cache.try_get_with_by_ref(&key, library.parse(&key.0)).await?;
-            library.cache.run_pending_tasks().await;
-            Ok(run)
+            slot.get_or_try_init(|| library.parse(&id)).await?;
+            Ok(Loaded(slot))
         })
         .await?
     }
 
-    async fn parse(&self, id: &str) -> Result<Arc<Run>, LibraryError> {
+    async fn parse(&self, id: &str) -> Result<Run, LibraryError> {
         let (files, store, runtime) = (self.store.files(id).await?, self.store.clone(), Handle::current());
+        // Large runs take turns, and leave room for small ones to pass.
+        let kibibytes = files.iter().map(|file| file.bytes as u64).sum::<u64>() >> 10;
+        let _turn =
+            self.parsing.acquire_many(kibibytes.min((self.limits.parsing_kibibytes() / 4 * 3).into()) as u32).await;
         tracing::debug!(run = id, "parsing");
         let read = move |file: &StoredFile| {
             read_file(&file.path, store.reader(&file.hash, &runtime)?)
                 .map_err(|cause| LibraryError::Damaged(file.path.clone(), cause.to_string()))
         };
-        spawn_blocking(move || {
-            Ok(Arc::new(Run::link(files.par_iter().map(read).collect::<Result<_, LibraryError>>()?)))
-        })
-        .await?
+        spawn_blocking(move || Ok(Run::link(files.par_iter().map(read).collect::<Result<_, LibraryError>>()?))).await?
     }
 
     /// The run is safe without its summary, which the next start would rebuild.
@@ -182,8 +201,8 @@ impl Library {
         self.rebuild_summaries().await
     }
 
-    pub fn cached_bytes(&self) -> u64 {
-        self.cache.weighted_size() << 10
+    pub fn cached_runs(&self) -> usize {
+        self.cache.runs()
     }
 
     pub fn uploads_in_progress(&self) -> usize {

@@ -5,6 +5,9 @@
 //! out of values and strict contexts, but never through a cost centre or into the open from a thunk.
 //! STG is already in this form, so it passes through unchanged.
 
+mod application;
+mod speculation;
+
 use foldhash::HashMap;
 
 use super::callees::{Callee, Callees, is_superclass_selector};
@@ -208,11 +211,11 @@ impl Prep<'_> {
     }
 
     fn is_import(&self, expr: ExprId, wanted: &str) -> bool {
-        matches!(self.tree[expr], Expr::Var { name, binder: None } if names::unqualified(&self.tree[name]) == wanted)
+        matches!(self.tree[expr], Expr::Var { name, binder: None } if self.tree.unqualified(name) == wanted)
     }
 
     fn boxed_constructor(&self, name: NameId, fields: usize) -> Option<Constructor> {
-        match names::unqualified(&self.tree[name]) {
+        match self.tree.unqualified(name) {
             bare if names::is_unboxed_constructor(bare) => None,
             bare if bare.starts_with("(,") => Some(Constructor::Tuple(fields as u32)),
             _ => Some(Constructor::Named(name)),
@@ -323,7 +326,7 @@ impl Prep<'_> {
         match &mut self.codes[code] {
             _ if arity == 0 || self.callees.dump.language == Language::Stg => return code,
             Code::Function { .. } => return code,
-            &mut Code::Call { callee: Atom::Import(name), at, .. } if names::is_constructor(&self.tree[name]) => {
+            &mut Code::Call { callee: Atom::Import(name), at, .. } if self.tree.is_constructor(name) => {
                 self.codes[code] = Code::Construct {
                     constructor: Constructor::Named(name),
                     fields: vec![Atom::Supplied; arity],
@@ -338,199 +341,5 @@ impl Prep<'_> {
             _ => {}
         }
         self.codes.push(Code::Function { params: Vec::new(), body: code, at })
-    }
-
-    /// GHC's `exprIsHNF`.
-    fn is_value(&self, mut code: CodeId) -> bool {
-        loop {
-            code = match self.codes[code] {
-                Code::Function { .. } | Code::Construct { .. } | Code::Call { missing: 1.., .. } => return true,
-                Code::Call { callee: Atom::Local(binder), ref arguments, .. } if arguments.is_empty() => {
-                    return self.is_bound_to_value(binder);
-                }
-                Code::Tick { tick, body } if !self.counts(tick) => body,
-                Code::Block { result, .. } => result,
-                _ => return false,
-            };
-        }
-    }
-
-    fn is_bound_to_value(&self, binder: BinderId) -> bool {
-        self.callees.dump.slice(self.tree.binders[binder].info).contains("Unf=OtherCon")
-    }
-
-    fn counts(&self, tick: ExprId) -> bool {
-        matches!(self.tree[tick], Expr::Tick { kind, .. } if kind.counts())
-    }
-
-    /// GHC's `exprOkForSpeculation`: cheap, and sure to return.
-    fn may_run_early(&self, code: CodeId) -> bool {
-        deeper(|| match &self.codes[code] {
-            Code::Function { .. } | Code::Construct { .. } | Code::Call { missing: 1.., .. } => true,
-            Code::Primitive { name, arguments, .. } => {
-                name.is_none_or(|name| is_harmless_primop(names::unqualified(&self.tree[name]), arguments))
-            }
-            Code::Call { callee, arguments, at, .. } if arguments.is_empty() => {
-                matches!(callee, Atom::Literal(_)) || self.reps.of_expr(*at).is_unlifted()
-            }
-            Code::Call { callee, arguments, at, .. } => {
-                let head = self.tree.call(*at).0;
-                match (self.callees.of(head).role, self.tree[head]) {
-                    (Role::Instance, _) => !self.is_recursive(*callee),
-                    (_, Expr::Var { name, .. }) => {
-                        self.version >= 908
-                            && arguments.len() == 1
-                            && is_superclass_selector(names::unqualified(&self.tree[name]))
-                    }
-                    _ => false,
-                }
-            }
-            Code::Tick { tick, body } => !self.counts(*tick) && self.may_run_early(*body),
-            Code::Block { statements, result } => {
-                let is_unlifted_and_cheap = |statement: &Statement| matches!(*statement, Statement::Evaluate { variable, code } if self.is_unlifted(variable) && self.may_run_early(code));
-                statements.iter().all(is_unlifted_and_cheap) && self.may_run_early(*result)
-            }
-            Code::Case { scrutinee, branches, at, .. } => {
-                let Expr::Case { scrutinee: matched, .. } = self.tree[*at] else { return false };
-                self.reps.of_expr(matched).is_unlifted()
-                    && self.may_run_early(*scrutinee)
-                    && branches.iter().all(|branch| self.may_run_early(branch.body))
-            }
-            Code::Thunk { .. } => false,
-        })
-    }
-
-    fn is_unlifted(&self, atom: Atom) -> bool {
-        match atom {
-            Atom::Local(binder) => self.reps.of_binder(binder).is_unlifted(),
-            Atom::Temporary(expr) => self.reps.of_expr(expr).is_unlifted(),
-            _ => false,
-        }
-    }
-
-    fn is_recursive(&self, callee: Atom) -> bool {
-        let group = self.tree.bindings[self.binding].group;
-        matches!(callee, Atom::Top(other) if group.is_some() && self.tree.bindings[other].group == group)
-    }
-
-    fn arguments(&mut self, call: ExprId, callee: Callee, arguments: &[ExprId]) -> Vec<Atom> {
-        let named = arguments.iter().enumerate().map(|(index, &argument)| {
-            let (strict, cause) =
-                (callee.strictness.forces(index, arguments.len()), Cause::Argument { call, index: index as u32 });
-            self.name(
-                argument,
-                Naming { variable: Atom::Temporary(argument), strict, arity: None, cause, doubt: callee.doubt },
-            )
-        });
-        named.collect()
-    }
-
-    fn application(&mut self, at: ExprId) -> CodeId {
-        let tree = self.tree;
-        let (mut head, mut arguments) = tree.call(at);
-        let mut takes_state = false;
-        // These exist only to steer the optimiser, and vanish here.
-        while let (Expr::Var { name, binder: None }, [inner, rest @ ..]) = (tree[head], &arguments[..]) {
-            match (names::unqualified(&tree[name]), tree.function(*inner)) {
-                ("runRW#", (params, body)) if params.len() == 1 && rest.is_empty() => {
-                    self.aliases.insert(params[0], Atom::Void);
-                    return self.value(body);
-                }
-                // Up to GHC 9.2 the action is inlined; later it is a closure like any other.
-                ("keepAlive#", _)
-                    if let (&[_, action], true) = (rest, self.version < 904)
-                        && let ([state], body) = (&tree.function(action).0[..], tree.function(action).1) =>
-                {
-                    self.aliases.insert(*state, Atom::Void);
-                    let result = self.closed(body);
-                    let kept = self.arguments(at, Callee::default(), &[*inner]);
-                    let code = self.codes.push(Code::Primitive { name: None, arguments: kept, at });
-                    return self.codes.push(Code::Block {
-                        statements: vec![Statement::Evaluate { variable: Atom::Supplied, code }],
-                        result,
-                    });
-                }
-                ("runRW#", _) => takes_state = true,
-                ("lazy" | "noinline" | "nospec" | "noinlineConstraint", _) if rest.is_empty() => {
-                    return self.value(*inner);
-                }
-                ("lazy" | "noinline" | "nospec" | "noinlineConstraint", _) => {}
-                _ => break,
-            }
-            let (inner_head, inner_arguments) = tree.call(*inner);
-            (head, arguments) = (inner_head, [&inner_arguments, rest].concat());
-        }
-        let callee = self.callees.of(head);
-        let mut atoms = self.arguments(at, callee, &arguments);
-        atoms.extend(takes_state.then_some(Atom::Void));
-        let missing = callee.arity.saturating_sub(atoms.len());
-        let code = match (tree[head], callee.role) {
-            (Expr::Foreign, _) => Code::Primitive { name: None, arguments: atoms, at },
-            (Expr::Var { name, binder: None }, _) if atoms.is_empty() => {
-                Code::Call { callee: Atom::Import(name), arguments: atoms, missing: 0, at }
-            }
-            (Expr::Var { name, .. }, _) if names::is_constructor(&tree[name]) => {
-                match self.boxed_constructor(name, atoms.len() + missing) {
-                    Some(constructor) => Code::Construct { constructor, fields: atoms, missing, at },
-                    None => Code::Primitive { name: None, arguments: atoms, at },
-                }
-            }
-            (Expr::Var { name, .. }, Role::Primop) if missing == 0 => {
-                Code::Primitive { name: Some(name), arguments: atoms, at }
-            }
-            (Expr::Var { name, binder }, _) => {
-                let missing = if atoms.is_empty() { 0 } else { missing };
-                Code::Call {
-                    callee: binder.map_or(Atom::Import(name), |binder| self.variable(binder)),
-                    arguments: atoms,
-                    missing,
-                    at,
-                }
-            }
-            _ => {
-                let naming = Naming {
-                    variable: Atom::Temporary(head),
-                    strict: true,
-                    arity: None,
-                    cause: Cause::Result,
-                    doubt: None,
-                };
-                Code::Call { callee: self.name(head, naming), arguments: atoms, missing: 0, at }
-            }
-        };
-        self.codes.push(code)
-    }
-
-    fn variable(&self, binder: BinderId) -> Atom {
-        match self.tree.binders[binder].kind {
-            BinderKind::Top(binding) => Atom::Top(binding),
-            _ => self.aliases.get(&binder).copied().unwrap_or(Atom::Local(binder)),
-        }
-    }
-}
-
-/// Whether a primop can neither fail nor have an effect.
-fn is_harmless_primop(name: &str, arguments: &[Atom]) -> bool {
-    let divides = ["quot", "rem"].iter().any(|prefix| name.starts_with(prefix));
-    let risky = [
-        "index",
-        "read",
-        "write",
-        "new",
-        "raise",
-        "seq",
-        "dataToTag",
-        "tagToEnum",
-        "unsafe",
-        "copy",
-        "catch",
-        "mask",
-        "keepAlive",
-        "touch",
-    ];
-    if divides {
-        matches!(arguments.last(), Some(Atom::Literal(_)))
-    } else {
-        !risky.iter().any(|prefix| name.starts_with(prefix))
     }
 }
