@@ -101,3 +101,18 @@ fn missing_profiling_libraries_are_named_with_their_remedy() {
     let output = record(folder.path(), &["tiler/app/Main.hs", "--ghc-option=-package-db=db"]);
     assert!(stderr(&output).contains("install `ghc-prof`"), "{}", stderr(&output));
 }
+
+#[test]
+fn a_recording_goes_straight_to_a_dashboard() {
+    let (folder, (server, _data)) = (workspace("nodups/src"), server(&[]));
+    let mut command = thunkscope();
+    command.current_dir(&folder).env("THUNKSCOPE_TOKEN", TOKEN);
+    let output = command
+        .args(["record", "Main.hs", "--upload", "--project", "test", "--server", &server.origin])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    let report = server.report(between(&stdout(&output), "/runs/", "\n"));
+    assert!(report["profile"]["total_alloc"].as_u64() > Some(100_000_000), "{}", report["profile"]["total_alloc"]);
+    assert_eq!(report["heaps"].as_array().unwrap().len(), 2);
+}

@@ -60,7 +60,10 @@ pub async fn install(library: &Library) -> anyhow::Result<()> {
             let staged = library
                 .stage(move |stage| files(program).try_for_each(|(name, data)| stage.add(&name, &mut &data[..])))
                 .await?;
-            library.create_run(NewRun::titled(project.clone(), program), staged).await?;
+            // A label keeps one program from being the baseline of another.
+            let mut run = NewRun::titled(project.clone(), program);
+            run.details.labels = program.trim_end_matches("-fixed").to_owned();
+            library.create_run(run, staged).await?;
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ mod secret;
 mod signals;
 mod store;
 
+mod view;
 mod web;
 
 fn main() -> std::process::ExitCode {

@@ -19,7 +19,6 @@ const RUN_PAGES = [
   "/settings",
   "/search?q=o",
   "/compare",
-  "/compare/code?module=Main&name=main",
 ];
 const OTHER_PAGES = [
   "/",
@@ -35,7 +34,9 @@ const OTHER_PAGES = [
 async function everyPage(page) {
   await upload(page, "plain", filesOf("stats", "9.10-plain"));
   const [plain, run] = [page.url(), await openDemo(page, "stats")];
+  const fixed = await openDemo(page, "stats-fixed");
   return [
+...["/compare", "/compare/code?module=Main&name=main"].map((path) => fixed + path),
     ...RUN_PAGES.map((path) => run + path),
     ...["", "/counters", "/runtime"].map((path) => plain + path),
     ...OTHER_PAGES,

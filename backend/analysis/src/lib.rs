@@ -14,6 +14,7 @@ mod inventory;
 mod links;
 mod notices;
 pub mod queries;
+mod recent;
 mod report;
 mod run;
 mod sources;

@@ -10,10 +10,12 @@ use thunkscope_ghc_core::sites::{LocalSiteId, Site};
 use thunkscope_ghc_core::{Definition, Module, ModuleId, Program};
 
 use crate::builds::{self, Measured};
+use crate::compare::{Compared, NamedPeaks};
 use crate::files::{Content, FileFormat, ReadFile};
 use crate::findings::Finding;
 use crate::links::{Attribution, BandIndex, Counters, HeapLinks};
-use crate::queries::{BandFigures, Nodes};
+use crate::queries::{BandFigures, Nodes, Weight};
+use crate::recent::Recent;
 use crate::sources::Source;
 
 index_vec::define_index_type! { pub struct FileId = u32; }
@@ -45,7 +47,7 @@ pub struct LinkedProfile {
     pub costs: IndexVec<CentreId, Cost>,
     inherited: OnceLock<IndexVec<StackId, Cost>>,
     pub(crate) inherited_by_centre: OnceLock<IndexVec<CentreId, Cost>>,
-    pub(crate) nodes: OnceLock<Arc<Nodes>>,
+    pub(crate) nodes: Recent<Weight, Nodes>,
 }
 
 #[derive(Debug)]
@@ -54,6 +56,7 @@ pub struct LinkedHeap {
     pub heap: Heap,
     pub(crate) links: OnceLock<HeapLinks>,
     pub(crate) figures: OnceLock<Arc<BandFigures>>,
+    pub(crate) named_peaks: OnceLock<NamedPeaks>,
 }
 
 /// What takes time to link is worked out when it is first asked for, so that drawing one heap does
@@ -81,6 +84,7 @@ pub struct Run {
     pub(crate) attribution: OnceLock<Attribution>,
     pub(crate) findings: OnceLock<Vec<Finding>>,
     pub(crate) band_index: OnceLock<BandIndex>,
+    pub(crate) compared: Compared,
 }
 
 impl Run {
@@ -247,7 +251,7 @@ impl Run {
 
 impl LinkedHeap {
     fn new(file: FileId, heap: Heap) -> Self {
-        Self { file, heap, links: OnceLock::new(), figures: OnceLock::new() }
+        Self { file, heap, links: OnceLock::new(), figures: OnceLock::new(), named_peaks: OnceLock::new() }
     }
 }
 

@@ -7,9 +7,10 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{Inputs, write_output};
-use crate::export::{self, Format, View};
+use crate::export::{self, Format};
 use crate::query::Params;
 use crate::render::chart::Mode;
+use crate::view::View;
 
 #[derive(Args)]
 pub struct Export {

@@ -8,10 +8,10 @@ use thunkscope_analysis::format::{bytes, shortened};
 use thunkscope_analysis::queries::{BandQuery, Flame};
 use thunkscope_analysis::{LinkedHeap, Run};
 
-use super::Stacks;
 use crate::render::chart::{self, Chart, Mode, font, rgb};
 use crate::render::flame::FlamePicture;
 use crate::render::terminal::printable;
+use crate::view::Stacks;
 
 pub fn heap_svg(run: &Run, linked: &LinkedHeap, query: &BandQuery, mode: Mode) -> String {
     const ROW: i32 = 20;

@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use prost::Message;
 use thunkscope_formats::SourceSpan;
 
-use super::Stacks;
 use super::stacks::qualified;
 use crate::render::flame::Unit;
+use crate::view::Stacks;
 
 #[derive(Message)]
 struct Profile {

@@ -6,17 +6,13 @@ use serde_json::json;
 use thunkscope_analysis::queries::{Frame, FrameId, NodeId};
 use thunkscope_formats::SourceSpan;
 
-use super::Stacks;
 use crate::render::flame::Unit;
+use crate::view::Stacks;
 
 impl Stacks<'_> {
     /// Each stack that has a weight of its own.
     pub(super) fn weighted(&self) -> impl Iterator<Item = (NodeId, u64)> {
-        self.tree
-            .nodes
-            .iter_enumerated()
-            .map(|(id, node)| (id, self.query.weight.of(node.own)))
-            .filter(|&(_, weight)| weight > 0)
+        self.tree.nodes.iter_enumerated().map(|(id, node)| (id, node.own.value)).filter(|&(_, weight)| weight > 0)
     }
 
     /// From the root to the leaf, or the other way if inverted.

@@ -1,7 +1,7 @@
 //! A comparison as a document.
 
 use itertools::Itertools;
-use thunkscope_analysis::compare::{CentreChange, Change, Comparison, NamedChange, SiteChanges, Verdict};
+use thunkscope_analysis::compare::{CentreChange, Change, CodeChange, Comparison, NamedChange, SiteChanges, Verdict};
 use thunkscope_analysis::format::{bytes, listing, shortened, signed_bytes};
 use thunkscope_analysis::{Run, SiteId};
 
@@ -93,8 +93,9 @@ pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Vec<Block>
             table("band", comparison.bands(base, new), comparison.peak()),
         );
     }
-    let families = comparison.families().into_iter().filter(|family| !family.sites.is_empty()).take(10);
-    let family = |family: thunkscope_analysis::compare::CodeChange| Item {
+    let families = comparison.families();
+    let families = families.iter().filter(|family| !family.sites.is_empty()).take(10);
+    let family = |family: &CodeChange| Item {
         text: format!("`{}` in {}: {}", family.name, family.module, describe_sites(comparison, &family.sites)),
         details: Vec::new(),
     };

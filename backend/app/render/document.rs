@@ -6,8 +6,9 @@ use thunkscope_analysis::queries::{BandQuery, BandSort, CentreQuery, TimeRange};
 use thunkscope_analysis::{CentreRef, Counters, Finding, LinkedHeap, LinkedProfile, Run};
 
 use super::chart::Mode;
-use crate::export::{self, Format, View};
+use crate::export::{self, Format};
 use crate::query::Params;
+use crate::view::View;
 
 /// In all text, code is marked with backquotes.
 pub enum Block {

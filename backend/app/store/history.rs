@@ -42,12 +42,12 @@ pub struct ListedProject {
     pub latest_micros: i64,
 }
 
-/// A list of runs with their figures. `$1` is the project and `$2` the chosen centre.
+/// A list of runs with their figures. `$1` is the project, and `$centre` the place of the chosen centre.
 macro_rules! listed {
-    ($($condition:expr),*) => {
+    ($centre:literal, $($condition:expr),*) => {
         concat!(
             "SELECT runs.*, total_alloc, has_profile, peak_heap, headline,
-                    (SELECT alloc FROM centre_summaries WHERE centre_summaries.run = runs.id AND centre = $2) AS centre_alloc
+                    (SELECT alloc FROM centre_summaries WHERE centre_summaries.run = runs.id AND centre = ", $centre, ") AS centre_alloc
              FROM runs LEFT JOIN run_summaries ON run_summaries.run = runs.id WHERE project = $1 AND ",
             $($condition),*
         )
@@ -56,8 +56,8 @@ macro_rules! listed {
 
 macro_rules! matching {
     () => {
-        r"($3 = '' OR LOWER(title) LIKE LOWER('%' || $3 || '%') ESCAPE '\' OR commit_id LIKE $3 || '%' ESCAPE '\')
-          AND ($4 = '' OR branch = $4) AND ($5 = '' OR REPLACE(labels, ',' || $5 || ',', '') <> labels)"
+        r"($2 = '' OR LOWER(title) LIKE LOWER('%' || $2 || '%') ESCAPE '\' OR commit_id LIKE $2 || '%' ESCAPE '\')
+          AND ($3 = '' OR branch = $3) AND ($4 = '' OR REPLACE(labels, ',' || $4 || ',', '') <> labels)"
     };
 }
 
@@ -72,6 +72,8 @@ impl RunRecord {
 }
 
 impl Store {
+    pub const RUNS_PER_PAGE: usize = 100;
+
     /// Those with runs, the most recently active first.
     pub async fn projects(&self) -> Stored<Vec<ListedProject>> {
         let list = "SELECT project AS name, COUNT(*) AS runs, MAX(created_micros) AS latest_micros FROM runs GROUP BY project ORDER BY latest_micros DESC";
@@ -95,20 +97,19 @@ impl Store {
         Ok(())
     }
 
-    /// Newest first, with how many match in all.
+    /// A page, counted from 1 and newest first, with how many match in all.
     pub async fn runs(
         &self,
         project: &ProjectName,
         filter: &RunFilter,
-        skip: usize,
-        take: usize,
+        page: usize,
     ) -> Stored<(Vec<ListedRun>, usize)> {
         let search = filter.search.trim().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        let values = [project.as_str(), filter.centre.trim(), &search, filter.branch.trim(), filter.label.trim()];
-        let list = sqlx::query_as(listed!(matching!(), " ORDER BY created_micros DESC LIMIT $6 OFFSET $7"));
-        let list = values.into_iter().fold(list, |query, value| query.bind(value)).bind(take as i64).bind(skip as i64);
-        let count =
-            sqlx::query_scalar(concat!("SELECT COUNT(*) FROM runs WHERE project = $1 AND $2 = $2 AND ", matching!()));
+        let values = [project.as_str(), &search, filter.branch.trim(), filter.label.trim()];
+        let list = sqlx::query_as(listed!("$5", matching!(), " ORDER BY created_micros DESC LIMIT $6 OFFSET $7"));
+        let list = values.into_iter().fold(list, |query, value| query.bind(value)).bind(filter.centre.trim());
+        let list = list.bind(Self::RUNS_PER_PAGE as i64).bind(((page - 1) * Self::RUNS_PER_PAGE) as i64);
+        let count = sqlx::query_scalar(concat!("SELECT COUNT(*) FROM runs WHERE project = $1 AND ", matching!()));
         let total: i64 =
             values.into_iter().fold(count, |query, value| query.bind(value)).fetch_one(&self.database).await?;
         Ok((list.fetch_all(&self.database).await?, total as usize))
@@ -135,6 +136,7 @@ impl Store {
             };
             let alike: Vec<usize> = (0..runs.len()).filter(|&at| is_open[at]).filter(is_alike).collect();
             let earlier = listed!(
+                "$2",
                 "created_micros < $3 AND labels = $4 AND branch IN ($5, $6, $7) ORDER BY created_micros DESC LIMIT $8"
             );
             let earlier = sqlx::query_as(earlier)

@@ -38,14 +38,8 @@ struct RunEntry {
 /// A project's runs, newest first, a hundred at a time.
 #[utoipa::path(get, path = "/api/v1/projects/{project}/runs", params(("project" = String, Path), RunFilter, ("page" = Option<u32>, Query)), responses((status = 200, body = Vec<RunEntry>)))]
 pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here: Url) -> Reply<impl IntoResponse> {
-    const SIZE: usize = 100;
-    let (filter, page) =
-        (here.read::<RunFilter>()?, here.get("page").and_then(|number| number.parse::<u32>().ok()).unwrap_or(1));
-    let (runs, _) = app
-        .library
-        .store
-        .runs(&ProjectName::new(&project)?, &filter, page.saturating_sub(1) as usize * SIZE, SIZE)
-        .await?;
+    let filter = here.read::<RunFilter>()?;
+    let (runs, _) = app.library.store.runs(&ProjectName::new(&project)?, &filter, here.page_number("page")).await?;
     let entries = runs.into_iter().map(|run| RunEntry {
         centre_alloc: run.centre_alloc().filter(|_| !filter.centre.is_empty()),
         labels: run.record.labels().map(str::to_owned).collect(),

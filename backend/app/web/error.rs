@@ -10,10 +10,10 @@ use axum::response::{IntoResponse, Response};
 use super::App;
 use super::access::{Visitor, password};
 use super::views::{Frame, Prose};
-use crate::export::ViewError;
 use crate::intake::IntakeError;
 use crate::library::LibraryError;
 use crate::store::{BadName, StoreError};
+use crate::view::ViewError;
 
 pub type Reply<T> = Result<T, WebError>;
 

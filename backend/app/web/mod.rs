@@ -5,6 +5,7 @@ mod api;
 mod assets;
 mod context;
 mod error;
+mod links;
 mod monitoring;
 mod openapi;
 mod pages;

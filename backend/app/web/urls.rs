@@ -42,9 +42,9 @@ impl Url {
         self.params.get(key)
     }
 
-    /// Which page of a table `key` asks for.
+    /// Which page of a table `key` asks for, counted from 1.
     pub fn page_number(&self, key: &str) -> usize {
-        self.get(key).and_then(|number| number.parse().ok()).unwrap_or(1)
+        self.get(key).and_then(|number| number.parse::<u32>().ok()).unwrap_or(1).max(1) as usize
     }
 
     /// An empty value removes the key.

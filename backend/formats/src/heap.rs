@@ -77,6 +77,7 @@ pub struct Heap {
     labels: IndexVec<BandId, String>,
     peaks: IndexVec<BandId, u64>,
     samples: Vec<Sample>,
+    peak_at: Option<usize>,
     cell_bands: Vec<BandId>,
     cell_bytes: Vec<u64>,
 }
@@ -102,7 +103,7 @@ impl Heap {
 
     /// The first of the largest samples.
     pub fn peak_sample(&self) -> Option<&Sample> {
-        self.samples.iter().rev().max_by_key(|sample| sample.total)
+        self.peak_at.map(|at| &self.samples[at])
     }
 
     pub fn peak(&self) -> u64 {
@@ -110,6 +111,7 @@ impl Heap {
     }
 
     /// The non-zero bands of one of this heap's samples.
+    #[inline]
     pub fn cells(&self, sample: &Sample) -> impl Iterator<Item = (BandId, u64)> + use<'_> {
         let bands = self.cell_bands[sample.cells.clone()].iter().copied();
         bands.zip(self.cell_bytes[sample.cells.clone()].iter().copied())
@@ -213,6 +215,7 @@ impl HeapBuilder {
             duration: self.duration,
             labels: labels.into(),
             peaks: self.bands.iter().map(|band| band.peak).collect(),
+            peak_at: (0..self.samples.len()).rev().max_by_key(|&at| self.samples[at].total),
             samples: self.samples,
             cell_bands: self.cell_bands,
             cell_bytes: self.cell_bytes,

@@ -81,7 +81,8 @@ fn deep_nesting_works_on_every_path_and_has_a_limit() {
     let nested = |depth| format!("f = \\ x -> {}x{}", "(Just ".repeat(depth), ")".repeat(depth));
     let deep = module(&nested(20_000));
     assert_eq!(built(&deep, "f").len(), 20_000);
-    assert!(clean(&deep, 0.into(), Detail::default(), 0..10).total_lines >= 20_000);
+    assert!(clean(&deep, 0.into(), Detail::default(), 0..10).is_unfinished());
+    assert_eq!(clean(&deep, 0.into(), Detail::default(), 19_990..20_000).lines.len(), 10);
     let refusal = read_dumps("M", format!("-- RHS size: {{}}\n{}\n", nested(2_000_000))).unwrap_err();
     assert!(refusal.to_string().contains("limit of 100,000 levels"), "{refusal}");
 }

@@ -3,8 +3,11 @@
 //! One definition in the source becomes a family of bindings, and a fix often turns `ok` into `$wok`.
 //! So families are compared, in the clean view, which shows no uniques.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use itertools::Itertools;
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use thunkscope_ghc_core::print::{self, Detail, Line};
 use thunkscope_ghc_core::syntax::Language;
@@ -73,38 +76,33 @@ fn lines(run: &Run, family: &[Definition]) -> Vec<Line> {
 }
 
 impl Comparison<'_> {
-    /// Every family of the modules that both runs have, in the order of their names.
-    pub fn families(self) -> Vec<CodeChange> {
-        self.families_in(None)
+    /// Every family of the modules that both runs have: those in which most sites changed, and then by name.
+    pub fn families(self) -> Arc<Vec<CodeChange>> {
+        self.new.compared.families.get_or(self.base.compared.serial, || {
+            let modules = self.new.program.modules.iter().map(|module| module.name()).dedup();
+            let mut families: Vec<_> = modules.flat_map(|module| self.families_in(module)).collect();
+            families.sort_by_key(|family| Reverse(family.sites.vanished.len() + family.sites.appeared.len()));
+            families
+        })
     }
 
     pub fn family(self, module: &str, name: &str) -> Option<CodeChange> {
-        self.families_in(Some(module)).into_iter().find(|family| family.name == name)
+        self.families_in(module).into_iter().find(|family| family.name == name)
     }
 
-    fn families_in(self, wanted: Option<&str>) -> Vec<CodeChange> {
-        let mut families: BTreeMap<(&str, String), [Vec<Definition>; 2]> = BTreeMap::new();
+    fn families_in(self, module: &str) -> Vec<CodeChange> {
+        let mut families: BTreeMap<(&str, &str), [Vec<Definition>; 2]> = BTreeMap::new();
         for (side, (run, other)) in [(self.base, self.new), (self.new, self.base)].into_iter().enumerate() {
-            for (id, module) in run.program.modules.iter_enumerated().filter(|(_, module)| {
-                wanted.is_none_or(|wanted| wanted == module.name())
-                    && other.modules_named(module.name()).next().is_some()
-            }) {
-                for (binding, origin) in module
-                    .dump
-                    .tree
-                    .bindings
-                    .indices()
-                    .zip(origins(module))
-                    .filter(|(_, (_, name))| !names::is_type_metadata(name))
-                {
-                    families.entry((module.name(), family_name(origin))).or_default()[side]
-                        .push(Definition { module: id, binding });
+            for id in run.modules_named(module).filter(|_| other.modules_named(module).next().is_some()) {
+                let members = run.program[id].dump.tree.bindings.indices().zip(origins(&run.program[id]));
+                for (binding, origin) in members.filter(|(_, (_, name))| !names::is_type_metadata(name)) {
+                    families.entry(origin).or_default()[side].push(Definition { module: id, binding });
                 }
             }
         }
-        let change = |((module, name), [base, new]): ((&str, String), [Vec<Definition>; 2])| {
+        let change = |(origin, [base, new]): (_, [Vec<Definition>; 2])| {
             let sites = self.site_changes(sites_of(self.base, &base), sites_of(self.new, &new));
-            CodeChange { module: module.to_owned(), name, base, new, sites }
+            CodeChange { module: module.to_owned(), name: family_name(origin), base, new, sites }
         };
         families.into_iter().map(change).collect()
     }
@@ -130,6 +128,9 @@ impl Comparison<'_> {
     fn site_changes(self, base: Vec<SiteId>, new: Vec<SiteId>) -> SiteChanges {
         let mut changes = SiteChanges { vanished: base, appeared: new };
         for with_cause in [true, false] {
+            if changes.vanished.is_empty() || changes.appeared.is_empty() {
+                break;
+            }
             let key = |run: &Run, id: SiteId| {
                 let (module, site) = run.site(id);
                 (

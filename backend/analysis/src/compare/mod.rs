@@ -4,30 +4,50 @@
 //! are matched by what is left of their names without them.
 
 mod code;
+mod heaps;
 mod limits;
 mod report;
 
 use std::cmp::Reverse;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
-use thunkscope_formats::{Breakdown, Centre, ConstructorLabel, DescriptionLabel};
-use thunkscope_ghc_core::explain::ClosureType;
+use thunkscope_formats::Centre;
 use thunkscope_ghc_core::names;
 use utoipa::ToSchema;
 
 pub use self::code::{CodeChange, Row, SiteChanges};
+pub(crate) use self::heaps::NamedPeaks;
+pub use self::heaps::stable_label;
 pub use self::limits::{Limit, Limits, Unanswerable, Verdict};
 pub use self::report::ComparisonReport;
 use crate::findings::Finding;
-use crate::queries::{CallTree, without_number};
-use crate::run::{CentreId, LinkedHeap, Run};
+use crate::queries::{CallTree, Nodes};
+use crate::recent::Recent;
+use crate::run::{CentreId, Run};
 
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub base: &'a Run,
     pub new: &'a Run,
+}
+
+/// What a run keeps of its latest comparisons, by the `serial` of each base.
+#[derive(Debug)]
+pub(crate) struct Compared {
+    serial: u64,
+    nodes: Recent<u64, Nodes>,
+    families: Recent<u64, Vec<CodeChange>>,
+}
+
+impl Default for Compared {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { serial: NEXT.fetch_add(1, Ordering::Relaxed), nodes: Recent::default(), families: Recent::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
@@ -53,7 +73,7 @@ impl Change {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+enum Side {
     Base,
     New,
 }
@@ -81,15 +101,17 @@ pub fn stable_name(centre: &Centre) -> (&str, &str) {
     (&centre.module, names::without_top_level_unique(&centre.name))
 }
 
-fn largest_first(changes: IndexMap<String, Change>) -> Vec<NamedChange> {
-    let changed = changes
-        .into_iter()
-        .filter(|(_, change)| change.base != change.new)
-        .map(|(name, change)| NamedChange { name, change });
-    changed.sorted_by_key(|named| Reverse(named.change.difference().unsigned_abs())).collect()
+fn largest_first<'a>(changes: impl Iterator<Item = (&'a str, Change)>) -> Vec<NamedChange> {
+    let changed = changes.filter(|(_, change)| change.base != change.new);
+    let ranked = changed.sorted_by_key(|(_, change)| Reverse(change.difference().unsigned_abs()));
+    ranked.map(|(name, change)| NamedChange { name: name.to_owned(), change }).collect()
 }
 
 impl<'a> Comparison<'a> {
+    pub(crate) fn nodes_or(self, merge: impl FnOnce() -> Nodes) -> Arc<Nodes> {
+        self.new.compared.nodes.get_or(self.base.compared.serial, merge)
+    }
+
     fn sides(self) -> [(Side, &'a Run); 2] {
         [(Side::Base, self.base), (Side::New, self.new)]
     }
@@ -149,7 +171,7 @@ impl<'a> Comparison<'a> {
                 changes.get_mut(&centre.module).into_iter().for_each(|change| change.add(side, run.alloc(id)));
             }
         }
-        largest_first(changes)
+        largest_first(changes.iter().map(|(name, &change)| (&**name, change)))
     }
 
     /// The `count` stacks whose own allocation changed most, each from the innermost centre outwards.
@@ -158,7 +180,7 @@ impl<'a> Comparison<'a> {
         let changed = tree
             .nodes
             .iter_enumerated()
-            .map(|(id, node)| (id, Change { base: node.base, new: node.own.alloc }))
+            .map(|(id, node)| (id, Change { base: node.own.base, new: node.own.value }))
             .filter(|(_, change)| change.base != change.new);
         let largest = changed.k_smallest_by_key(count, |(_, change)| Reverse(change.difference().unsigned_abs()));
         largest
@@ -167,45 +189,6 @@ impl<'a> Comparison<'a> {
                 change,
             })
             .collect()
-    }
-
-    /// The pairs of heap profiles that are broken down alike.
-    pub fn heaps(self) -> Vec<(&'a LinkedHeap, &'a LinkedHeap)> {
-        let breakdowns = self.new.heaps.iter().map(|linked| linked.heap.breakdown).dedup();
-        breakdowns
-            .filter_map(|breakdown| Some((self.base.heap_by(breakdown)?, self.new.heap_by(breakdown)?)))
-            .unique_by(|(base, _)| base.file)
-            .collect()
-    }
-
-    /// The change in each band's peak. By `-hT` these are the closure types.
-    pub fn bands(self, base: &LinkedHeap, new: &LinkedHeap) -> Vec<NamedChange> {
-        let mut changes: IndexMap<String, Change> = IndexMap::new();
-        for ((side, run), linked) in self.sides().into_iter().zip([base, new]) {
-            let heap = &linked.heap;
-            let slots: Vec<usize> = heap
-                .labels()
-                .indices()
-                .map(|band| {
-                    let entry = changes.entry(stable_label(&run.whole_label(linked, band), heap.breakdown));
-                    let slot = entry.index();
-                    entry.or_default();
-                    slot
-                })
-                .collect();
-            // Several bands may have become one, whose peak is that of their sum.
-            let (mut peaks, mut sums) = (vec![0u64; changes.len()], vec![0u64; changes.len()]);
-            for sample in heap.samples() {
-                heap.cells(sample).for_each(|(band, bytes)| {
-                    sums[slots[band.index()]] = sums[slots[band.index()]].saturating_add(bytes)
-                });
-                for slot in heap.cells(sample).map(|(band, _)| slots[band.index()]) {
-                    peaks[slot] = peaks[slot].max(std::mem::take(&mut sums[slot]));
-                }
-            }
-            changes.values_mut().zip(peaks).for_each(|(change, peak)| change.add(side, peak));
-        }
-        largest_first(changes)
     }
 
     /// The findings that only the base has, where the new run's files could have shown them too.
@@ -233,26 +216,4 @@ fn findings_only_in<'a>(run: &'a Run, other: &Run) -> Vec<&'a Finding> {
         .filter(could_show)
         .filter(|finding| !other.findings().iter().any(|known| is_same(finding, known)))
         .collect()
-}
-
-/// A band's label without what differs between builds of one program.
-pub fn stable_label(label: &str, breakdown: Breakdown) -> String {
-    match (breakdown, ClosureType::named(label)) {
-        (Breakdown::CostCentre | Breakdown::Retainer, _) => {
-            without_number(label).split('/').map(names::without_top_level_unique).join("/")
-        }
-        (_, Some(closure_type)) => closure_type.name.to_owned(),
-        (Breakdown::ClosureType, _) if let Some(ConstructorLabel { module, name }) = ConstructorLabel::parse(label) => {
-            format!("{}.{name}", module.replace("GHC.Internal.", "GHC."))
-        }
-        (Breakdown::InfoTable, _)
-            if let Some((without_place, _)) = label.rsplit_once(" (").filter(|_| label.ends_with(')')) =>
-        {
-            without_place.to_owned()
-        }
-        (Breakdown::Description, _) if let Some(DescriptionLabel { module, name }) = DescriptionLabel::parse(label) => {
-            format!("<{module}.{}>", names::without_top_level_unique(name))
-        }
-        _ => label.to_owned(),
-    }
 }

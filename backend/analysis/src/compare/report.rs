@@ -73,7 +73,7 @@ impl<'a> ComparisonReport<'a> {
             breakdown: base.heap.breakdown,
             bands: comparison.bands(base, new).into_iter().take(MAX_ROWS).collect(),
         });
-        let families = comparison.families().into_iter().filter(|family| !family.sites.is_empty());
+        let families = comparison.families();
         Self {
             alloc: comparison.alloc(),
             peak: comparison.peak(),
@@ -83,6 +83,9 @@ impl<'a> ComparisonReport<'a> {
             modules: comparison.modules(),
             heaps: heaps.collect(),
             bindings: families
+                .iter()
+                .filter(|family| !family.sites.is_empty())
+                .cloned()
                 .map(|family| BindingDifference {
                     module: family.module,
                     name: family.name,

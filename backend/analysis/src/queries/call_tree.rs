@@ -1,5 +1,4 @@
-//! A tree of stacks that can be focused, thinned and folded: what flame graphs, the tree table and
-//! the exports are all made from.
+//! A tree of stacks: what flame graphs, the tree table and the exports are all made from.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use thunkscope_formats::{Cost, NumberedLabel, Sample};
 
 use super::Pattern;
-use super::nodes::{FrameId, Merger, Node, NodeId, Nodes};
+use super::nodes::{FrameId, Merger, Node, NodeId, Nodes, Tally};
 use crate::compare::{Comparison, stable_name};
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run};
 
@@ -65,6 +64,7 @@ pub struct Frame<'a> {
 pub struct CallTree<'a> {
     pub frames: IndexVec<FrameId, Frame<'a>>,
     pub nodes: Arc<Nodes>,
+    pub(super) weight: Weight,
 }
 
 fn frames_of(run: &Run) -> IndexVec<FrameId, Frame<'_>> {
@@ -76,21 +76,19 @@ fn frames_of(run: &Run) -> IndexVec<FrameId, Frame<'_>> {
 }
 
 impl<'a> CallTree<'a> {
-    pub fn of_profile(run: &'a Run, linked: &LinkedProfile) -> Self {
-        let nodes = linked.profile.stacks.iter().map(|stack| Node {
-            parent: stack.parent.map(|parent| NodeId::new(parent.index())),
-            frame: FrameId::new(linked.centres[stack.centre].index()),
-            own: stack.own,
-            base: 0,
+    pub fn of_profile(run: &'a Run, linked: &LinkedProfile, weight: Weight) -> Self {
+        let nodes = linked.profile.stacks.iter().map(|stack| {
+            let parent = stack.parent.map(|parent| NodeId::new(parent.index()));
+            Node::new(parent, FrameId::new(linked.centres[stack.centre].index()))
+                .costing(weight.of(stack.own), stack.own.entries)
         });
-        let nodes = linked.nodes.get_or_init(|| Arc::new(nodes.collect::<IndexVec<_, _>>().into()));
-        Self { frames: frames_of(run), nodes: Arc::clone(nodes) }
+        Self { frames: frames_of(run), nodes: linked.nodes.get_or(weight, || nodes.collect()), weight }
     }
 
-    /// The live bytes of one `-hc` sample, as `alloc`. Bands without a known stack go by their text.
+    /// The live bytes of one `-hc` sample. Bands without a known stack go by their text.
     pub fn of_sample(run: &'a Run, linked: &'a LinkedHeap, sample: &Sample) -> Self {
         let (mut frames, mut merger, mut named) =
-            (frames_of(run), Merger::default(), HashMap::<&str, FrameId>::default());
+            (frames_of(run), Merger::with_capacity(0), HashMap::<&str, FrameId>::default());
         for (band, bytes) in linked.heap.cells(sample) {
             let label = &linked.heap.labels()[band];
             let path: Vec<FrameId> = match run.stack_of_band(linked, band) {
@@ -106,95 +104,48 @@ impl<'a> CallTree<'a> {
                 }
             };
             if let Some(leaf) = path.into_iter().rev().fold(None, |parent, frame| Some(merger.child(parent, frame))) {
-                merger.nodes[leaf].own += Cost { alloc: bytes, ..Cost::default() };
+                merger.nodes[leaf].own += Tally { value: bytes, base: 0 };
             }
         }
-        Self { frames, nodes: Arc::new(merger.nodes.into()) }
+        Self { frames, nodes: Arc::new(merger.finish()), weight: Weight::Alloc }
     }
 
     /// Both runs' stacks in one tree. Frames lead to the new run's centres.
     pub fn of_comparison(comparison: Comparison<'a>) -> Option<Self> {
-        let (mut frames, mut merger, mut by_name) = (IndexVec::new(), Merger::default(), HashMap::default());
-        for (run, is_new) in [(comparison.new, true), (comparison.base, false)] {
-            let lead = run.lead()?;
+        let (mut frames, mut by_name) = (IndexVec::new(), HashMap::default());
+        let mut side = |run: &'a Run, is_new: bool| {
             let own_frames = frames_of(run).into_iter().zip(&run.centres).map(|(frame, centre)| {
-                *by_name
-                    .entry(stable_name(centre))
-                    .or_insert_with(|| frames.push(Frame { centre: frame.centre.filter(|_| is_new), ..frame }))
+                let new = || frames.push(Frame { centre: frame.centre.filter(|_| is_new), ..frame });
+                (*by_name.entry(stable_name(centre)).or_insert_with(new), centre.is_overhead())
             });
-            let (own_frames, mut placed): (IndexVec<CentreId, FrameId>, Vec<NodeId>) =
-                (own_frames.collect(), Vec::new());
-            for (id, stack) in lead.profile.stacks.iter_enumerated() {
-                let node =
-                    merger.child(stack.parent.map(|parent| placed[parent.index()]), own_frames[lead.centre_of(id)]);
-                placed.push(node);
-                match is_new {
-                    _ if run.centres[lead.centre_of(id)].is_overhead() => {}
-                    true => merger.nodes[node].own += stack.own,
-                    false => merger.nodes[node].base = merger.nodes[node].base.saturating_add(stack.own.alloc),
+            Some((run.lead()?, own_frames.collect::<IndexVec<CentreId, _>>(), is_new))
+        };
+        let sides = [side(comparison.new, true)?, side(comparison.base, false)?];
+        let nodes = comparison.nodes_or(|| {
+            let mut merger = Merger::with_capacity(sides[0].0.profile.stacks.len());
+            for (lead, own_frames, is_new) in sides {
+                let mut placed: Vec<NodeId> = Vec::with_capacity(lead.profile.stacks.len());
+                for stack in &lead.profile.stacks {
+                    let (frame, is_overhead) = own_frames[lead.centres[stack.centre]];
+                    let node = merger.child(stack.parent.map(|parent| placed[parent.index()]), frame);
+                    let bytes = if is_overhead { 0 } else { stack.own.alloc };
+                    merger.nodes[node].own +=
+                        if is_new { Tally { value: bytes, base: 0 } } else { Tally { value: 0, base: bytes } };
+                    placed.push(node);
                 }
             }
-        }
-        Some(Self { frames, nodes: Arc::new(merger.nodes.into()) })
+            merger.finish()
+        });
+        Some(Self { frames, nodes, weight: Weight::Alloc })
     }
 
     /// The frames of a node, innermost first.
     pub fn path(&self, node: NodeId) -> impl Iterator<Item = FrameId> {
-        std::iter::successors(Some(node), |&node| self.nodes[node].parent).map(|node| self.nodes[node].frame)
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent()).map(|node| self.nodes[node].frame)
     }
 
     pub fn matching(&self, text: &str) -> IndexVec<FrameId, bool> {
         let pattern = Pattern::new(text);
         self.frames.iter().map(|frame| !pattern.is_empty() && pattern.matches_in(frame.module, &frame.name)).collect()
-    }
-
-    /// Applies the query's focus, hiding, merging and folding.
-    pub fn reshaped(self, query: &TreeQuery) -> Self {
-        let has = |text: &str| !Pattern::new(text).is_empty();
-        if !(has(&query.focus) || has(&query.hide) || has(&query.merge) || query.fold) {
-            return self;
-        }
-        #[derive(Clone, Copy)]
-        enum Fate {
-            Hidden,
-            AboveFocus,
-            Kept(NodeId),
-        }
-        let (focused, hidden, merged) =
-            (self.matching(&query.focus), self.matching(&query.hide), self.matching(&query.merge));
-        let (is_focusing, mut merger) = (has(&query.focus), Merger::default());
-        if !is_focusing {
-            merger.nodes.reserve(self.nodes.len());
-        }
-        let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
-        // For each kept node, a bit for each frame on its path, which spares most searches for a recurrence.
-        let (mut above_bits, bit) = (IndexVec::<NodeId, u128>::new(), |frame: FrameId| 1u128 << (frame.raw() % 128));
-        for node in self.nodes.iter() {
-            let fate = match node.parent.map_or(Fate::AboveFocus, |parent| fates[parent]) {
-                _ if hidden[node.frame] => Fate::Hidden,
-                Fate::Hidden => Fate::Hidden,
-                Fate::AboveFocus if is_focusing && !focused[node.frame] => Fate::AboveFocus,
-                Fate::AboveFocus => Fate::Kept(merger.child(None, node.frame)),
-                Fate::Kept(caller) if merged[node.frame] => Fate::Kept(caller),
-                Fate::Kept(caller) => {
-                    // The runtime itself folds long cycles, so looking further back finds nothing.
-                    let mut above = std::iter::successors(Some(caller), |&above| merger.nodes[above].parent)
-                        .take(if query.fold && above_bits[caller] & bit(node.frame) != 0 { 256 } else { 0 });
-                    let earlier = above.find(|&above| merger.nodes[above].frame == node.frame);
-                    Fate::Kept(earlier.unwrap_or_else(|| merger.child(Some(caller), node.frame)))
-                }
-            };
-            if let Fate::Kept(kept) = fate {
-                if kept == above_bits.next_idx() {
-                    above_bits.push(merger.nodes[kept].parent.map_or(0, |parent| above_bits[parent]) | bit(node.frame));
-                }
-                // Entries of a merged centre are not entries of its caller.
-                let entries = if merger.nodes[kept].frame == node.frame { node.own.entries } else { 0 };
-                merger.nodes[kept].own += Cost { entries, ..node.own };
-                merger.nodes[kept].base = merger.nodes[kept].base.saturating_add(node.base);
-            }
-            fates.push(fate);
-        }
-        Self { frames: self.frames, nodes: Arc::new(merger.nodes.into()) }
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::{CallTree, FrameId, NodeId, TreeQuery};
+use super::{CallTree, FrameId, NodeId, Tally, TreeQuery};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Bar {
@@ -42,8 +42,8 @@ pub struct Flame {
 /// costly stack has been followed.
 struct Group {
     frame: FrameId,
-    members: Vec<(NodeId, [u64; 2])>,
-    values: [u64; 2],
+    members: Vec<(NodeId, Tally)>,
+    tally: Tally,
 }
 
 struct Layout<'a> {
@@ -58,7 +58,7 @@ impl Flame {
     pub fn of(tree: &CallTree, query: &TreeQuery, resolution: u64, max_bars: usize) -> Self {
         let layout = Layout { tree, query };
         let mut level = layout.below(None);
-        let total = level.iter().fold(0, |sum, group| group.values[0].saturating_add(sum));
+        let total = level.iter().fold(0, |sum, group| group.tally.value.saturating_add(sum));
         let mut flame = Self { total, matched: matched(tree, query), ..Self::default() };
         let mut zoomed: Option<Group> = None;
         for frame in query.zoom.split('.').map_while(|number| number.parse::<u32>().ok()) {
@@ -82,7 +82,7 @@ impl Flame {
         let (mut groups, mut parent, mut start, mut depth) = (top, None, 0u64, 0);
         loop {
             for group in groups {
-                let (width, [value, base]) = (group.width(), group.values);
+                let (width, Tally { value, base }) = (group.width(), group.tally);
                 if width >= min_width && depth < Self::MAX_DEPTH {
                     widest.push((width, std::cmp::Reverse(waiting.len())));
                     waiting.push(Some((
@@ -115,7 +115,7 @@ impl Flame {
 
 impl Group {
     fn width(&self) -> u64 {
-        self.values[0].saturating_add(self.values[1])
+        self.tally.value.saturating_add(self.tally.base)
     }
 }
 
@@ -124,21 +124,18 @@ impl Layout<'_> {
     fn below(&self, above: Option<&Group>) -> Vec<Group> {
         let nodes = &self.tree.nodes;
         let mut groups: HashMap<FrameId, Group> = HashMap::default();
-        let mut add = |node: NodeId, values: [u64; 2]| {
-            if values != [0, 0] {
+        let mut add = |node: NodeId, tally: Tally| {
+            if tally != Tally::default() {
                 let group = groups.entry(nodes[node].frame).or_insert_with_key(|&frame| Group {
                     frame,
                     members: Vec::new(),
-                    values: [0, 0],
+                    tally: Tally::default(),
                 });
-                group.members.push((node, values));
-                group.values = [0, 1].map(|side| group.values[side].saturating_add(values[side]));
+                group.members.push((node, tally));
+                group.tally += tally;
             }
         };
-        let total = |node: NodeId| {
-            let (cost, base) = nodes.inherited()[node];
-            [self.query.weight.of(cost), base]
-        };
+        let total = |node: NodeId| nodes.inherited()[node];
         match (self.query.invert, above) {
             (false, None) => nodes.children(None).for_each(|root| add(root, total(root))),
             (false, Some(above)) => above
@@ -146,13 +143,11 @@ impl Layout<'_> {
                 .iter()
                 .flat_map(|&(node, _)| nodes.children(Some(node)))
                 .for_each(|child| add(child, total(child))),
-            (true, None) => {
-                nodes.iter_enumerated().for_each(|(id, node)| add(id, [self.query.weight.of(node.own), node.base]))
-            }
+            (true, None) => nodes.iter_enumerated().for_each(|(id, node)| add(id, node.own)),
             (true, Some(above)) => above
                 .members
                 .iter()
-                .for_each(|&(node, values)| nodes[node].parent.into_iter().for_each(|caller| add(caller, values))),
+                .for_each(|&(node, tally)| nodes[node].parent().into_iter().for_each(|caller| add(caller, tally))),
         }
         groups.into_values().sorted_unstable_by_key(|group| (std::cmp::Reverse(group.width()), group.frame)).collect()
     }
@@ -165,9 +160,9 @@ fn matched(tree: &CallTree, query: &TreeQuery) -> u64 {
     let (matches, mut is_under, mut sum) =
         (tree.matching(&query.search), IndexVec::<NodeId, bool>::with_capacity(tree.nodes.len()), 0u64);
     for node in tree.nodes.iter() {
-        let under = matches[node.frame] || node.parent.is_some_and(|parent| is_under[parent]);
+        let under = matches[node.frame] || node.parent().is_some_and(|parent| is_under[parent]);
         is_under.push(under);
-        sum = sum.saturating_add(if under { query.weight.of(node.own) } else { 0 });
+        sum = sum.saturating_add(if under { node.own.value } else { 0 });
     }
     sum
 }

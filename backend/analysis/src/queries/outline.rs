@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use thunkscope_formats::Cost;
 
-use super::{CallTree, NodeId, Weight};
+use super::{CallTree, NodeId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Entry {
@@ -20,8 +19,9 @@ pub enum Entry {
 pub struct OutlineRow {
     pub entry: Entry,
     pub depth: usize,
-    pub own: Cost,
-    pub inherited: Cost,
+    pub entries: u64,
+    pub own: u64,
+    pub inherited: u64,
 }
 
 /// Between these counts, siblings are shown while they have a thousandth of the dearest one's cost.
@@ -32,39 +32,38 @@ const MAX_ROWS: usize = 500;
 impl CallTree<'_> {
     /// The hot path starts open: from the root, each dearest child while it has a tenth of the whole.
     /// `toggled` nodes are the other way round.
-    pub fn outline(&self, weight: Weight, toggled: &[NodeId]) -> Vec<OutlineRow> {
+    pub fn outline(&self, toggled: &[NodeId]) -> Vec<OutlineRow> {
         let (nodes, totals) = (&self.nodes, self.nodes.inherited());
-        let whole = nodes.children(None).fold(0u64, |sum, root| sum.saturating_add(weight.of(totals[root].0)));
+        let whole = nodes.total();
         let rows_below = |parent: Option<NodeId>, depth: usize, is_hot: bool| {
             let ranked =
-                nodes.children(parent).sorted_by_key(|&child| Reverse(weight.of(totals[child].0))).collect_vec();
-            let weights = ranked.iter().map(|&child| weight.of(totals[child].0));
+                nodes.children(parent).sorted_by_key(|&child| (Reverse(totals[child].value), child)).collect_vec();
+            let weights = ranked.iter().map(|&child| totals[child].value);
             let least = weights.clone().next().unwrap_or(0) / 1000;
             let notable = weights.filter(|&value| value > least).count().clamp(MIN_SIBLINGS, MAX_SIBLINGS);
             let (shown, rest) = ranked.split_at(if ranked.len() > notable + 1 { notable } else { ranked.len() });
+            let row = |entry, members: &[NodeId]| {
+                let sum =
+                    |part: &dyn Fn(NodeId) -> u64| members.iter().fold(0, |sum, &node| part(node).saturating_add(sum));
+                OutlineRow {
+                    entry,
+                    depth,
+                    entries: sum(&|node| nodes[node].entries),
+                    own: sum(&|node| nodes[node].own.value),
+                    inherited: sum(&|node| totals[node].value),
+                }
+            };
             let mut rows = Vec::new();
             for (rank, &node) in shown.iter().enumerate() {
-                let is_hot = is_hot && rank == 0 && weight.of(totals[node].0) >= whole / 10;
+                let is_hot = is_hot && rank == 0 && totals[node].value >= whole / 10;
                 let entry = match nodes.children(Some(node)).next() {
                     None => Entry::Leaf(node),
                     Some(_) if is_hot != toggled.contains(&node) => Entry::Open(node),
                     Some(_) => Entry::Closed(node),
                 };
-                rows.push((OutlineRow { entry, depth, own: self.nodes[node].own, inherited: totals[node].0 }, is_hot));
+                rows.push((row(entry, &[node]), is_hot));
             }
-            if !rest.is_empty() {
-                let mut row = OutlineRow {
-                    entry: Entry::Rest(rest.len()),
-                    depth,
-                    own: Cost::default(),
-                    inherited: Cost::default(),
-                };
-                for &node in rest {
-                    row.own += self.nodes[node].own;
-                    row.inherited += totals[node].0;
-                }
-                rows.push((row, false));
-            }
+            rows.extend((!rest.is_empty()).then(|| (row(Entry::Rest(rest.len()), rest), false)));
             rows.into_iter().rev()
         };
         let (mut pending, mut rows): (Vec<_>, _) = (rows_below(None, 0, true).collect(), Vec::new());

@@ -9,21 +9,20 @@ pub struct Page<T> {
     /// Counted from 1.
     pub number: usize,
     pub pages: usize,
+    /// How many rows come before these.
+    pub skipped: usize,
     pub total: usize,
 }
 
 impl<T> Page<T> {
-    pub const SIZE: usize = 100;
+    const SIZE: usize = 50;
 
     /// Sorts no more than the page needs. `order` must be total, or rows could repeat across pages.
-    pub fn sorted(mut rows: Vec<T>, number: usize, mut order: impl FnMut(&T, &T) -> Ordering) -> Self {
+    pub fn sorted(mut rows: Vec<T>, number: usize, order: impl FnMut(&T, &T) -> Ordering) -> Self {
         let total = rows.len();
         let needed = number.max(1).saturating_mul(Self::SIZE);
-        if needed < total {
-            rows.select_nth_unstable_by(needed, &mut order);
-            rows.truncate(needed);
-        }
-        rows.sort_unstable_by(order);
+        sort_first(&mut rows, needed, order);
+        rows.truncate(needed);
         Self { pages: total.div_ceil(Self::SIZE).max(1), total, ..Self::of(rows, number) }
     }
 
@@ -31,7 +30,8 @@ impl<T> Page<T> {
     pub fn of(rows: Vec<T>, number: usize) -> Self {
         let (total, pages) = (rows.len(), rows.len().div_ceil(Self::SIZE).max(1));
         let number = number.clamp(1, pages);
-        Self { rows: rows.into_iter().skip((number - 1) * Self::SIZE).take(Self::SIZE).collect(), number, pages, total }
+        let skipped = (number - 1) * Self::SIZE;
+        Self { rows: rows.into_iter().skip(skipped).take(Self::SIZE).collect(), number, pages, skipped, total }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
@@ -39,15 +39,22 @@ impl<T> Page<T> {
             rows: self.rows.into_iter().map(convert).collect(),
             number: self.number,
             pages: self.pages,
+            skipped: self.skipped,
             total: self.total,
         }
     }
 }
 
+/// Puts the first `count` in their order, and leaves the rest in any.
+pub(super) fn sort_first<T>(items: &mut [T], count: usize, mut order: impl FnMut(&T, &T) -> Ordering) {
+    let first = if count < items.len() { items.select_nth_unstable_by(count, &mut order).0 } else { items };
+    first.sort_unstable_by(order);
+}
+
 /// Words that must all occur, in any case. Haskell names are full of `$`, `.`, `\` and `*`, so every
 /// character stands for itself; only ` | ` between spaces separates alternatives, and a word
 /// with `=` before a letter must be the whole name.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Pattern {
     alternatives: Vec<Vec<String>>,
 }
@@ -78,6 +85,6 @@ impl Pattern {
     }
 
     pub fn matches_in(&self, module: &str, name: &str) -> bool {
-        self.is_empty() || self.matches(&format!("{module}.{name}"))
+        self.is_empty() || self.matches(&[module, ".", name].concat())
     }
 }

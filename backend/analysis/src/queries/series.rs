@@ -5,6 +5,7 @@ use itertools::Itertools;
 use thunkscope_formats::{BandId, Breakdown, Heap, Marker, Sample};
 use thunkscope_ghc_core::explain::Family;
 
+use super::paging::sort_first;
 use super::{BandFigures, BandQuery, TimeRange};
 use crate::format::plural;
 use crate::run::{CentreId, LinkedHeap, Run};
@@ -125,7 +126,7 @@ impl Run {
     ) -> Series {
         // A brief spike has little area, yet is often what one is looking for.
         let prominence = |band: BandId| figures[band].mean + figures[band].peak as f64 / 4.0;
-        bands.sort_unstable_by(|&a, &b| prominence(b).total_cmp(&prominence(a)).then(a.cmp(&b)));
+        sort_first(&mut bands, Series::MAX_BANDS + 1, |&a, &b| prominence(b).total_cmp(&prominence(a)).then(a.cmp(&b)));
         // What would be thinner than a pixel only clutters the legend.
         let tallest = bands.iter().map(|&band| figures[band].peak).max().unwrap_or(0);
         let visible = bands.iter().take_while(|&&band| figures[band].peak >= tallest / 300).count();

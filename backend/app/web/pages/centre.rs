@@ -52,7 +52,8 @@ pub fn show(view: &RunView) -> Page {
     let (centre, charges, neighbours) = (&run.centres[id], run.charges(id), linked.neighbours(id));
     let sites: Vec<SiteId> = charges.sites.iter().map(|&(site, _)| site).collect();
 
-    let options = CodeOptions { centre: Some(id), ..CodeOptions::from_url(&view.here, 110) };
+    let charged = sites.iter().copied().sorted_unstable().collect_vec();
+    let options = CodeOptions { charged: Some(&charged), ..CodeOptions::from_url(&view.here, 110) };
     let ranked = ranked_bindings(view, &charges);
     let (shown, others) = ranked.split_at(ranked.len().min(SHOWN_BINDINGS));
     let bindings = shown.iter().map(|&(definition, evidence, focus)| {

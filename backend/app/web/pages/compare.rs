@@ -195,11 +195,8 @@ fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
 }
 
 fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table {
-    let families = comparison
-        .families()
-        .into_iter()
-        .sorted_by_key(|family| std::cmp::Reverse(family.sites.vanished.len() + family.sites.appeared.len()));
-    let rows = Rows::of(families.collect(), view.here.page_number("page")).map(|family| {
+    let families = comparison.families();
+    let rows = Rows::of(families.iter().collect(), view.here.page_number("page")).map(|family| {
         let sites = if family.sites.is_empty() {
             "The same sites.".to_owned()
         } else {
@@ -207,7 +204,7 @@ fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
         };
         vec![
             Cell::Name(code_link(view, base, &family.module, &family.name, &family.name)),
-            Cell::Muted(family.module),
+            Cell::Muted(family.module.clone()),
             Cell::prose(sites),
         ]
     });

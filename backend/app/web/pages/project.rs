@@ -10,7 +10,7 @@ use thunkscope_analysis::queries::Page as Rows;
 
 use super::Page;
 use crate::render::changes::growth;
-use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord};
+use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord, Store};
 use crate::web::App;
 use crate::web::access::Visitor;
 use crate::web::error::{Reply, WebError};
@@ -34,9 +34,8 @@ struct ProjectPage<'a> {
 pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<String>, here: Url) -> Page {
     let project = ProjectName::new(&name).map_err(|_| WebError::not_found("There is no such project."))?;
     let (store, urls, filter) = (&app.library.store, &app.urls, here.read::<RunFilter>()?);
-    let number = here.get("page").and_then(|number| number.parse::<u32>().ok()).unwrap_or(1).max(1) as usize;
-    let size = Rows::<()>::SIZE;
-    let (runs, total) = store.runs(&project, &filter, (number - 1) * size, size).await?;
+    let number = here.page_number("page");
+    let (runs, total) = store.runs(&project, &filter, number).await?;
     let bases = store.baselines(&runs.iter().map(|run| &run.record).collect_vec(), &filter.centre).await?;
     let steps = runs.iter().zip(&bases).rev().map(|(run, base)| Step { run, base: base.as_ref() }).collect_vec();
 
@@ -46,7 +45,8 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
     let rows = Rows {
         rows: steps.iter().rev().map(|step| row(urls, &here, step)).collect(),
         number,
-        pages: total.div_ceil(size),
+        pages: total.div_ceil(Store::RUNS_PER_PAGE),
+        skipped: (number - 1) * Store::RUNS_PER_PAGE,
         total,
     };
     let columns = vec![

@@ -6,8 +6,8 @@ use thunkscope_analysis::queries::{Entry, NodeId, OutlineRow};
 
 use super::Page;
 use super::centres::{profile_tabs, without_profile};
-use crate::export::Stacks;
 use crate::render::flame::Colouring;
+use crate::view::Stacks;
 use crate::web::context::{RunView, Section};
 use crate::web::views::{Cell, Column, Filter, FlameView, Link, Tab, Table, reshaping_toggle};
 
@@ -41,7 +41,7 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
         return without_profile(view, section);
     };
     let (stacks, here) = (view.chosen().stacks()?, &view.here);
-    let total = stacks.tree.nodes.iter().fold(0, |sum, node| stacks.query.weight.of(node.own).saturating_add(sum));
+    let total = stacks.tree.nodes.total();
     let unzoomed = here.without(&["zoom", "open"]);
     let page = StacksPage {
         title,
@@ -76,10 +76,8 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
             .with("open", others.chain((!toggled.contains(&node)).then_some(node)).map(NodeId::raw).join("."))
             .to_string()
     };
-    let (weight, figure) = (stacks.query.weight, |value: u64| {
-        Cell::Figure(stacks.unit.show(value), thunkscope_analysis::format::grouped(value))
-    });
-    let row = |OutlineRow { entry, depth, own, inherited }| {
+    let figure = |value: u64| Cell::Figure(stacks.unit.show(value), thunkscope_analysis::format::grouped(value));
+    let row = |OutlineRow { entry, depth, entries, own, inherited }| {
         let (link, module) = match entry {
             Entry::Leaf(node) | Entry::Open(node) | Entry::Closed(node) => {
                 let frame = &stacks.tree.frames[stacks.tree.nodes[node].frame];
@@ -95,10 +93,10 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
         vec![
             Cell::Branch { indent: 12 * depth.min(70), toggle, link },
             Cell::Muted(module.to_owned()),
-            figure(weight.of(inherited)),
-            Cell::share(weight.of(inherited), total),
-            figure(weight.of(own)),
-            view.profile().map_or(Cell::Empty, |linked| Cell::entries(own.entries, &linked.profile)),
+            figure(inherited),
+            Cell::share(inherited, total),
+            figure(own),
+            view.profile().map_or(Cell::Empty, |linked| Cell::entries(entries, &linked.profile)),
         ]
     };
     let columns = vec![
@@ -109,5 +107,5 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
         Column::figure("Own"),
         Column::figure("Entries"),
     ];
-    Table::new("Call tree", columns, stacks.tree.outline(weight, &toggled).into_iter().map(row)).without_empty_columns()
+    Table::new("Call tree", columns, stacks.tree.outline(&toggled).into_iter().map(row)).without_empty_columns()
 }

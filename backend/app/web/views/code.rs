@@ -2,7 +2,8 @@
 
 use askama::Template;
 use indexmap::IndexMap;
-use thunkscope_analysis::{CentreId, Run, SiteId};
+use thunkscope_analysis::format::plural;
+use thunkscope_analysis::{Run, SiteId};
 use thunkscope_ghc_core::explain::Family;
 use thunkscope_ghc_core::print::{self, Detail, Listing, Piece, Role};
 use thunkscope_ghc_core::sites::LocalSiteId;
@@ -23,11 +24,11 @@ pub enum Form {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct CodeOptions {
+pub struct CodeOptions<'a> {
     pub form: Form,
     pub detail: Detail,
-    /// The centre whose page this is. Others' sites say whose they are.
-    pub centre: Option<CentreId>,
+    /// On a centre's page, its sites in order. The others say whose they are.
+    pub charged: Option<&'a [SiteId]>,
     /// A site that must be in view.
     pub focus: Option<SiteId>,
     /// The first line to show, counted from 0.
@@ -44,7 +45,7 @@ const TOGGLES: [(&str, &str); 6] = [
     ("modules", "modules"),
 ];
 
-impl CodeOptions {
+impl CodeOptions<'_> {
     pub fn from_url(here: &Url, lines: usize) -> Self {
         let [types, casts, ticks, id_info, uniques, modules] = TOGGLES.map(|(key, _)| here.get(key).is_some());
         let form = match here.get("form") {
@@ -126,8 +127,7 @@ struct Builder<'a> {
     urls: &'a Urls,
     definition: Definition,
     module: &'a Module,
-    options: CodeOptions,
-    own_sites: Vec<SiteId>,
+    options: CodeOptions<'a>,
     tips: IndexMap<String, Tip>,
 }
 
@@ -145,21 +145,16 @@ impl CodeView {
 
     fn build(run: &Run, view: Option<&RunView>, urls: &Urls, definition: Definition, options: CodeOptions) -> Self {
         let module = &run.program[definition.module];
-        let mut own_sites: Vec<SiteId> =
-            options.centre.iter().flat_map(|&centre| run.charges(centre).sites).map(|(site, _)| site).collect();
-        own_sites.sort_unstable();
-        let mut builder = Builder { run, view, urls, definition, module, options, own_sites, tips: IndexMap::new() };
+        let mut builder = Builder { run, view, urls, definition, module, options, tips: IndexMap::new() };
         let mut from = options.from.unwrap_or(0);
         let mut listing = builder.listing(from);
-        let focus_line = options
-            .focus
-            .filter(|_| options.from.is_none())
-            .and_then(|site| listing.site_lines.get(&run.locate(site).1));
-        if let Some(&line) =
-            focus_line.filter(|&&line| line + 10 > options.lines && listing.total_lines > options.lines)
-        {
-            from = line.saturating_sub(options.lines / 3);
-            listing = builder.listing(from);
+        if let Some(site) = options.focus.filter(|_| options.from.is_none() && listing.total_lines > options.lines) {
+            let line_in = |listing: &Listing| listing.site_lines.get(&run.locate(site).1).copied();
+            let line = line_in(&listing).or_else(|| line_in(&builder.listing(usize::MAX)));
+            if let Some(line) = line.filter(|line| line + 10 > options.lines) {
+                from = line.saturating_sub(options.lines / 3);
+                listing = builder.listing(from);
+            }
         }
         let (dump, mut budget) = (builder.dump(), options.lines * Self::TOKENS_PER_LINE);
         let mut lines = Vec::new();
@@ -185,12 +180,21 @@ impl CodeView {
         };
         Self {
             name: run.bare_name(definition).to_owned(),
-            for_centre: options.centre.is_some(),
+            for_centre: options.charged.is_some(),
             earlier: (from > 0)
-                .then(|| link(format!("{from} earlier lines"), from.saturating_sub(options.lines)))
+                .then(|| link(plural(from, "earlier line"), from.saturating_sub(options.lines)))
                 .flatten(),
             later: (end < listing.total_lines)
-                .then(|| link(format!("{} more lines", listing.total_lines - end), end))
+                .then(|| {
+                    link(
+                        if listing.is_unfinished() {
+                            "thousands more lines".to_owned()
+                        } else {
+                            plural(listing.total_lines - end, "more line")
+                        },
+                        end,
+                    )
+                })
                 .flatten(),
             lines,
             tips: builder.tips.into_values().collect(),
@@ -253,7 +257,10 @@ impl<'a> Builder<'a> {
         let chip = Chip::of_site(self.run, id, |label| {
             self.view.map_or_else(|| Link::plain(label), |view| view.closure_link(label))
         });
-        let payer = self.view.zip(self.run.likeliest_payer(id)).filter(|_| self.own_sites.binary_search(&id).is_err());
+        let payer = self
+            .view
+            .zip(self.run.likeliest_payer(id))
+            .filter(|_| self.options.charged.unwrap_or_default().binary_search(&id).is_err());
         let tip = self.tips.insert_full(format!("site {}", id.index()), Tip::of_site(self.run, id)).0;
         Mark {
             id: id.index(),
@@ -308,7 +315,7 @@ impl<'a> Builder<'a> {
             Role::Import(name) if self.stg().is_none() => self.module.import(name)?.definition?,
             _ => return None,
         };
-        (target != self.definition || self.options.centre.is_some())
+        (target != self.definition || self.options.charged.is_some())
             .then_some(self.view?.binding_url(target).to_string())
     }
 }

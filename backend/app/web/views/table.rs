@@ -166,7 +166,7 @@ impl Table {
 
     /// `key` is the parameter that holds the page's number.
     pub fn paged(caption: &'static str, columns: Vec<Column>, page: Page<Vec<Cell>>, here: &Url, key: &str) -> Self {
-        let first = (page.number - 1) * Page::<()>::SIZE;
+        let first = page.skipped;
         let pager = (page.pages > 1).then(|| Pager {
             summary: format!(
                 "{}–{} of {}",

@@ -40,12 +40,12 @@ pub fn clean(module: &Module, binding: BindingId, detail: Detail, window: Range<
         flat: false,
     };
     let bind = Bind { binder: tree.bindings[binding].binder, value: tree.bindings[binding].value };
-    // Only an attempt at one line can overflow.
     let _ = printer.definition(bind, 0, true);
     printer.listing.add(printer.line);
     printer.listing
 }
 
+/// An attempt at one line does not fit, or the listing has all the lines that it wants.
 struct Overflow;
 
 type Printed = Result<(), Overflow>;
@@ -65,10 +65,11 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn put(&mut self, text: impl Into<String>, role: Role) -> Printed {
-        let text = text.into();
+    fn put(&mut self, text: &str, role: Role) -> Printed {
         self.used += text.chars().count();
-        self.line.push(text, role, self.site);
+        if self.listing.shows_next_line() {
+            self.line.push(text, role, self.site);
+        }
         if self.flat && self.used > WIDTH.saturating_sub(self.line.indent).max(MIN_ROOM) {
             Err(Overflow)
         } else {
@@ -81,11 +82,11 @@ impl Printer<'_> {
     }
 
     fn tidied(&mut self, span: Span, role: Role) -> Printed {
-        self.put(tidy(self.dump.slice(span), self.detail, self.dump.dialect.has_uniques), role)
+        self.put(&tidy(self.dump.slice(span), self.detail, self.dump.dialect.has_uniques), role)
     }
 
     fn new_line(&mut self, indent: usize) -> Printed {
-        if self.flat {
+        if self.flat || self.listing.is_unfinished() {
             return Err(Overflow);
         }
         self.listing.add(std::mem::replace(&mut self.line, Line { indent: indent.min(MAX_INDENT), ..Line::default() }));
@@ -182,12 +183,14 @@ impl Printer<'_> {
         let (tree, span) = (self.tree, self.tree.span(expr));
         match tree[expr] {
             Expr::Var { binder: Some(binder), .. } => {
-                let name = self.naming.binder(binder).to_owned();
-                self.put(name, Role::Variable(binder))
+                let name = self.naming.binder(binder);
+                self.put(&name, Role::Variable(binder))
             }
             Expr::Var { name, .. } => self.put(self.naming.import(name), Role::Import(name)),
-            Expr::Literal => self
-                .put(shortened(&self.dump.slice(span).lines().map(str::trim_start).collect::<String>()), Role::Literal),
+            Expr::Literal => self.put(
+                &shortened(&self.dump.slice(span).lines().map(str::trim_start).collect::<String>()),
+                Role::Literal,
+            ),
             Expr::Type | Expr::Foreign => self.tidied(span, Role::Type),
             Expr::Coercion => self.tidied(span, Role::Coercion),
             Expr::App { fun, args } => self.application(fun, &tree[args], indent),
@@ -262,11 +265,11 @@ impl Printer<'_> {
     }
 
     fn name(&mut self, binder: BinderId) -> Printed {
-        let name = self.naming.binder(binder).to_owned();
+        let name = self.naming.binder(binder);
         match self.tree.binders[binder].kind {
-            BinderKind::TypeVariable => self.put(format!("@{name}"), Role::Type),
-            _ if name == "_" => self.plain("_"),
-            _ => self.put(name, Role::Binder(binder)),
+            BinderKind::TypeVariable => self.put(&format!("@{name}"), Role::Type),
+            _ if &*name == "_" => self.plain("_"),
+            _ => self.put(&name, Role::Binder(binder)),
         }
     }
 
@@ -290,8 +293,8 @@ impl Printer<'_> {
     fn definition(&mut self, Bind { binder: id, value }: Bind, indent: usize, is_top: bool) -> Printed {
         let binder = self.tree.binders[id];
         if (is_top || self.detail.types) && !binder.ty.is_empty() {
-            let name = self.naming.binder(id).to_owned();
-            self.put(name, Role::Variable(id))?;
+            let name = self.naming.binder(id);
+            self.put(&name, Role::Variable(id))?;
             self.plain(" :: ")?;
             self.tidied(binder.ty, Role::Type)?;
             self.new_line(indent)?;
@@ -386,7 +389,7 @@ impl Printer<'_> {
     fn pattern(&mut self, alt: &Alt, indent: usize) -> Printed {
         match alt.pattern {
             Pattern::Default => self.put("_", Role::Keyword),
-            Pattern::Literal(span) => self.put(shortened(self.dump.slice(span)), Role::Literal),
+            Pattern::Literal(span) => self.put(&shortened(self.dump.slice(span)), Role::Literal),
             Pattern::Constructor(name) => {
                 self.put(self.naming.import(name), Role::Import(name))?;
                 self.binders(alt.binders, indent)

@@ -57,11 +57,11 @@ pub struct Line {
 }
 
 impl Line {
-    fn push(&mut self, text: String, role: Role, site: Option<LocalSiteId>) {
+    fn push(&mut self, text: &str, role: Role, site: Option<LocalSiteId>) {
         match self.pieces.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if role == Role::Plain && (last.role, last.site) == (role, site) => last.text += &text,
-            _ => self.pieces.push(Piece { text, role, site }),
+            Some(last) if role == Role::Plain && (last.role, last.site) == (role, site) => last.text += text,
+            _ => self.pieces.push(Piece { text: text.to_owned(), role, site }),
         }
     }
 }
@@ -71,8 +71,9 @@ impl Line {
 pub struct Listing {
     pub lines: Vec<Line>,
     pub window: Range<usize>,
+    /// Unless it [is unfinished](Self::is_unfinished).
     pub total_lines: usize,
-    /// The line of every site, inside the window or not.
+    /// The line of every site that was reached, inside the window or not.
     pub site_lines: HashMap<LocalSiteId, usize>,
 }
 
@@ -84,9 +85,18 @@ impl Listing {
         Self { window, ..Self::default() }
     }
 
+    /// Whether printing stopped, so far past the window that nobody needs the exact number of lines.
+    pub fn is_unfinished(&self) -> bool {
+        self.total_lines >= self.window.end.saturating_add(5000)
+    }
+
+    fn shows_next_line(&self) -> bool {
+        self.window.contains(&self.total_lines)
+    }
+
     fn add(&mut self, line: Line) {
         self.site_lines.extend(line.sites.iter().map(|&site| (site, self.total_lines)));
-        if self.window.contains(&self.total_lines) {
+        if self.shows_next_line() {
             self.lines.push(line);
         }
         self.total_lines += 1;

@@ -1,5 +1,7 @@
 //! Short names for the variables of one binding, such that no two look the same.
 
+use std::rc::Rc;
+
 use foldhash::{HashMap, HashSet};
 
 use super::Detail;
@@ -10,10 +12,10 @@ use crate::syntax::{BinderId, BinderKind, BindingId, Expr, NameId, Pattern};
 pub struct Naming<'a> {
     dump: &'a Dump,
     detail: Detail,
-    binders: HashMap<BinderId, String>,
+    binders: HashMap<BinderId, Rc<str>>,
     imports: HashMap<NameId, &'a str>,
     /// Each name in use, with the last number given to a namesake.
-    taken: HashMap<String, usize>,
+    taken: HashMap<Rc<str>, usize>,
 }
 
 impl<'a> Naming<'a> {
@@ -44,7 +46,7 @@ impl<'a> Naming<'a> {
             Some(tree.unqualified(name)).filter(|bare| !detail.modules && uses[bare] == 1).unwrap_or(&tree[name])
         };
         let imports: HashMap<NameId, &str> = imports.into_iter().map(|name| (name, shown(name))).collect();
-        let taken = imports.values().map(|&name| (name.to_owned(), 1)).collect();
+        let taken = imports.values().map(|&name| (name.into(), 1)).collect();
         let mut naming = Self { dump, detail, binders: HashMap::default(), imports, taken };
         for binder in tops {
             naming.binder(binder);
@@ -57,20 +59,21 @@ impl<'a> Naming<'a> {
     }
 
     /// Namesakes are told apart by a subscript, in the order in which they are first shown.
-    pub fn binder(&mut self, binder: BinderId) -> &str {
-        self.binders.entry(binder).or_insert_with(|| {
+    pub fn binder(&mut self, binder: BinderId) -> Rc<str> {
+        let shown = self.binders.entry(binder).or_insert_with(|| {
             let printed = self.dump.tree.binder_name(binder);
             let module = names::qualifier(printed).filter(|_| self.detail.modules);
             let bare = if self.detail.uniques { names::unqualified(printed) } else { self.dump.bare_name(binder) };
-            let name = module.map_or_else(|| bare.to_owned(), |module| format!("{module}.{bare}"));
+            let name: Rc<str> = module.map_or_else(|| bare.into(), |module| format!("{module}.{bare}").into());
             let mut shown = name.clone();
-            while shown != "_" && self.taken.contains_key(&shown) {
+            while &*shown != "_" && self.taken.contains_key(&shown) {
                 let count = self.taken.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-                shown = format!("{name}{}", subscript(*count));
+                shown = format!("{name}{}", subscript(*count)).into();
             }
             self.taken.entry(shown.clone()).or_insert(1);
             shown
-        })
+        });
+        Rc::clone(shown)
     }
 }
 

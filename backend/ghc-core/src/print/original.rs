@@ -26,6 +26,9 @@ pub fn original(
         let whole = dump.tree.bindings[binding].span;
         let mut at = whole.start;
         for (span, role) in known_spans(dump, binding) {
+            if writer.listing.is_unfinished() {
+                return writer.listing;
+            }
             if span.start >= at {
                 writer.unclassified(Span { start: at, end: span.start });
                 writer.write(span, role);
@@ -120,7 +123,7 @@ impl Writer<'_> {
                 self.listing.add(std::mem::replace(&mut self.line, Line { indent, ..Line::default() }));
                 text = &text[indent..];
             }
-            self.line.push(shortened(text.trim_end_matches('\r')), role, site);
+            self.line.push(&shortened(text.trim_end_matches('\r')), role, site);
         }
     }
 }
