@@ -129,9 +129,9 @@ impl Strictness {
 /// What follows `key`, such as `Str=`, in a bracketed block of IdInfo. An unfolding's Core has
 /// binders with keys of their own, so the search stops there.
 pub fn info_field<'a>(info: &'a str, key: &str) -> Option<&'a str> {
-    let end = memchr::memmem::find(info.as_bytes(), b"Unf=").unwrap_or(info.len());
-    let at = memchr::memmem::find(&info.as_bytes()[..end], key.as_bytes())?;
-    Some(&info[at + key.len()..end])
+    let mut keys = memchr::memchr_iter(b'=', info.as_bytes()).map(|at| info.split_at(at + 1));
+    let (before, value) = keys.find(|(before, _)| before.ends_with(key) || before.ends_with("Unf="))?;
+    before.ends_with(key).then_some(value)
 }
 
 /// The demand in a binder's `[Dmd=…]`.

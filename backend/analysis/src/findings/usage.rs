@@ -1,7 +1,7 @@
 //! Where the object of a site goes: into a field, a loop's next round, or some other call.
 
 use thunkscope_ghc_core::sites::Cause;
-use thunkscope_ghc_core::syntax::{BinderId, Expr, ExprId, Tree, deeper};
+use thunkscope_ghc_core::syntax::{BinderId, Expr, ExprId, Few, Tree, deeper};
 use thunkscope_ghc_core::types::{self, Signature};
 use thunkscope_ghc_core::{Definition, Module, names};
 
@@ -85,11 +85,11 @@ fn field_of_result(run: &Run, worker: Definition, index: usize) -> Usage<'_> {
     }
 }
 
-pub fn arguments(tree: &Tree, expr: ExprId) -> Vec<ExprId> {
+pub fn arguments(tree: &Tree, expr: ExprId) -> Few<ExprId> {
     match tree[expr] {
-        Expr::Tuple { items, .. } => tree[items].to_vec(),
+        Expr::Tuple { items, .. } => tree[items].into(),
         Expr::App { .. } => tree.call(expr).1,
-        _ => Vec::new(),
+        _ => Few::new(),
     }
 }
 

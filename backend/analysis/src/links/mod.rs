@@ -4,8 +4,10 @@ mod attribution;
 mod bands;
 mod by_text;
 mod counters;
+mod lists;
 mod owners;
 mod provenance;
+mod regions;
 mod stacks;
 
 pub(crate) use attribution::Attribution;

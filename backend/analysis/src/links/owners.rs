@@ -11,7 +11,7 @@ use thunkscope_ghc_core::{Module, names};
 use super::Evidence;
 use crate::run::{CentreId, Run};
 
-pub type Owners = Vec<(CentreId, Evidence)>;
+pub type Owners = Box<[(CentreId, Evidence)]>;
 
 pub struct OwnerFinder<'a> {
     run: &'a Run,
@@ -33,6 +33,9 @@ impl<'a> OwnerFinder<'a> {
     }
 
     pub fn owners(&self, module: &Module) -> IndexVec<LocalRegionId, Owners> {
+        if self.run.centres.is_empty() {
+            return module.regions.iter().map(|_| Owners::default()).collect();
+        }
         let dump = &module.dump;
         let defined: HashSet<&str> = dump.tree.bindings.indices().map(|id| dump.bare_binding_name(id)).collect();
         let ticked: HashSet<&str> = module.regions.iter().filter_map(|region| label(module, region)).collect();

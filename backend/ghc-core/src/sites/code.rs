@@ -4,7 +4,7 @@
 use index_vec::IndexVec;
 
 use super::{Cause, Constructor, Doubt};
-use crate::syntax::{BinderId, BindingId, ExprId, NameId};
+use crate::syntax::{BinderId, BindingId, ExprId, Few, NameId};
 
 index_vec::define_index_type! { pub struct CodeId = u32; }
 
@@ -47,7 +47,7 @@ pub enum Code {
         at: ExprId,
     },
     Function {
-        params: Vec<BinderId>,
+        params: Few<BinderId>,
         body: CodeId,
         at: ExprId,
     },

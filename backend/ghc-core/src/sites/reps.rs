@@ -12,7 +12,7 @@ use crate::dump::Dump;
 use crate::facts::{Facts, Imports};
 use crate::layout::Rep;
 use crate::names;
-use crate::syntax::{BinderId, Expr, ExprId, Language, NameId, Pattern, Tree, deeper};
+use crate::syntax::{BinderId, Expr, ExprId, Few, Language, NameId, Pattern, Tree, deeper};
 use crate::types::{self, Signature};
 
 index_vec::define_index_type! { struct Slot = u32; }
@@ -35,7 +35,7 @@ const FIRST_BINDER: usize = 2;
 
 #[derive(Clone)]
 struct Callable {
-    params: Vec<Slot>,
+    params: Few<Slot>,
     result: Slot,
 }
 
@@ -146,7 +146,7 @@ impl Reps {
             Rep::Unlifted => self.nodes.push(Node::Unlifted),
             Rep::Bytes(bytes) => self.nodes.push(Node::Bytes(*bytes)),
             Rep::Tuple(items) => {
-                let items: Vec<Slot> = items.iter().map(|item| self.known(item)).collect();
+                let items: Few<Slot> = items.iter().map(|item| self.known(item)).collect();
                 self.tuple(&items)
             }
         }
@@ -207,7 +207,7 @@ struct Inference<'a> {
 impl Inference<'_> {
     /// Makes a function callable before its body has been seen.
     fn declare(&mut self, binder: BinderId, value: ExprId) {
-        let params: Vec<Slot> = self.tree.function(value).0.into_iter().map(slot_of).collect();
+        let params: Few<Slot> = self.tree.function(value).0.into_iter().map(slot_of).collect();
         if params.is_empty() {
             return;
         }
@@ -224,7 +224,7 @@ impl Inference<'_> {
     fn typed_function(&mut self, binder: BinderId) -> Option<Callable> {
         let ty = self.tree.binders[binder].ty;
         let signature = (!ty.is_empty()).then(|| Signature::parse(self.dump.slice(ty)))?;
-        let mut params = Vec::new();
+        let mut params = Few::new();
         for param in &signature.params {
             match (signature.rep(param), self.dump.language) {
                 (Rep::Tuple(items), Language::Stg) => params.extend(items.iter().map(|item| self.reps.known(item))),
@@ -269,7 +269,7 @@ impl Inference<'_> {
             Expr::Type | Expr::Coercion => VOID,
             Expr::Foreign => LIFTED,
             Expr::Tuple { unboxed, items } => {
-                let items: Vec<Slot> = tree[items].iter().map(|&item| self.infer(item)).collect();
+                let items: Few<Slot> = tree[items].iter().map(|&item| self.infer(item)).collect();
                 self.tuple(unboxed, &items)
             }
             Expr::Lambda { body, .. } | Expr::Closure { body, .. } => {
@@ -290,7 +290,7 @@ impl Inference<'_> {
                 let (scrutinee, result) = (self.infer(scrutinee), self.reps.fresh(1));
                 binder.into_iter().for_each(|binder| self.reps.unify(slot_of(binder), scrutinee));
                 for alt in &tree[alts] {
-                    let fields: Vec<Slot> = tree.values(alt.binders).map(slot_of).collect();
+                    let fields: Few<Slot> = tree.values(alt.binders).map(slot_of).collect();
                     let matched = match alt.pattern {
                         Pattern::Default => scrutinee,
                         Pattern::Literal(span) => {
@@ -337,7 +337,7 @@ impl Inference<'_> {
 
     fn call(&mut self, expr: ExprId) -> Slot {
         let (head, argument_exprs) = self.tree.call(expr);
-        let arguments: Vec<Slot> = argument_exprs.iter().map(|&argument| self.infer(argument)).collect();
+        let arguments: Few<Slot> = argument_exprs.iter().map(|&argument| self.infer(argument)).collect();
         let callee = match self.tree[head] {
             Expr::Var { name, binder: None } => match (self.tree.unqualified(name), &argument_exprs[..]) {
                 (bare, []) if names::is_void(bare) => return VOID,

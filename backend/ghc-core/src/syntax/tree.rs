@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::ops::{Index, Range};
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use super::spellings::Spellings;
 
@@ -20,6 +21,9 @@ index_vec::define_index_type! {
     /// A spelling: equal ids are equal text, within one tree.
     pub struct NameId = u32;
 }
+
+/// Arguments or parameters, which are asked for too often to put each list on the heap.
+pub type Few<T> = SmallVec<[T; 6]>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -331,10 +335,10 @@ impl Tree {
     }
 
     /// An application's head and value arguments, however casts and types divide them.
-    pub fn call(&self, expr: ExprId) -> (ExprId, Vec<ExprId>) {
-        let (mut head, mut arguments) = (self.erased(expr), Vec::new());
+    pub fn call(&self, expr: ExprId) -> (ExprId, Few<ExprId>) {
+        let (mut head, mut arguments) = (self.erased(expr), Few::new());
         while let Expr::App { fun, args } = self[head] {
-            arguments.extend(self[args].iter().rev().filter(|&&arg| !matches!(self[arg], Expr::Type)));
+            arguments.extend(self[args].iter().copied().rev().filter(|&arg| !matches!(self[arg], Expr::Type)));
             head = self.erased(fun);
         }
         arguments.reverse();
@@ -342,8 +346,8 @@ impl Tree {
     }
 
     /// A function's value parameters and body; no parameters for anything else.
-    pub fn function(&self, expr: ExprId) -> (Vec<BinderId>, ExprId) {
-        let (mut parameters, mut rest) = (Vec::new(), self.erased(expr));
+    pub fn function(&self, expr: ExprId) -> (Few<BinderId>, ExprId) {
+        let (mut parameters, mut rest) = (Few::new(), self.erased(expr));
         if let Expr::Closure { params, body, .. } = self[rest] {
             return (params.iter().collect(), body);
         }

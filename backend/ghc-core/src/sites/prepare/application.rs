@@ -48,7 +48,7 @@ impl Prep<'_> {
                 _ => break,
             }
             let (inner_head, inner_arguments) = tree.call(*inner);
-            (head, arguments) = (inner_head, [&inner_arguments, rest].concat());
+            (head, arguments) = (inner_head, inner_arguments.iter().chain(rest).copied().collect());
         }
         let callee = self.callees.of(head);
         let mut atoms = self.arguments(at, callee, &arguments);

@@ -340,6 +340,6 @@ impl Prep<'_> {
             }
             _ => {}
         }
-        self.codes.push(Code::Function { params: Vec::new(), body: code, at })
+        self.codes.push(Code::Function { params: Default::default(), body: code, at })
     }
 }
