@@ -62,7 +62,7 @@ pub async fn install(library: &Library) -> anyhow::Result<()> {
                 .await?;
             // A label keeps one program from being the baseline of another.
             let mut run = NewRun::titled(project.clone(), program);
-            run.details.labels = program.trim_end_matches("-fixed").to_owned();
+            run.details.labels = format!("program:{}", program.trim_end_matches("-fixed"));
             library.create_run(run, staged).await?;
         }
     }

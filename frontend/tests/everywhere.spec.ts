@@ -36,7 +36,7 @@ async function everyPage(page) {
   const [plain, run] = [page.url(), await openDemo(page, "stats")];
   const fixed = await openDemo(page, "stats-fixed");
   return [
-...["/compare", "/compare/code?module=Main&name=main"].map((path) => fixed + path),
+    ...["/compare", "/compare/code?module=Main&name=main"].map((path) => fixed + path),
     ...RUN_PAGES.map((path) => run + path),
     ...["", "/counters", "/runtime"].map((path) => plain + path),
     ...OTHER_PAGES,

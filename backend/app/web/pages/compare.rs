@@ -177,7 +177,7 @@ fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
         names
             .into_iter()
             .chain(change_cells(change.alloc, comparison.is_exact()))
-            .chain([Cell::Onward(Prose(describe_sites(comparison, &sites)), code)])
+            .chain([code.map_or(Cell::Empty, |link| Cell::Onward(Prose(describe_sites(comparison, &sites)), link))])
             .collect()
     };
     let rows = Rows::of(comparison.centres(), view.here.page_number("page")).map(row);
@@ -191,7 +191,10 @@ fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
     } else {
         "Both runs need a cost-centre profile for this."
     };
-    Table::paged("Cost centres", columns, rows, &view.here, "page").or_else(when_empty).scrolling()
+    Table::paged("Cost centres", columns, rows, &view.here, "page")
+        .without_empty_columns()
+        .or_else(when_empty)
+        .scrolling()
 }
 
 fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table {

@@ -35,7 +35,7 @@ pub enum Cell {
     Sparkline(Colour, String),
     /// A change in bytes, where less is better.
     Verdict(&'static str, String),
-    Onward(Prose, Option<Link>),
+    Onward(Prose, Link),
     /// A row of a tree. The toggle has its node's number, whether it is open, and the view after a click.
     Branch {
         indent: usize,

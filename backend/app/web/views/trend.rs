@@ -86,10 +86,12 @@ impl Trend {
             .collect_vec();
         measured.get(1)?;
         let top = measured.iter().map(|((_, bytes), _)| bytes * 1.08).fold(1.0, f64::max);
+        let last_day = std::cell::Cell::new(String::new());
         let name = |at: &f64| {
             let record =
                 steps.get(*at as usize).filter(|_| at.fract() == 0.0 && *at >= 0.0).map(|step| &step.run.record);
-            record.map(|record| record.created().strftime("%-d %b").to_string()).unwrap_or_default()
+            let day = record.map(|record| record.created().strftime("%-d %b").to_string());
+            day.filter(|day| last_day.replace(day.clone()) != *day).unwrap_or_default()
         };
         let (svg, places) = chart::svg(Self::SIZE, |area| {
             let mut builder = ChartBuilder::on(area);
