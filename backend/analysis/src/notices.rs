@@ -39,11 +39,13 @@ fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
 
 impl Run {
     /// The most serious first.
-    pub fn notices(&self) -> Vec<Notice> {
-        let mut notices =
-            [self.profile_notices(), self.heap_notices(), self.runtime_notices(), self.core_notices()].concat();
-        notices.sort_by_key(|notice| notice.severity);
-        notices
+    pub fn notices(&self) -> &[Notice] {
+        self.notices.get_or_init(|| {
+            let mut notices =
+                [self.profile_notices(), self.heap_notices(), self.runtime_notices(), self.core_notices()].concat();
+            notices.sort_by_key(|notice| notice.severity);
+            notices
+        })
     }
 
     fn profile_notices(&self) -> Vec<Notice> {

@@ -198,7 +198,7 @@ impl<'a> Report<'a> {
                 })
                 .collect(),
             findings: run.findings().iter().map(|own| finding(run, own)).collect(),
-            notices: run.notices(),
+            notices: run.notices().to_vec(),
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::compare::{Compared, NamedPeaks};
 use crate::files::{Content, FileFormat, ReadFile};
 use crate::findings::Finding;
 use crate::links::{Attribution, BandIndex, Counters, HeapLinks};
+use crate::notices::Notice;
 use crate::queries::{BandFigures, Nodes, Weight};
 use crate::recent::Recent;
 use crate::sources::Source;
@@ -83,6 +84,7 @@ pub struct Run {
     namesakes: OnceLock<IndexVec<CentreId, bool>>,
     pub(crate) attribution: OnceLock<Attribution>,
     pub(crate) findings: OnceLock<Vec<Finding>>,
+    pub(crate) notices: OnceLock<Vec<Notice>>,
     pub(crate) band_index: OnceLock<BandIndex>,
     pub(crate) compared: Compared,
 }

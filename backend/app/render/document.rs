@@ -56,8 +56,12 @@ pub fn of_run(run: &Run) -> Vec<Block> {
     if run.lead().is_none() && run.counters.is_empty() && run.site_ids().next().is_some() {
         blocks.extend(sites(run));
     }
-    let notices: Vec<Item> =
-        run.notices().into_iter().map(|notice| Item { text: notice.message, details: vec![notice.remedy] }).collect();
+    let notices: Vec<Item> = run
+        .notices()
+        .iter()
+        .cloned()
+        .map(|notice| Item { text: notice.message, details: vec![notice.remedy] })
+        .collect();
     if !notices.is_empty() {
         blocks.extend([Block::Heading("To learn more".to_owned()), Block::Items(notices)]);
     }

@@ -49,7 +49,7 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         let series = run.heap_series(linked, &linked.figures(TimeRange::default()), &BandQuery::default());
         (HeapChart::linked(view, linked, &series, HeapChart::WIDE), view.heap_url(linked).to_string())
     });
-    let notices = run.notices().into_iter().take(20).map(|notice| {
+    let notices = run.notices().iter().take(20).cloned().map(|notice| {
         let class = match notice.severity {
             Severity::Mismatch => "mismatch",
             Severity::Missing => "missing",
