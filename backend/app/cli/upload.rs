@@ -122,21 +122,13 @@ impl Destination {
             ("commit", self.commit.clone().or_else(revision::commit).unwrap_or_default()),
             ("labels", self.label.join(",")),
         ];
-        let sizes = staged
-            .files
-            .iter()
-            .map(|file| Ok(std::fs::metadata(&file.compressed)?.len()))
-            .collect::<anyhow::Result<Vec<u64>>>()?;
+        let size = staged.files.iter().map(|file| file.compressed.size).sum();
         let style = ProgressStyle::with_template("Sending {bytes} of {total_bytes} {wide_bar} {eta}")?;
-        let (progress, key) = (ProgressBar::new(sizes.iter().sum()).with_style(style), secret::random::<16>());
+        let (progress, key) = (ProgressBar::new(size).with_style(style), secret::random::<16>());
         let (_, accepted) = patiently(|| {
             progress.reset();
             let request = client.post(format!("{server}/api/v1/projects/{}/runs", project.as_str())).query(&details);
-            request.bearer_auth(&token).header("idempotency-key", &key).multipart(form(
-                &staged.files,
-                &sizes,
-                &progress,
-            ))
+            request.bearer_auth(&token).header("idempotency-key", &key).multipart(form(&staged.files, &progress))
         })
         .await?;
         progress.finish_and_clear();
@@ -170,12 +162,12 @@ impl Destination {
 }
 
 /// Each file is opened only when its turn comes, since a run can have more than may be open at once.
-fn form(files: &[StagedFile], sizes: &[u64], progress: &ProgressBar) -> Form {
-    files.iter().zip(sizes).fold(Form::new(), |form, (file, &size)| {
-        let (opening, progress) = (tokio::fs::File::open(file.compressed.to_path_buf()), progress.clone());
+fn form(files: &[StagedFile], progress: &ProgressBar) -> Form {
+    files.iter().fold(Form::new(), |form, file| {
+        let (opening, progress) = (file.compressed.clone().open(), progress.clone());
         let chunks = opening.map_ok(|file| ReaderStream::with_capacity(file, 256 << 10)).try_flatten_stream();
         let body = Body::wrap_stream(chunks.inspect_ok(move |chunk| progress.inc(chunk.len() as u64)));
-        form.part("file", Part::stream_with_length(body, size).file_name(format!("{}.zst", file.path)))
+        form.part("file", Part::stream_with_length(body, file.compressed.size).file_name(format!("{}.zst", file.path)))
     })
 }
 

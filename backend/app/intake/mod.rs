@@ -3,6 +3,7 @@
 mod budget;
 mod compression;
 mod paths;
+mod spool;
 mod stage;
 mod unpack;
 

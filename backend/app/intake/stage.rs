@@ -2,14 +2,14 @@
 //! pass, so an upload is ready almost as soon as its last byte is in.
 
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::Itertools;
-use tempfile::{NamedTempFile, TempPath};
 use thunkscope_analysis::{ReadFile, Refusal, read_file};
 use thunkscope_formats::WithoutEnvironment;
 
 use super::paths::files_under;
+use super::spool::{Spool, Spooled};
 use super::unpack::{Found, Plain, Unpacker, relative_path};
 use super::{Budget, IntakeError, Remark, nothing_readable};
 
@@ -17,7 +17,7 @@ pub struct StagedFile {
     pub path: String,
     pub hash: String,
     pub bytes: u64,
-    pub compressed: TempPath,
+    pub compressed: Spooled,
 }
 
 #[derive(Default)]
@@ -34,12 +34,10 @@ impl Staged {
         &mut self,
         Plain { name, in_archive, content }: Plain,
         named: bool,
-        scratch: &Path,
+        spool: &mut Spool,
     ) -> io::Result<Option<Remark>> {
         let outcome = match content.map(WithoutEnvironment::new) {
-            Ok(mut reader) => {
-                keep(name, &mut reader, NamedTempFile::new_in(scratch)?)?.map(|kept| (kept, reader.was_blanked()))
-            }
+            Ok(mut reader) => keep(name, &mut reader, spool)?.map(|kept| (kept, reader.was_blanked())),
             Err(refusal) => Err(refusal),
         };
         let remark = match outcome {
@@ -73,6 +71,8 @@ impl Staged {
 pub struct Stage {
     budget: Budget,
     scratch: PathBuf,
+    /// Made for the first file, so that a listing of the scratch folder does not find it.
+    spool: Option<Spool>,
     staged: Staged,
 }
 
@@ -80,7 +80,7 @@ impl Stage {
     const MAX_REMARKS: usize = 200;
 
     pub fn new(budget: Budget, scratch: PathBuf) -> Self {
-        Self { budget, scratch, staged: Staged::default() }
+        Self { budget, scratch, spool: None, staged: Staged::default() }
     }
 
     /// A file with a folder in its name counts as found in that folder, and may be unrelated.
@@ -90,11 +90,15 @@ impl Stage {
 
     /// A file that was `named` outright gets a remark if it is of no use.
     fn add_as(&mut self, name: &str, reader: &mut dyn Read, size: u64, named: bool) -> Result<(), IntakeError> {
-        let (name, staged, scratch) = (relative_path(name), &mut self.staged, &self.scratch);
-        Unpacker { budget: &self.budget, scratch }.unpack(&name, reader, size, &mut |found| {
+        let Self { budget, scratch, spool, staged } = self;
+        let spool = match spool {
+            Some(spool) => spool,
+            None => spool.insert(Spool::new_in(scratch)?),
+        };
+        Unpacker { budget, scratch }.unpack(&relative_path(name), reader, size, &mut |found| {
             let remark = match found {
                 Found::Cut(remark) => Some(remark),
-                Found::Plain(plain) => staged.take(plain, named, scratch)?,
+                Found::Plain(plain) => staged.take(plain, named, spool)?,
             };
             staged.remarks.extend(remark.filter(|_| staged.remarks.len() < Self::MAX_REMARKS));
             Ok(())
@@ -127,13 +131,9 @@ impl Stage {
 }
 
 /// The outer error is the disk's; the inner one is the file's.
-fn keep(
-    name: &str,
-    reader: &mut dyn Read,
-    target: NamedTempFile,
-) -> io::Result<Result<(StagedFile, ReadFile), Refusal>> {
-    let mut tee =
-        Tee { reader, hasher: blake3::Hasher::new(), compressor: zstd::Encoder::new(target, 1)?, disk_error: None };
+fn keep(name: &str, reader: &mut dyn Read, spool: &mut Spool) -> io::Result<Result<(StagedFile, ReadFile), Refusal>> {
+    let mut compressor = spool.start()?;
+    let mut tee = Tee { reader, hasher: blake3::Hasher::new(), compressor: &mut compressor, disk_error: None };
     // A reader may stop early, at text that is not part of its file.
     let read = read_file(name, &mut tee).and_then(|read| Ok(io::copy(&mut tee, &mut io::sink()).map(|_| read)?));
     if let Some(error) = tee.disk_error {
@@ -141,10 +141,10 @@ fn keep(
     }
     let (hash, bytes) = (tee.hasher.finalize().to_string(), tee.hasher.count());
     match read {
-        Ok(read) => Ok(Ok((
-            StagedFile { path: name.to_owned(), hash, bytes, compressed: tee.compressor.finish()?.into_temp_path() },
-            read,
-        ))),
+        Ok(read) => {
+            compressor.finish()?;
+            Ok(Ok((StagedFile { path: name.to_owned(), hash, bytes, compressed: spool.keep()? }, read)))
+        }
         Err(refusal) => Ok(Err(refusal)),
     }
 }
@@ -152,7 +152,7 @@ fn keep(
 struct Tee<'a> {
     reader: &'a mut dyn Read,
     hasher: blake3::Hasher,
-    compressor: zstd::Encoder<'static, NamedTempFile>,
+    compressor: &'a mut dyn Write,
     /// Kept aside, or a full disk would pass for a damaged file.
     disk_error: Option<io::Error>,
 }

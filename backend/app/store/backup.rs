@@ -133,7 +133,7 @@ impl Store {
                     .update_reader(zstd::Decoder::new(copy.reopen()?)?)
                     .map(|hasher| hasher.finalize());
                 ensure!(hash.is_ok_and(|hash| *hash.to_hex() == name), "the file {name} in this backup is damaged");
-                runtime.block_on(self.write(&name, copy.path()))?;
+                runtime.block_on(self.write(&name, tokio::fs::File::from_std(copy.reopen()?)))?;
             }
         }
         ensure!(wanted.is_empty(), "this backup lacks {} of its files", wanted.len());

@@ -10,7 +10,7 @@ use std::path::Path;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectStoreExt;
 use object_store::buffered::BufWriter;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::{Store, Stored, now};
@@ -48,13 +48,14 @@ impl Store {
 
     /// Returns once all are durable.
     pub(super) async fn write_all(&self, files: &[StagedFile]) -> Stored<()> {
-        let writes: Vec<_> = files.iter().map(|file| self.write(&file.hash, &file.compressed)).collect();
+        let write = async |file: &StagedFile| self.write(&file.hash, file.compressed.clone().open().await?).await;
+        let writes: Vec<_> = files.iter().map(write).collect();
         let outcomes: Vec<Stored<()>> = stream::iter(writes).buffer_unordered(16).collect().await;
         outcomes.into_iter().collect()
     }
 
-    pub(super) async fn write(&self, hash: &str, compressed: &Path) -> Stored<()> {
-        let mut source = tokio::io::BufReader::with_capacity(1 << 20, tokio::fs::File::open(compressed).await?);
+    pub(super) async fn write(&self, hash: &str, compressed: impl AsyncRead + Unpin) -> Stored<()> {
+        let mut source = tokio::io::BufReader::with_capacity(1 << 20, compressed);
         let mut target = BufWriter::new(self.objects.clone(), location(hash));
         if let Err(error) = tokio::io::copy_buf(&mut source, &mut target).await {
             target.abort().await?;

@@ -113,11 +113,12 @@ fn allocators(view: &RunView, linked: &LinkedProfile) -> Table {
                 Cell::Muted(run.centres[row.centre].module.clone()),
                 Cell::allocated(row.own.alloc, &linked.profile),
                 Cell::share(row.own.alloc, total),
-                Cell::prose(run.describe_charges(&run.charges(row.centre)).unwrap_or_default()),
+                run.describe_charges(&run.charges(row.centre)).map_or(Cell::Empty, Cell::prose),
             ]
         },
     );
-    let explained = if run.program.modules.is_empty() { "" } else { "What it builds" };
+    let rows: Vec<_> = rows.collect();
+    let explained = if rows.iter().all(|row| matches!(row[4], Cell::Empty)) { "" } else { "What it builds" };
     Table::new(
         "Top allocators",
         vec![
