@@ -55,7 +55,7 @@ impl Store {
     }
 
     pub(super) async fn write(&self, hash: &str, compressed: impl AsyncRead + Unpin) -> Stored<()> {
-        let mut source = tokio::io::BufReader::with_capacity(1 << 20, compressed);
+        let mut source = tokio::io::BufReader::with_capacity(128 << 10, compressed);
         let mut target = BufWriter::new(self.objects.clone(), location(hash));
         if let Err(error) = tokio::io::copy_buf(&mut source, &mut target).await {
             target.abort().await?;
