@@ -68,6 +68,20 @@ fn an_inner_layer_that_yields_nothing_still_counts() {
 }
 
 #[test]
+fn a_body_without_parts_is_refused_but_a_part_of_no_use_may_be_long() {
+    let (server, _data) = server(&[]);
+    let (long, profile) = (vec![0; (16 << 20) + 1], file("a.hp", "nodups/9.10-auto/hT.hp"));
+    let request = || server.request(reqwest::Method::POST, "/api/v1/projects/test/runs");
+    let refused =
+        request().header("content-type", "multipart/form-data; boundary=x").body(long.clone()).send().unwrap();
+    assert!(refused.status() == 400 && refused.text().unwrap().contains("limit of 16 MiB"));
+
+    let files = vec![("build/disk.img".to_owned(), long.repeat(2)), profile];
+    let with_extras = form(&files).part("other", reqwest::blocking::multipart::Part::bytes(long.repeat(2)));
+    assert_eq!(request().multipart(with_extras).send().unwrap().status(), 201);
+}
+
+#[test]
 fn a_site_far_down_a_deep_binding_is_brought_into_view() {
     const DEPTH: usize = 8000;
     let mut dump = b"-- RHS size: {terms: 1}\nf = \\ g x0 ->\n".to_vec();

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::blocking::Client;
 use reqwest::blocking::multipart::{Form, Part};
 
@@ -79,7 +79,9 @@ impl Server {
             form = form.part("file", part.file_name(file.display().to_string()));
         }
         let request = self.client.post(format!("{}/api/v1/projects/benchmark/runs", self.origin)).bearer_auth(TOKEN);
-        let path = request.multipart(form).send()?.error_for_status()?.headers()["location"].to_str()?.to_owned();
+        let response = request.multipart(form).send()?;
+        ensure!(response.status().is_success(), "the upload failed: {}", response.text()?);
+        let path = response.headers()["location"].to_str()?.to_owned();
         Ok((path, *last_read.lock().expect("no holder panics")))
     }
 

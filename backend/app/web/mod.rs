@@ -7,6 +7,7 @@ mod context;
 mod error;
 mod links;
 mod monitoring;
+mod multipart;
 mod openapi;
 mod pages;
 mod routes;

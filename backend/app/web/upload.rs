@@ -1,23 +1,19 @@
-//! Takes in multipart uploads, without ever holding one in memory.
-
-use std::io;
+//! Makes a run from an upload, or adds to one.
 
 use axum::Json;
-use axum::extract::{Multipart, Path, State};
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use futures_util::TryStreamExt;
 use serde::Serialize;
-use tokio::runtime::Handle;
-use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::ToSchema;
 
 use super::App;
 use super::access::Visitor;
 use super::error::Reply;
+use super::multipart::Parts;
 use super::openapi::Failure;
 use super::urls::Url;
-use crate::intake::{IntakeError, Remark, Stage};
+use crate::intake::Remark;
 use crate::store::{Details, NewRun, ProjectName, RunRecord};
 
 #[derive(Serialize, ToSchema)]
@@ -50,10 +46,10 @@ pub async fn create_run(
     here: Url,
     visitor: Visitor,
     headers: HeaderMap,
-    multipart: Multipart,
+    parts: Parts,
 ) -> Reply<impl IntoResponse> {
     let (project, mut details) = (ProjectName::new(&project)?, here.read::<Details>()?);
-    let staged = app.library.stage(move |stage| receive(multipart, stage)).await?;
+    let staged = app.library.stage(move |stage| parts.for_each_file(|name, content| stage.add(name, content))).await?;
     if details.title.trim().is_empty() {
         details.title = staged.suggested_title();
     }
@@ -87,34 +83,14 @@ pub async fn add_files(
     State(app): State<App>,
     record: RunRecord,
     headers: HeaderMap,
-    multipart: Multipart,
+    parts: Parts,
 ) -> Reply<impl IntoResponse> {
     let held = app.library.store.files(&record.id).await?;
-    let staged = app.library.stage_beside(&held, move |stage| receive(multipart, stage)).await?;
+    let staged = app
+        .library
+        .stage_beside(&held, move |stage| parts.for_each_file(|name, content| stage.add(name, content)))
+        .await?;
     let accepted = accepted(&app, &headers, record.id.clone(), staged.remarks.clone());
     tokio::spawn(async move { app.library.add_files(&record, staged).await }).await??;
     Ok(accepted)
-}
-
-fn receive(mut multipart: Multipart, stage: &mut Stage) -> Result<(), IntakeError> {
-    /// A sender who falls silent must not hold one of the few places for ever.
-    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(120);
-    let runtime = Handle::current();
-    let broke_off = |cause: &dyn std::fmt::Display| IntakeError::BrokeOff(cause.to_string());
-    loop {
-        let next = runtime
-            .block_on(async { tokio::time::timeout(PATIENCE, multipart.next_field()).await })
-            .map_err(|cause| broke_off(&cause))?;
-        let Some(field) = next.map_err(|cause| broke_off(&cause.body_text()))? else { return Ok(()) };
-        if field.name() != Some("file") {
-            continue;
-        }
-        let (name, mut failure) = (field.file_name().unwrap_or_default().to_owned(), None);
-        let chunks = tokio_stream::StreamExt::timeout(field.map_err(io::Error::other), PATIENCE)
-            .map_err(io::Error::from)
-            .and_then(std::future::ready);
-        let chunks = std::pin::pin!(chunks.inspect_err(|cause| failure = Some(broke_off(cause))));
-        let added = stage.add(&name, &mut SyncIoBridge::new(StreamReader::new(chunks)));
-        failure.map_or(added, Err)?;
-    }
 }
