@@ -1,8 +1,8 @@
 mod support;
 
-use support::{binding, built, module, program};
-use thunkscope_ghc_core::explain;
+use support::{binding, built, dumps, module, program};
 use thunkscope_ghc_core::sites::Cause;
+use thunkscope_ghc_core::{ModuleDumps, Program, explain};
 
 #[test]
 fn the_hidden_thunk_of_nodups_in_core_in_stg_and_in_both() {
@@ -101,4 +101,21 @@ fn keep_alive_is_inlined_up_to_ghc_9_2() {
     };
     assert_eq!(built(&module(&core("<L,U><L,U>")), "f"), [""; 0]);
     assert_eq!(built(&module(&core("<LC(1,L)><L>")), "f"), ["FUN_1_0 16"]);
+}
+
+#[test]
+fn among_many_namesakes_each_importer_gets_the_one_that_its_qualifier_resembles() {
+    let dump = |name: &str, core: &str| {
+        let text = format!("==================== Tidy Core ====================\n{core}\n");
+        ModuleDumps { main: dumps(&format!("{name}.dump-simpl"), &text).remove(0), stg: None }
+    };
+    let definers = (0..40).map(|at| dump(&format!("Table.T{at}"), &format!("Table.T{at}.grow = \\ x -> x")));
+    let wanted = [7, 31, 7, 31];
+    let importers = wanted.iter().enumerate().map(|(at, of)| dump(&format!("U{at}"), &format!("U{at}.f = T{of}.grow")));
+    let program = Program::analyse(definers.chain(importers).collect());
+    for (importer, of) in program.modules.iter().skip(40).zip(wanted) {
+        let names = importer.dump.tree.names.indices();
+        let modules: Vec<_> = names.filter_map(|name| Some(importer.import(name)?.module.clone())).collect();
+        assert_eq!(modules, [format!("Table.T{of}")]);
+    }
 }

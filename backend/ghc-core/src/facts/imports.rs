@@ -3,7 +3,7 @@
 //! A name is printed with its defining module, with whatever qualifier the source imported it under,
 //! or with none. So several definitions may fit, and then the choice is marked as a guess.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, index_vec};
@@ -34,10 +34,23 @@ pub struct Import {
 /// imports a thing shares one description of it.
 pub struct Exports(HashMap<String, Offers>);
 
+#[derive(Default)]
 struct Offers {
     /// From the run's own modules, in the order of their names.
     own: Vec<(ModuleId, Arc<Import>)>,
     library: Vec<Arc<Import>>,
+    /// Choices among many, for the next importer that asks the same.
+    chosen: Mutex<HashMap<Question, Option<Arc<Import>>>>,
+}
+
+/// A qualifier, a number of fields, and whether the dump has module prefixes.
+type Question = (Option<String>, Option<usize>, bool);
+
+impl Offers {
+    fn of_module(&self, name: &str) -> &[(ModuleId, Arc<Import>)] {
+        let start = self.own.partition_point(|(_, offer)| &*offer.module < name);
+        &self.own[start..self.own.partition_point(|(_, offer)| &*offer.module <= name)]
+    }
 }
 
 impl Exports {
@@ -48,7 +61,8 @@ impl Exports {
             wanted
         });
         let wanted: HashSet<&str> = wanted.flatten_iter().collect();
-        let offers = |name: &str| (name.to_owned(), Offers { own: Vec::new(), library: in_libraries(name, version) });
+        let offers =
+            |name: &str| (name.to_owned(), Offers { library: in_libraries(name, version), ..Offers::default() });
         Self(wanted.into_iter().map(offers).collect())
     }
 
@@ -148,21 +162,40 @@ fn resolve(
     dump: &Dump,
     exports: &Exports,
 ) -> Option<Arc<Import>> {
-    let (qualifier, Offers { own, library }) =
-        (names::qualifier(&dump.tree[name]), exports.0.get(dump.tree.unqualified(name))?);
+    const FEW: usize = 16;
+    let (qualifier, offers) = (names::qualifier(&dump.tree[name]), exports.0.get(dump.tree.unqualified(name))?);
     // A module's own constructors have no binder, but its own functions do.
     let is_visible = |(module, import): &&(ModuleId, Arc<Import>)| *module != importer || import.definition.is_none();
+    let choose_among = |own: &[(ModuleId, Arc<Import>)]| {
+        let own = own.iter().filter(is_visible).map(|(_, import)| import);
+        choose(own.chain(&offers.library), qualifier, fields, dump)
+    };
     // Thousands of modules may define the name, and none fits better than the one that is named.
-    let home = qualifier.unwrap_or(&dump.module);
-    let named = &own[own.partition_point(|(_, offer)| &*offer.module < home)
-        ..own.partition_point(|(_, offer)| &*offer.module <= home)];
-    let own = if named.iter().any(|offer| is_visible(&offer)) { named } else { own };
+    let named = offers.of_module(qualifier.unwrap_or(&dump.module));
+    if named.iter().any(|offer| is_visible(&offer)) {
+        return choose_among(named);
+    }
+    let importer_matters =
+        qualifier == Some(&dump.module) || !offers.of_module(&dump.module).iter().all(|offer| is_visible(&offer));
+    if offers.own.len() <= FEW || importer_matters {
+        return choose_among(&offers.own);
+    }
+    let question = (qualifier.map(str::to_owned), fields, dump.dialect.has_module_prefixes);
+    let mut chosen = offers.chosen.lock().unwrap_or_else(PoisonError::into_inner);
+    chosen.entry(question).or_insert_with(|| choose_among(&offers.own)).clone()
+}
+
+fn choose<'a>(
+    offers: impl Iterator<Item = &'a Arc<Import>>,
+    qualifier: Option<&str>,
+    fields: Option<usize>,
+    dump: &Dump,
+) -> Option<Arc<Import>> {
     let fits = |import: &&Arc<Import>| {
         fields.is_none_or(|fields| import.facts.role != Role::Constructor || import.facts.arity == fields)
     };
-    let offers = own.iter().filter(is_visible).map(|(_, import)| import).chain(library).filter(fits);
     let mut candidates: Vec<_> =
-        offers.filter_map(|import| Some((fit(qualifier, import, &dump.module)?, import))).collect();
+        offers.filter(fits).filter_map(|import| Some((fit(qualifier, import, &dump.module)?, import))).collect();
     let everyone_agrees = candidates.iter().map(|(_, import)| shape(&import.facts)).all_equal();
     let best = candidates.iter().map(|&(fit, _)| fit).min()?;
     candidates.retain(|&(fit, _)| fit == best);
