@@ -113,9 +113,9 @@ fn among_many_namesakes_each_importer_gets_the_one_that_its_qualifier_resembles(
     let wanted = [7, 31, 7, 31];
     let importers = wanted.iter().enumerate().map(|(at, of)| dump(&format!("U{at}"), &format!("U{at}.f = T{of}.grow")));
     let program = Program::analyse(definers.chain(importers).collect());
-    for (importer, of) in program.modules.iter().skip(40).zip(wanted) {
-        let names = importer.dump.tree.names.indices();
-        let modules: Vec<_> = names.filter_map(|name| Some(importer.import(name)?.module.clone())).collect();
-        assert_eq!(modules, [format!("Table.T{of}")]);
+    for ((id, importer), of) in program.modules.iter_enumerated().skip(40).zip(wanted) {
+        let [reference] = importer.regions[0].references[..] else { panic!("one call") };
+        let definition = program.definition(id, reference).unwrap();
+        assert_eq!(program[definition.module].name(), format!("Table.T{of}"));
     }
 }
