@@ -47,7 +47,8 @@ impl Parts {
             came_out();
             let name = (field.name() == Some("file")).then(|| field.file_name().unwrap_or_default().to_owned());
             let mut failure = None;
-            let chunks = field.inspect_ok(|_| came_out()).inspect_err(|cause| failure = Some(broke_off(cause)));
+            let chunks =
+                field.inspect_ok(|_| came_out()).inspect_err(|cause| _ = failure.get_or_insert(broke_off(cause)));
             let mut content = SyncIoBridge::new(StreamReader::new(chunks.map_err(io::Error::other)));
             let taken = name.map_or(Ok(()), |name| take(&name, &mut content));
             let passed = taken.and_then(|()| Ok(io::copy(&mut content, &mut io::sink()).map(drop)?));
@@ -62,14 +63,16 @@ fn broke_off(error: &MultipartError) -> IntakeError {
     IntakeError::BrokeOff(causes.last().unwrap_or(error).to_string())
 }
 
+/// Ends after its first error, so that whoever reads on does not wait for ever.
 fn guarded(body: Body, held: Arc<AtomicUsize>) -> impl Stream<Item = io::Result<Bytes>> {
-    tokio_stream::StreamExt::timeout(body.into_data_stream(), PATIENCE).map(move |chunk| {
-        let chunk = chunk.map_err(|_| io::Error::other("nothing came for the limit of 2 minutes"))?;
-        let chunk = chunk.map_err(io::Error::other)?;
+    stream::try_unfold((body.into_data_stream(), held), async |(mut chunks, held)| {
+        let next = tokio::time::timeout(PATIENCE, chunks.try_next()).await;
+        let next = next.map_err(|_| io::Error::other("nothing came for the limit of 2 minutes"))?;
+        let Some(chunk) = next.map_err(io::Error::other)? else { return Ok(None) };
         if held.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_HELD {
             return Err(io::Error::other("no part starts within the limit of 16 MiB; is it really multipart?"));
         }
-        Ok(chunk)
+        Ok(Some((chunk, (chunks, held))))
     })
 }
 
@@ -86,19 +89,33 @@ fn paced<T>(items: impl Stream<Item = T>) -> impl Stream<Item = T> {
 mod tests {
     use super::*;
 
-    #[tokio::test]
-    async fn a_body_that_arrives_all_at_once_is_whole() {
-        let body = "--x\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ntext\r\n--x--\r\n";
+    const START: &str = "--x\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ntext";
+
+    /// Like the stage, it takes a failed read for a damaged file, and goes on.
+    async fn files(body: Body) -> Result<Vec<(String, String)>, IntakeError> {
         let request = Request::builder().header("content-type", "multipart/form-data; boundary=x");
-        let parts = Parts::from_request(request.body(Body::from(body)).unwrap(), &()).await.unwrap();
+        let parts = Parts::from_request(request.body(body).unwrap(), &()).await.unwrap();
         let read = tokio::task::spawn_blocking(|| {
             let mut files = Vec::new();
             let take = |name: &str, content: &mut dyn Read| {
-                files.push((name.to_owned(), io::read_to_string(content)?));
+                files.push((name.to_owned(), io::read_to_string(content).unwrap_or_default()));
                 Ok(())
             };
             parts.for_each_file(take).map(|()| files)
         });
-        assert_eq!(read.await.unwrap().unwrap(), [("a".to_owned(), "text".to_owned())]);
+        read.await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_body_that_arrives_all_at_once_is_whole() {
+        let body = Body::from(format!("{START}\r\n--x--\r\n"));
+        assert_eq!(files(body).await.unwrap(), [("a".to_owned(), "text".to_owned())]);
+    }
+
+    #[tokio::test]
+    async fn a_body_that_fails_is_not_waited_for_and_its_cause_is_told() {
+        let chunks = [Ok(START), Ok(" and"), Ok(" more"), Err(io::Error::other("cut"))];
+        let body = Body::from_stream(stream::iter(chunks).chain(stream::pending()));
+        assert_eq!(files(body).await.unwrap_err().to_string(), "the upload broke off: cut");
     }
 }
