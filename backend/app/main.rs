@@ -11,7 +11,6 @@ mod render;
 mod secret;
 mod signals;
 mod store;
-
 mod view;
 mod web;
 

@@ -201,9 +201,7 @@ impl Run {
         let graph = self.attribution();
         let does_something = |&region: &RegionId| {
             let node = &graph.regions.nodes[region];
-            !node.owners.is_empty()
-                || !graph.sites[region].is_empty()
-                || !self.program[node.module].regions[node.local].references.is_empty()
+            !node.owners.is_empty() || !graph.sites[region].is_empty() || !node.region(self).references.is_empty()
         };
         graph.payers(graph.regions.regions_of(self, definition).filter(does_something))
     }

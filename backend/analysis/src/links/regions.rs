@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 use itertools::Itertools;
-use thunkscope_ghc_core::sites::{LocalRegionId, Scope};
+use thunkscope_ghc_core::sites::{LocalRegionId, Region, Scope};
 use thunkscope_ghc_core::{Definition, ModuleId, types};
 
 use super::Evidence;
@@ -17,6 +17,16 @@ pub struct Node {
     pub module: ModuleId,
     pub local: LocalRegionId,
     pub owners: Owners,
+}
+
+impl Node {
+    pub fn region<'a>(&self, run: &'a Run) -> &'a Region {
+        &run.program[self.module].regions[self.local]
+    }
+
+    fn definition(&self, run: &Run) -> Definition {
+        Definition { module: self.module, binding: self.region(run).binding }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -52,9 +62,7 @@ impl Regions {
             let Scope::Passed { callee, .. } = run.program[module].regions[local].scope else { continue };
             let regions =
                 run.program.definition(module, callee).into_iter().flat_map(|callee| self.regions_of(run, callee));
-            let calling = regions
-                .map(|region| &self.nodes[region])
-                .filter(|node| run.program[node.module].regions[node.local].calls_unknown);
+            let calling = regions.map(|region| &self.nodes[region]).filter(|node| node.region(run).calls_unknown);
             let owners: Owners =
                 calling.flat_map(|node| &node.owners).map(|&(centre, _)| (centre, Evidence::Passed)).unique().collect();
             if !owners.is_empty() {
@@ -65,12 +73,7 @@ impl Regions {
 
     /// Each region with each that it leads into, unless that has an owner of its own.
     pub fn calls(&self, run: &Run) -> Vec<(RegionId, RegionId)> {
-        let is_plain = |node: &Node| {
-            is_plain_data(
-                run,
-                Definition { module: node.module, binding: run.program[node.module].regions[node.local].binding },
-            )
-        };
+        let is_plain = |node: &Node| is_plain_data(run, node.definition(run));
         let mut plain: IndexVec<RegionId, Option<bool>> = index_vec::index_vec![None; self.nodes.len()];
         let (mut passed, mut calls) = (Vec::new(), Vec::new());
         for (id, &Node { module, local, .. }) in self.nodes.iter_enumerated() {
@@ -107,12 +110,7 @@ impl Regions {
                     .filter(|&next| reached.insert(next)),
             );
         }
-        let is_reached = |node: &Node| {
-            reached.contains(&Definition {
-                module: node.module,
-                binding: run.program[node.module].regions[node.local].binding,
-            })
-        };
+        let is_reached = |node: &Node| reached.contains(&node.definition(run));
         let mut settled: HashSet<CentreId> = self
             .nodes
             .iter()
