@@ -10,6 +10,9 @@ use crate::facts::{Imports, Role};
 use crate::names;
 use crate::syntax::{BinderId, Expr, ExprId, Language, NameId, Pattern};
 
+/// Eta-expansion makes room for every argument, so a larger arity is believed only if its lambdas are there.
+const MAX_UNSEEN_ARITY: usize = 1000;
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Callee {
     pub role: Role,
@@ -99,7 +102,9 @@ impl<'a> Callees<'a> {
                 () if details.contains("ClassOp") => Role::Method,
                 () => Role::Function,
             };
-            let arity = demand::info_field(info, "Arity=").and_then(demand::leading_number).unwrap_or(0);
+            let stated = demand::info_field(info, "Arity=").and_then(demand::leading_number).unwrap_or(0);
+            let is_credible = stated <= MAX_UNSEEN_ARITY || stated <= tree.function(value).0.len();
+            let arity = if is_credible { stated } else { tree.function(value).0.len() };
             Callee {
                 role,
                 arity,
