@@ -27,6 +27,7 @@ pub fn parse(text: &str, body: Span, language: Language) -> Section {
         group: None,
         stated_terms: None,
         seen_terms: 0,
+        message_end: None,
     };
     for item in items(text, body).take_while(|item| !item.of(text).starts_with("------ ")) {
         reader.read(item);
@@ -59,6 +60,8 @@ struct TopLevel<'a> {
     group: Option<BindingId>,
     stated_terms: Option<u64>,
     seen_terms: u64,
+    /// Where the last of the log's own messages ended, unless a blank line followed it.
+    message_end: Option<u32>,
 }
 
 impl TopLevel<'_> {
@@ -73,13 +76,38 @@ impl TopLevel<'_> {
         } else if text.starts_with("Rec {") || text.starts_with("end Rec }") {
             self.abandon_unfinished();
             (self.in_group, self.group) = (text.starts_with('R'), None);
+        } else if self.is_message(item) {
+            self.note_message(item);
         } else if !text.starts_with("-- ") {
             let sizes = (self.parser.tree.exprs.len(), self.parser.tree.binders.len());
             self.parser.enter(item);
             if let Err(error) = self.part_of_binding(item) {
+                if self.start.is_none() {
+                    self.note_message(item);
+                }
                 self.recover(&error, sizes);
             }
         }
+    }
+
+    /// Whether an item that may well read like a definition, such as `TOKEN=abc`, is the log's own.
+    fn is_message(&self, item: Span) -> bool {
+        if self.start.is_some() {
+            return false;
+        }
+        let is_complete = self.seen_terms > 0 && self.stated_terms.is_some_and(|stated| self.seen_terms >= stated);
+        let follows_message = self.message_end == Some(item.start) && !self.parser.tree.bindings.is_empty();
+        let first_word = item.of(self.parser.text).split_whitespace().next().unwrap_or_default();
+        let is_assignment = first_word.split_once('=').is_some_and(|(name, _)| {
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        });
+        is_complete || follows_message || is_assignment
+    }
+
+    fn note_message(&mut self, item: Span) {
+        let text = item.of(self.parser.text);
+        let newlines_after = text[text.trim_end().len()..].matches('\n').count();
+        self.message_end = (newlines_after < 2).then_some(item.end);
     }
 
     fn part_of_binding(&mut self, item: Span) -> Parsed<()> {
