@@ -1,6 +1,6 @@
 //! A heap profile: live bytes by band, over time.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use index_vec::{IndexSlice, IndexVec};
 use indexmap::IndexSet;
@@ -13,7 +13,7 @@ index_vec::define_index_type! {
 }
 
 /// What the bands of a heap profile stand for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Breakdown {
     CostCentre,
@@ -68,12 +68,15 @@ pub struct Sample {
 pub struct Heap {
     /// The program, with its arguments and runtime flags if it was built for profiling.
     pub command: String,
-
     pub breakdown: Breakdown,
     /// The time of the last sample, empty or not.
     pub duration: f64,
     /// Whether the program was built with `-prof`.
     pub is_profiled: bool,
+    /// Whether the runtime opened the profile and never closed it, as when the program is killed.
+    pub is_unfinished: bool,
+    /// The lines that it takes up, if its file has others too.
+    pub lines: Option<RangeInclusive<u64>>,
     labels: IndexVec<BandId, String>,
     peaks: IndexVec<BandId, u64>,
     samples: Vec<Sample>,
@@ -127,9 +130,19 @@ pub(crate) struct HeapBuilder {
     samples: Vec<Sample>,
     open_since: usize,
     duration: f64,
+    starts_with_marker: bool,
+    ends_with_marker: bool,
     cell_bands: Vec<BandId>,
     cell_bytes: Vec<u64>,
 }
+
+/// More than any address space holds, and little enough that differences of two never overflow.
+const MAX_SAMPLE_BYTES: u64 = 1 << 60;
+
+/// A sample whose bands add up to more than any machine has. It is left out.
+#[derive(Debug, thiserror::Error)]
+#[error("the bands of a sample add up to more than an exabyte, so it is left out")]
+pub(crate) struct Overflow;
 
 struct BandState {
     /// The runtime lists bands in much the same order in each sample, so guessing that the same
@@ -185,18 +198,25 @@ impl HeapBuilder {
         self.labels.iter().map(|label| &**label)
     }
 
-    pub fn close_sample(&mut self, seconds: f64) {
+    pub fn close_sample(&mut self, seconds: f64) -> Result<(), Overflow> {
         let cells = self.open_since..self.cell_bands.len();
+        let total = self.cell_bytes[cells.clone()].iter().copied().fold(0, u64::saturating_add);
+        if total > MAX_SAMPLE_BYTES {
+            self.discard_sample();
+            return Err(Overflow);
+        }
         self.open_since = cells.end;
         self.duration = self.duration.max(seconds);
-        let mut total = 0u64;
         for (&band, &bytes) in self.cell_bands[cells.clone()].iter().zip(&self.cell_bytes[cells.clone()]) {
             self.bands[band].peak = self.bands[band].peak.max(bytes);
-            total = total.saturating_add(bytes);
         }
+        self.ends_with_marker = total == 0;
         if total > 0 {
             self.samples.push(Sample { seconds, total, cells });
+        } else if self.samples.is_empty() {
+            self.starts_with_marker = true;
         }
+        Ok(())
     }
 
     pub fn discard_sample(&mut self) {
@@ -212,6 +232,8 @@ impl HeapBuilder {
             command,
             breakdown,
             is_profiled,
+            is_unfinished: self.starts_with_marker && !self.ends_with_marker,
+            lines: None,
             duration: self.duration,
             labels: labels.into(),
             peaks: self.bands.iter().map(|band| band.peak).collect(),

@@ -29,14 +29,17 @@ pub fn read_hp(reader: impl Read) -> Result<(Heap, Vec<Problem>), ReadError> {
     }
     if let Some(open) = hp.open {
         let cause = "the file stops inside this sample, which is left out; the program was killed or is still running";
-        hp.problems.at_line(open.line, cause);
+        hp.problems.cut_at_line(open.line, cause);
+        hp.last_line = open.line;
     }
     let command = hp.command.unwrap_or_default();
     let labels: Vec<String> = hp.heap.raw_labels().map(lossy).collect();
     let breakdown = breakdown_in_command(&command).unwrap_or_else(|| breakdown_of_labels(&labels));
     // Only a profiled program records its runtime flags.
     let is_profiled = command.contains("+RTS") || !matches!(breakdown, Breakdown::ClosureType | Breakdown::InfoTable);
-    Ok((hp.heap.finish(command, labels, breakdown, is_profiled), hp.problems.finish()))
+    let mut heap = hp.heap.finish(command, labels, breakdown, is_profiled);
+    heap.lines = (hp.last_line < lines.number()).then_some(1..=hp.last_line);
+    Ok((heap, hp.problems.finish()))
 }
 
 #[derive(Default)]
@@ -46,6 +49,8 @@ struct HpReader {
     command: Option<String>,
     open: Option<OpenSample>,
     in_junk: bool,
+    /// The end of the last whole sample.
+    last_line: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -89,11 +94,13 @@ impl HpReader {
                 return self.open.is_some();
             }
             (b"END_SAMPLE", Some(open)) => {
-                self.heap.close_sample(open.seconds);
+                if let Err(overflow) = self.heap.close_sample(open.seconds) {
+                    self.problems.at_line(open.line, overflow.to_string());
+                }
+                self.last_line = line.number;
                 self.open = None;
             }
             (b"JOB", None) => self.command = Some(unquote(rest)),
-
             (b"DATE" | b"SAMPLE_UNIT" | b"VALUE_UNIT" | b"MARK" | b"", _) => {}
             _ => return false,
         }

@@ -12,6 +12,7 @@
 //! ```
 
 mod eventlog;
+mod excerpt;
 mod heap;
 mod hp;
 mod label;
@@ -20,12 +21,14 @@ mod prof_json;
 mod prof_text;
 mod profile;
 mod recognise;
+mod recording;
 mod rts;
 mod source_span;
 mod text;
 mod ticky;
 
 pub use eventlog::{Eventlog, InfoTable, Marker, Memory, Trace, WithoutEnvironment, read_eventlog};
+pub use excerpt::Excerpt;
 pub use heap::{BandId, Breakdown, Heap, Sample};
 pub use hp::read_hp;
 pub use label::{ConstructorLabel, DescriptionLabel, NumberedLabel, split_module};
@@ -34,7 +37,8 @@ pub use prof_json::read_prof_json;
 pub use prof_text::read_prof_text;
 pub use profile::{Centre, Cost, LocalCentreId, Profile, RetainerSet, Stack, StackId};
 pub use recognise::{Format, HEAD_BYTES, recognise};
-pub use rts::{RtsSummary, read_rts_summary};
+pub use recording::{Ending, RecordedExecution, Recording, read_recording};
+pub use rts::{RtsSummary, read_rts_summary, rts_summary_command, rts_summary_excerpt};
 pub use source_span::SourceSpan;
 pub use text::{MAX_LINE_BYTES, decoded};
-pub use ticky::{Counter, CounterName, read_ticky};
+pub use ticky::{Counter, CounterName, read_ticky, ticky_excerpt};

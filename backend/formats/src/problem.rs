@@ -12,9 +12,17 @@ pub struct Problem {
     pub line: Option<u64>,
     pub offset: Option<u64>,
     pub message: String,
+    /// Whether the file lacks its end, so that nobody knows how much is missing.
+    #[serde(skip)]
+    pub is_cut: bool,
 }
 
 impl Problem {
+    /// One that has no particular place.
+    pub fn of_file(message: impl Into<String>) -> Self {
+        Self { line: None, offset: None, message: message.into(), is_cut: false }
+    }
+
     /// What follows the file's name: `:12`, or ` at byte 4096`.
     pub fn place(&self) -> String {
         let offset = || self.offset.map(|offset| format!(" at byte {offset}"));
@@ -34,15 +42,23 @@ impl Problems {
     const MAX_LISTED: usize = 100;
 
     pub fn at_line(&mut self, line: u64, message: impl Into<String>) {
-        self.push(Problem { line: Some(line), offset: None, message: message.into() });
+        self.push(Problem { line: Some(line), ..Problem::of_file(message) });
     }
 
     pub fn at_offset(&mut self, offset: u64, message: impl Into<String>) {
-        self.push(Problem { line: None, offset: Some(offset), message: message.into() });
+        self.push(Problem { offset: Some(offset), ..Problem::of_file(message) });
+    }
+
+    pub fn cut_at_line(&mut self, line: u64, message: impl Into<String>) {
+        self.push(Problem { line: Some(line), is_cut: true, ..Problem::of_file(message) });
+    }
+
+    pub fn cut_at_offset(&mut self, offset: u64, message: impl Into<String>) {
+        self.push(Problem { offset: Some(offset), is_cut: true, ..Problem::of_file(message) });
     }
 
     pub fn push(&mut self, problem: Problem) {
-        if self.listed.len() < Self::MAX_LISTED {
+        if self.listed.len() < Self::MAX_LISTED || problem.is_cut {
             self.listed.push(problem);
         } else {
             self.first_unlisted.get_or_insert(problem);

@@ -38,7 +38,7 @@ pub fn read_prof_json(mut reader: impl Read) -> Result<(Profile, Vec<Problem>), 
     let mut problems = Problems::default();
     let mut nodes = Vec::new();
     if tree.nodes(&mut nodes).is_none() {
-        problems.at_line(tree.line(), "the tree breaks off here; the stacks after this point are missing");
+        problems.cut_at_line(tree.line(), "the tree breaks off here; the stacks after this point are missing");
     }
     add_stacks(&mut profile, &nodes, centres);
     if profile.stacks.is_empty() {

@@ -1,6 +1,6 @@
 //! A time and allocation profile: a tree of cost-centre stacks.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, RangeInclusive};
 
 use index_vec::IndexVec;
 use serde::Serialize;
@@ -81,7 +81,8 @@ pub struct RetainerSet {
 #[derive(Debug, Default)]
 pub struct Profile {
     pub command: String,
-
+    /// The lines that it takes up, if its file has others too.
+    pub lines: Option<RangeInclusive<u64>>,
     pub total_alloc: u64,
     pub total_ticks: u64,
     pub seconds: f64,

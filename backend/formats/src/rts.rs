@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::text::decimal;
-use crate::{Problem, Problems};
+use crate::{Excerpt, Problem, Problems};
 
 /// Sizes are bytes, and times are seconds of CPU. What a form of the summary lacks is null.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, ToSchema)]
@@ -33,21 +33,98 @@ const PAGE: &str = " bytes allocated in the heap";
 const LINE: &str = "<<ghc: ";
 const LIST: &str = "[(\"bytes allocated\", ";
 
+/// What the other lines of the page hold, one each.
+const PAGE_MARKS: [&str; 19] = [
+    " bytes copied during GC",
+    " bytes maximum ",
+    " total memory in use",
+    "Tot time (elapsed)",
+    " colls,",
+    " collections",
+    " syncs,",
+    " concurrent,",
+    "Parallel GC work balance: ",
+    "TASKS: ",
+    "SPARKS: ",
+    "s elapsed)",
+    "% elapsed)",
+    " bytes per MUT second",
+    "% of total user",
+    "gc_alloc_block_sync: ",
+    "whitehole_",
+    "].sync: ",
+    "].sync_large_objects: ",
+];
+
+fn is_start(line: &str) -> bool {
+    [PAGE, LINE, LIST].iter().any(|mark| line.contains(mark))
+}
+
+/// Whether a summary ends with this line. What follows it is the program's own output.
+fn is_end(line: &str) -> bool {
+    line.contains("% of total user") || line.contains(LINE) || line.trim() == "]"
+}
+
+/// The summaries in a log, without the program's output around and between their lines.
+pub fn rts_summary_excerpt(text: &str) -> Option<Excerpt> {
+    let mut is_inside = false;
+    Excerpt::of(text, |offset, line| {
+        let kept = if is_start(line) {
+            is_inside = true;
+            without_output(line)
+        } else if is_inside && is_continuation(line) || offset == 0 && is_command(line) {
+            line
+        } else {
+            ""
+        };
+        is_inside &= !is_end(line);
+        kept
+    })
+}
+
+/// The command line of the program that a summary is of, if it says.
+pub fn rts_summary_command(text: &str) -> Option<&str> {
+    text.lines().next().filter(|line| is_command(line))
+}
+
+/// A summary in a file of its own starts with the program's command line.
+fn is_command(line: &str) -> bool {
+    line.contains(" +RTS ") && !line.starts_with(['$', '+', '>'])
+}
+
+fn is_continuation(line: &str) -> bool {
+    line.trim_start().starts_with(",(\"") || line.trim() == "]" || PAGE_MARKS.iter().any(|mark| line.contains(mark))
+}
+
+/// Output that ends without a newline shares the summary's first line.
+fn without_output(line: &str) -> &str {
+    if let Some(start) = line.find(LINE) {
+        let end = line[start..].find(">>").map_or(line.len(), |at| start + at + 2);
+        return &line[start..end];
+    }
+    if let Some(start) = line.find(LIST) {
+        return &line[start..];
+    }
+    let before_mark = line.split(PAGE).next().unwrap_or_default();
+    let output = before_mark.trim_end_matches(|c: char| c.is_ascii_digit() || c == ',');
+    &line[output.trim_end().len()..]
+}
+
 /// `None` if the text holds no summary.
 pub fn read_rts_summary(text: &str) -> Option<(RtsSummary, Vec<Problem>)> {
-    let is_start = |line: &str| [PAGE, LINE, LIST].iter().any(|mark| line.contains(mark));
     let mut lines = (1..).zip(text.lines()).skip_while(|(_, line)| !is_start(line)).peekable();
     let (number, first) = lines.next()?;
     let rest: Vec<&str> =
         std::iter::from_fn(|| lines.next_if(|(_, line)| !is_start(line))).map(|(_, line)| line).collect();
+    let rest = &rest[..rest.iter().position(|line| is_end(line)).unwrap_or(rest.len())];
     let summary = match first.split_once(LINE) {
         Some((_, line)) => of_line(line),
-        None if first.contains(LIST) => of_list(first, &rest),
-        None => of_page(first, &rest),
+        None if first.contains(LIST) => of_list(first, rest),
+        None => of_page(first, rest),
     }?;
     let mut problems = Problems::default();
     if summary.gc_seconds.is_none() {
-        problems.at_line(number, "the summary that starts here stops before its times");
+        problems.cut_at_line(number, "the summary that starts here stops before its times");
     }
     if let Some((second, _)) = lines.next() {
         problems.at_line(second, "a second summary starts here and is left out");

@@ -7,7 +7,7 @@
 //! ```
 
 use crate::problem::excerpt;
-use crate::{Problem, Problems, split_module};
+use crate::{Excerpt, Problem, Problems, split_module};
 
 /// What one piece of generated code did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -56,15 +56,28 @@ pub fn read_ticky(text: &str) -> Option<(Vec<Counter>, Vec<Problem>)> {
             _ if line.starts_with("***") => break,
             _ if line.trim().is_empty() => {}
             Some(counter) if line.ends_with('\n') || line.contains('}') => counters.push(counter),
-            _ if !line.ends_with('\n') => {
-                problems.at_line(number, "the file stops inside the table; the counters after this line are missing")
-            }
+            _ if !line.ends_with('\n') => problems
+                .cut_at_line(number, "the file stops inside the table; the counters after this line are missing"),
             // The global counters, in a report that has no line of stars before them.
             _ if line.contains("_ctr") => break,
             _ => problems.at_line(number, format!("expected a counter, found {}", excerpt(line.as_bytes()))),
         }
     }
     Some((counters, problems.finish()))
+}
+
+/// The table of counters, without what stands around it.
+pub fn ticky_excerpt(text: &str) -> Option<Excerpt> {
+    let mut header: Option<Header> = None;
+    let mut has_ended = false;
+    Excerpt::of(text, |_, line| {
+        let Some(header) = &header else {
+            header = Header::parse(line);
+            return if header.is_some() { line } else { "" };
+        };
+        has_ended |= line.starts_with("***");
+        if !has_ended && header.row(line.trim_end()).is_some() { line } else { "" }
+    })
 }
 
 struct Header {

@@ -1,7 +1,7 @@
 //! Gathers an eventlog's heap samples, whose beginnings and ends may be lost to damage.
 
 use super::stacks::StackTree;
-use crate::heap::HeapBuilder;
+use crate::heap::{HeapBuilder, Overflow};
 use crate::hp::breakdown_of_labels;
 use crate::text::lossy;
 use crate::{Breakdown, Heap};
@@ -27,6 +27,7 @@ pub struct Censuses {
     state: State,
     breakdown: Option<Breakdown>,
     has_stacks: bool,
+    pub overflow: Option<Overflow>,
 }
 
 impl Censuses {
@@ -43,8 +44,10 @@ impl Censuses {
     }
 
     pub fn end(&mut self) {
-        if let State::Open { seconds, .. } = std::mem::take(&mut self.state) {
-            self.heap.close_sample(seconds);
+        if let State::Open { seconds, .. } = std::mem::take(&mut self.state)
+            && let Err(overflow) = self.heap.close_sample(seconds)
+        {
+            self.overflow = Some(overflow);
         }
     }
 
@@ -77,6 +80,9 @@ impl Censuses {
         let label = |raw| if self.has_stacks { stacks.label(raw) } else { lossy(raw) };
         let labels: Vec<String> = self.heap.raw_labels().map(label).collect();
         let breakdown = self.breakdown.or_else(|| (!labels.is_empty()).then(|| breakdown_of_labels(&labels)))?;
-        Some(self.heap.finish(command, labels, breakdown, is_profiled))
+        let mut heap = self.heap.finish(command, labels, breakdown, is_profiled);
+        // An eventlog has an end of its own, and a problem where that is missing.
+        heap.is_unfinished = false;
+        Some(heap)
     }
 }

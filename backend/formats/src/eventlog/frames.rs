@@ -156,7 +156,7 @@ impl<R: Read> Frames<R> {
             }
             if rest.is_empty() {
                 let cause = "the log stops here without its end marker; the program was killed or is still running";
-                self.problems.at_offset(from, cause);
+                self.problems.cut_at_offset(from, cause);
                 return Ok(None);
             }
             if let Some(frame) = self.chain() {

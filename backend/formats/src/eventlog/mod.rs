@@ -64,6 +64,9 @@ pub fn read_eventlog(reader: impl Read) -> Result<(Eventlog, Vec<Problem>), Read
         log.censuses.end();
         log.trace.allocated = log.allocated.values().copied().reduce(u64::saturating_add);
     }
+    if let Some(overflow) = &log.censuses.overflow {
+        frames.problems.push(Problem::of_file(overflow.to_string()));
+    }
     log.trace.seconds = frames.latest as f64 / 1e9;
     Ok((log.finish(), frames.problems.finish()))
 }

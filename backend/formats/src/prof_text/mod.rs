@@ -53,6 +53,9 @@ struct ReportReader {
     last_width: usize,
     cut: bool,
     in_junk: bool,
+    first_line: Option<u64>,
+    /// The last line that gave anything.
+    last_line: u64,
 }
 
 /// The stack numbers met so far, as bits. They lie close together, so few words are needed.
@@ -83,13 +86,14 @@ impl ReportReader {
         }
         let text = line.text.trim_ascii_start();
         if self.read_retainer_line(text) {
-            return;
+            return self.take_up(line.number);
         }
         match (self.section, Columns::from_header(line.text)) {
             (Section::Trailer, _) => {
                 self.skip(line, "the text from here on is not part of the report, and is left out")
             }
             (_, Some(columns)) => {
+                self.take_up(line.number);
                 self.profile.exact = columns.exact;
                 self.section = if columns.is_tree() { Section::Tree(columns) } else { Section::Flat(columns) };
             }
@@ -97,13 +101,19 @@ impl ReportReader {
                 if let Some(row) = columns.row(line.text) {
                     let entry = (self.centre(&row.names), self.cost(&row));
                     self.flat.push(entry);
+                    self.take_up(line.number);
                 }
             }
-            _ => self.read_heading(text),
+            _ => self.read_heading(text, line.number),
         }
     }
 
-    fn read_heading(&mut self, text: &[u8]) {
+    fn take_up(&mut self, line: u64) {
+        self.first_line.get_or_insert(line);
+        self.last_line = line;
+    }
+
+    fn read_heading(&mut self, text: &[u8], line: u64) {
         let figures: Vec<&[u8]> = words(text).collect();
         match figures[..] {
             [b"total", b"time", b"=", seconds, _, ticks, _, _, interval, unit, ..] => {
@@ -119,10 +129,12 @@ impl ReportReader {
             _ => {
                 if memmem::find(text, TITLE).is_some() {
                     self.section = Section::Command;
+                    self.take_up(line);
                 }
                 return;
             }
         }
+        self.take_up(line);
         self.section = Section::Totals;
     }
 
@@ -171,6 +183,7 @@ impl ReportReader {
 
     fn add_stack(&mut self, row: &Row, line: u64) {
         self.in_junk = false;
+        self.last_line = line;
         let mut depth = row.depth;
         if row.names.name.is_empty() {
             self.problems
@@ -226,7 +239,7 @@ impl ReportReader {
 
     fn report_cut(&mut self, line: u64) {
         self.cut = true;
-        self.problems.at_line(line, "the file stops inside the tree; the stacks after this line are missing");
+        self.problems.cut_at_line(line, "the file stops inside the tree; the stacks after this line are missing");
     }
 
     /// Reports a stretch of bad lines once.
@@ -259,11 +272,15 @@ impl ReportReader {
         }
         let missing = self.profile.total_alloc.saturating_sub(self.alloc_so_far);
         if !has_tree && !self.flat.is_empty() {
-            self.problems.at_line(last_line, "the tree of stacks is missing; only the dearest centres are known");
+            self.problems.cut_at_line(last_line, "the tree of stacks is missing; only the dearest centres are known");
         } else if self.profile.exact && missing > 0 && !self.cut {
-            self.problems
-                .at_line(last_line, format!("rows are missing: the tree holds {missing} bytes fewer than the total"));
+            self.problems.cut_at_line(
+                last_line,
+                format!("rows are missing: the tree holds {missing} bytes fewer than the total"),
+            );
         }
+        let lines = self.first_line.unwrap_or(1)..=self.last_line;
+        self.profile.lines = (lines != (1..=last_line)).then_some(lines);
         self.profile.retainer_sets.sort_by_key(|set| set.number);
         self.profile.sum_costs();
         // The flat table rounds once for a centre, where the tree rounds each of its stacks, mostly

@@ -1,6 +1,7 @@
 //! From the text of a dump file or build log to its modules.
 
 mod dialect;
+mod excerpt;
 mod sections;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use rayon::prelude::*;
 use thunkscope_formats::{Problem, Problems, ReadError};
 
 pub use self::dialect::Dialect;
+pub use self::excerpt::dumps_excerpt;
 use self::sections::{Announcement, Layout, Pass};
 use crate::names;
 use crate::syntax::{self, Binder, BinderId, BinderKind, BindingId, Expr, Language, Span, Tree};
@@ -23,6 +25,8 @@ pub struct Dump {
     pub module: String,
     /// The package, as `$trModule` names it; `main` for an executable.
     pub unit: Option<String>,
+    /// The path that it was compiled from, if a build log tells.
+    pub source: Option<String>,
     pub language: Language,
     /// The pass after which it was printed, such as `Tidy Core`.
     pub pass: String,
@@ -31,6 +35,8 @@ pub struct Dump {
     pub dialect: Dialect,
     pub tree: Tree,
     file: Arc<FileText>,
+    /// From its banner to whatever follows it in the file.
+    section: Span,
 }
 
 #[derive(Debug)]
@@ -80,9 +86,18 @@ pub fn read_dumps(path: &str, text: String) -> Result<(Vec<Dump>, Vec<Problem>),
     let modules: HashSet<&str> = layout.announced.iter().map(|announcement| &*announcement.module).collect();
     let parsed: Vec<_> =
         layout.passes.par_iter().map(|pass| read_pass(path, &file, pass, &layout.announced, &modules)).collect();
-    let (mut dumps, mut problems) = (Vec::new(), Problems::default());
+    let end_of_text = file.text.trim_end().len();
+    let mut dumps = Vec::new();
+    let mut problems = Problems::default();
     for (dump, found) in parsed {
-        found.into_iter().for_each(|(offset, message)| problems.at_line(file.line(offset).into(), message));
+        for (offset, message) in found {
+            let line = file.line(offset).into();
+            if offset >= end_of_text {
+                problems.cut_at_line(line, message);
+            } else {
+                problems.at_line(line, message);
+            }
+        }
         dumps.push(dump);
     }
     let problems = problems.finish();
@@ -121,8 +136,20 @@ fn read_pass(
     let profiled =
         has_centres || announcement.is_some_and(|last| last.profiled) || way_of_path(path).is_some_and(is_profiled_way);
     let dialect = Dialect::of(path, pass.body.of(text), &tree);
-    let (language, pass) = (pass.language, pass.title.clone());
-    (Dump { module, unit, language, pass, profiled, dialect, tree, file: Arc::clone(file) }, problems)
+    let source = announcement.filter(|last| last.module == module).and_then(|last| last.source.clone());
+    let dump = Dump {
+        module,
+        unit,
+        source,
+        language: pass.language,
+        pass: pass.title.clone(),
+        profiled,
+        dialect,
+        tree,
+        file: Arc::clone(file),
+        section: Span { start: pass.start, end: pass.body.end },
+    };
+    (dump, problems)
 }
 
 /// The unit and module that the dump gives for itself.

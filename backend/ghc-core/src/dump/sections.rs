@@ -8,6 +8,7 @@ use crate::syntax::{Language, Span};
 /// `[1 of 2] Compiling M ( M.hs, dist/M.p_o )`.
 pub struct Announcement {
     pub module: String,
+    pub source: Option<String>,
     pub profiled: bool,
     offset: usize,
 }
@@ -15,6 +16,8 @@ pub struct Announcement {
 pub struct Pass {
     pub title: String,
     pub language: Language,
+    /// Where its banner is.
+    pub start: u32,
     pub body: Span,
     /// The last announcement before it.
     pub announcement: Option<usize>,
@@ -27,7 +30,8 @@ pub struct Layout {
     pub passes: Vec<Pass>,
 }
 
-const BANNER: &str = "==================== ";
+pub const BANNER: &str = "==================== ";
+pub const COMPILING: &str = "] Compiling ";
 
 impl Layout {
     pub fn of(text: &str) -> Self {
@@ -89,13 +93,14 @@ fn declares_module(text: &str) -> bool {
 }
 
 fn announcements(text: &str) -> Vec<Announcement> {
-    const MARK: &str = "] Compiling ";
-    let found = memmem::find_iter(text.as_bytes(), MARK).filter_map(|at| {
+    let found = memmem::find_iter(text.as_bytes(), COMPILING).filter_map(|at| {
         let near = &text.as_bytes()[at.saturating_sub(24)..at];
         let offset = at - near.len() + memchr::memrchr(b'[', near)?;
-        let line = text[at + MARK.len()..].lines().next()?;
+        let line = text[at + COMPILING.len()..].lines().next()?;
         let module = line.split_whitespace().next()?.to_owned();
-        starts_line(text, offset).then(|| Announcement { module, profiled: line.contains("p_o"), offset })
+        let files = line.split_once("( ").and_then(|(_, files)| files.split_once(", "));
+        let source = files.map(|(source, _)| source.to_owned());
+        starts_line(text, offset).then(|| Announcement { module, source, profiled: line.contains("p_o"), offset })
     });
     found.collect()
 }
@@ -116,7 +121,7 @@ fn pass(text: &str, start: usize, end: usize, announced: &[Announcement]) -> Opt
     let next = announced.partition_point(|announcement| announcement.offset < start);
     let end = announced.get(next).map_or(end, |announcement| end.min(announcement.offset));
     let body = Span::new((start + banner.len() + 1).min(end), end);
-    Some(Pass { title: title.to_owned(), language, body, announcement: next.checked_sub(1), rank })
+    Some(Pass { title: title.to_owned(), language, start: start as u32, body, announcement: next.checked_sub(1), rank })
 }
 
 /// A dump without its banner.
@@ -129,6 +134,7 @@ fn pasted(text: &str) -> Option<Pass> {
     is_dump.then(|| Pass {
         title: title.to_owned(),
         language,
+        start: 0,
         body: Span::new(0, text.len()),
         announcement: None,
         rank: 0,
