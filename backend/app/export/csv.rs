@@ -1,14 +1,16 @@
 //! Tables for spreadsheets.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use thunkscope_analysis::queries::{BandQuery, CentreQuery};
 use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
 
+use crate::render::terminal::printable;
+
 /// A spreadsheet would run `=cmd()` or `+` as a formula; an apostrophe keeps it text.
-fn text(name: &str) -> Cow<'_, str> {
-    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
+fn text(name: &str) -> String {
+    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{}", printable(name)) } else { printable(name) }
 }
 
 pub fn centres(run: &Run, linked: &LinkedProfile, query: &CentreQuery, out: &mut dyn Write) -> io::Result<()> {
@@ -56,7 +58,7 @@ pub fn bands(run: &Run, linked: &LinkedHeap, query: &BandQuery, out: &mut dyn Wr
 pub fn samples(run: &Run, linked: &LinkedHeap, query: &BandQuery, out: &mut dyn Write) -> io::Result<()> {
     let (mut table, mut labels) = (csv::Writer::from_writer(out), vec![None; linked.heap.labels().len()]);
     for band in run.all_bands(linked, &linked.figures(query.range()), query) {
-        labels[band.index()] = Some(text(&run.whole_label(linked, band)).into_owned());
+        labels[band.index()] = Some(text(&run.whole_label(linked, band)));
     }
     table.write_record(["seconds", "band", "bytes"])?;
     for sample in query.range().samples(&linked.heap) {

@@ -7,6 +7,7 @@ use askama::Template;
 use askama::filters::{Html, HtmlSafe, escape};
 
 use super::document::Block;
+use super::terminal::printable;
 
 /// Plain text in which backquotes mark code.
 #[derive(Clone)]
@@ -38,5 +39,6 @@ struct Standalone<'a> {
 }
 
 pub fn write(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
-    Standalone { title, blocks }.write_into(out)
+    let page = Standalone { title, blocks }.render().map_err(io::Error::other)?;
+    page.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
 }

@@ -2,9 +2,13 @@
 
 use std::io::{self, Write};
 
+use thunkscope_analysis::format::shortened;
+
 use super::document::{Block, Table};
 
 const WIDTH: usize = 100;
+/// One endless name would push every other row's cells out of sight.
+const MAX_CELL: usize = 120;
 
 /// Names come from files, and must neither steer a terminal nor make an SVG invalid.
 pub fn printable(text: &str) -> String {
@@ -45,11 +49,11 @@ fn wrapped(text: &str, indent: &str, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn aligned(table: &Table, out: &mut dyn Write) -> io::Result<()> {
-    let headers: Vec<String> = table.headers.iter().map(|&header| header.to_owned()).collect();
-    let rows = || [&headers].into_iter().chain(&table.rows);
-    let widths: Vec<usize> =
-        (0..headers.len()).map(|column| rows().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
-    for row in rows() {
+    let mut rows: Vec<Vec<String>> = vec![table.headers.iter().map(|&header| header.to_owned()).collect()];
+    rows.extend(table.rows.iter().map(|row| row.iter().map(|cell| shortened(cell, MAX_CELL)).collect()));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..table.headers.len()).map(width).collect();
+    for row in &rows {
         let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
             if column < table.figures { format!("  {cell:>width$}") } else { format!("  {cell:width$}") }
         });
