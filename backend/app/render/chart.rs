@@ -61,8 +61,9 @@ impl Axes {
                 series.layers.iter().flat_map(|layer| &layer.bytes).max().map_or(0.0, |&most| most as f64 * 1.04)
             }
         };
-        // A lone sample is drawn as a band across the chart.
-        let margin = if last > first { 0.0 } else { (first.abs() / 10.0).max(0.001) };
+        // A lone sample is drawn as a band across the chart. So is a range too short to divide into ticks.
+        let is_divisible = last - first > last.abs().max(1.0) * 1e-9;
+        let margin = if is_divisible { 0.0 } else { (first.abs() / 10.0).max(0.001) };
         Self { start: first - margin, end: last + margin, top: top.max(1.0) }
     }
 }

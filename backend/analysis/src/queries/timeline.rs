@@ -47,7 +47,9 @@ impl Series {
             ("In blocks", &memory.blocks),
             ("Live after a major collection", &memory.live),
         ];
-        let (start, end) = (range.from.unwrap_or(0.0), range.to.unwrap_or(trace.seconds).min(trace.seconds));
+        // An address can ask for any range, and no axis can be drawn for an endless one.
+        let start = range.from.unwrap_or(0.0).max(0.0);
+        let end = range.to.unwrap_or(trace.seconds).min(trace.seconds);
         let seconds: Vec<f64> = (0..=STRETCHES)
             .map(|step| start + (end - start) * step as f64 / STRETCHES as f64)
             .filter(|_| end > start)
