@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use indexmap::IndexSet;
+use itertools::Itertools;
 use prost::Message;
 use thunkscope_formats::SourceSpan;
 
@@ -93,14 +94,16 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             line: vec![Line { function_id: id, line: span.map_or(0, |span| span.start.0.into()) }],
         });
     }
-    for (node, weight) in stacks.weighted() {
-        let location_id = stacks.tree.path(node).map(|frame| u64::from(frame.raw()) + 1).collect();
-        profile
-            .sample
-            .push(Sample { location_id, value: vec![weight.saturating_mul(scale).try_into().unwrap_or(i64::MAX)] });
-    }
     profile.string_table = strings.into_iter().collect();
     let mut gzip = GzEncoder::new(out, Compression::fast());
     gzip.write_all(&profile.encode_to_vec())?;
+    // Messages that follow each other are read as one, so the samples need never be held together.
+    for batch in &stacks.weighted().chunks(64) {
+        let samples = batch.map(|(node, weight)| Sample {
+            location_id: stacks.tree.path(node).map(|frame| u64::from(frame.raw()) + 1).collect(),
+            value: vec![weight.saturating_mul(scale).try_into().unwrap_or(i64::MAX)],
+        });
+        gzip.write_all(&Profile { sample: samples.collect(), ..Profile::default() }.encode_to_vec())?;
+    }
     gzip.finish().map(drop)
 }
