@@ -4,7 +4,6 @@ mod support;
 
 use std::io::{Read, Write};
 use std::path::Path;
-use std::process::Stdio;
 
 use support::*;
 
@@ -98,11 +97,7 @@ fn a_site_far_down_a_deep_binding_is_brought_into_view() {
 }
 
 fn wait_until_cached(server: &Server, runs: usize) {
-    let is_reached = (0..1000).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
-        server.text("/metrics").contains(&format!("thunkscope_cached_runs {runs}\n"))
-    });
-    assert!(is_reached, "{}", server.text("/metrics"));
+    wait_until(|| server.text("/metrics").contains(&format!("thunkscope_cached_runs {runs}\n")));
 }
 
 #[test]
@@ -115,16 +110,19 @@ fn runs_make_way_when_memory_is_short_and_come_back_with_one_parse() {
 
     let data = tempfile::tempdir().unwrap();
     let flags = ["serve", "--listen", "127.0.0.1:0", "--max-memory", "1MiB", "--log", "debug", "--data"];
-    let mut tight = Server::of(thunkscope().args(flags).arg(data.path()).stderr(Stdio::piped()));
-    let mut log = tight.child.stderr.take().unwrap();
-    let log = std::thread::spawn(move || std::io::read_to_string(&mut log).unwrap());
-    let [first, _] = ["nodups", "stats"].map(|program| tight.upload(&build(program)));
+    let log = data.path().join("log");
+    let tight = Server::of(thunkscope().args(flags).arg(data.path()).stderr(std::fs::File::create(&log).unwrap()));
+    let parses = || std::fs::read_to_string(&log).unwrap().matches("parsing").count();
+    let [first, second] = ["nodups", "stats"].map(|program| tight.upload(&build(program)));
+    for id in [&first, &second] {
+        tight.report(id);
+    }
     wait_until_cached(&tight, 1);
+    let before = parses();
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| assert!(tight.text(&format!("/runs/{first}")).contains("912 MB")));
         }
     });
-    drop(tight);
-    assert_eq!(log.join().unwrap().matches("parsing").count(), 1);
+    assert_eq!(parses(), before + 1);
 }

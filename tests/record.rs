@@ -55,8 +55,12 @@ fn a_file_is_recorded_and_diagnosed() {
 #[test]
 fn a_cabal_project_brings_every_local_package() {
     let folder = workspace("workshop");
+    for stray in ["shapes/src/Secrets.hs", "tiler/deploy.hs"] {
+        std::fs::write(folder.path().join(stray), "key = \"hunter2\"").unwrap();
+    }
     let (report, _) = recorded(folder.path(), &["tiler", "--interval", "0.005", "--", "1000000"]);
     assert_eq!(column(&report["modules"], "name"), ["Main", "Shapes"]);
+    assert_eq!(files_in(&folder.path().join("run")).iter().filter(|path| path.extension().unwrap() == "hs").count(), 2);
     assert_eq!(column(&report["files"], "format").iter().filter(|&&format| format == "haskell").count(), 2);
     assert!(
         column(&report["findings"], "advice").iter().any(|advice| advice.contains("width :: !Int")),
@@ -115,4 +119,19 @@ fn a_recording_goes_straight_to_a_dashboard() {
     let report = server.report(between(&stdout(&output), "/runs/", "\n"));
     assert!(report["profile"]["total_alloc"].as_u64() > Some(100_000_000), "{}", report["profile"]["total_alloc"]);
     assert_eq!(report["heaps"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_program_that_fails_runs_once_and_leaves_a_marked_run() {
+    let source = b"import System.Exit\nmain = appendFile \"executions\" \"x\" >> exitWith (ExitFailure 3)\n";
+    let folder = scratch(&[("Exits.hs", source)]);
+    let output = record(folder.path(), &["Exits.hs"]);
+    assert!(output.status.code() == Some(2) && stderr(&output).contains("--expect-status 3"), "{}", stderr(&output));
+    assert_eq!(std::fs::read_to_string(folder.path().join("executions")).unwrap(), "x");
+    let report = report(&[folder.path().join("run").to_str().unwrap()]);
+    assert_eq!(report["flaw"], "The run is of a program that failed with exit status 3.");
+    assert!(file_names(&report).iter().any(|name| name.ends_with("src/Exits.hs")));
+
+    let expected = scratch(&[("Exits.hs", source)]);
+    assert!(recorded(expected.path(), &["Exits.hs", "--expect-status", "3"]).0["flaw"].is_null());
 }

@@ -1,48 +1,13 @@
-//! Accounts, tokens, proxies, and uploading from CI.
+//! Accounts, tokens and proxies.
 
 mod support;
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::process::{Output, Stdio};
+use std::process::Stdio;
 
 use reqwest::Method;
 use support::*;
-
-fn upload(origin: &str, token: &str, variables: &[(&str, &str)], arguments: &[&str]) -> Output {
-    let mut command = thunkscope();
-    command.args(["upload", "--server", origin, "--project", "test"]).args(arguments);
-    command.env("THUNKSCOPE_TOKEN", token).envs(variables.iter().copied()).output().unwrap()
-}
-
-#[test]
-fn ci_uploads_and_fails_on_a_regression() {
-    let (server, _data) = server(&[]);
-    let token = server.secret("/team/tokens", &[("project", "test"), ("name", "CI")]);
-    let (on_main, limit) = ([("CI_COMMIT_REF_NAME", "main"), ("CI_COMMIT_SHA", "abc")], "--max-alloc-growth=5");
-    let first = upload(&server.origin, &token, &on_main, &["nodups-fixed/9.10-auto", limit]);
-    assert!(first.status.code() == Some(2) && stderr(&first).contains("--allow-no-baseline"));
-    assert!(
-        stdout(&upload(&server.origin, &token, &on_main, &["nodups-fixed/9.10-auto", limit]))
-            .starts_with(&format!("{}/runs/", server.origin))
-    );
-
-    let from_fork = [("GITHUB_HEAD_REF", "main"), ("GITHUB_BASE_REF", "main"), ("GITHUB_SHA", "def")];
-    let worse = upload(&server.origin, &token, &from_fork, &["nodups/9.10-auto", limit]);
-    assert!(worse.status.code() == Some(1) && String::from_utf8_lossy(&worse.stdout).contains("nodups'.ok"));
-    let runs = server.runs("");
-    assert_eq!(
-        [0, 1].map(|at| format!("{} {}", runs[at]["branch"], runs[at]["commit"])),
-        [r#""fork/main" "def""#, r#""main" "abc""#]
-    );
-    let id = runs[0]["id"].as_str().unwrap();
-    assert!(server.holds(id, &file("9.10-auto/prog.prof", "nodups/9.10-auto/prog.prof")));
-
-    let foreign: serde_json::Value = server.post("/api/v1/projects/other/runs", &build("stats")).json().unwrap();
-    let across = format!("/api/v1/runs/{id}/compare?base={}", foreign["id"].as_str().unwrap());
-    assert_eq!(server.anonymous(Method::GET, &across).bearer_auth(&token).send().unwrap().status(), 404);
-    assert!(stderr(&upload(&server.origin, "wrong", &[], &["nodups/9.10-auto/prog.prof"])).contains("answered 401"));
-}
 
 #[test]
 fn a_retry_after_a_lost_answer_makes_no_second_run() {
@@ -191,5 +156,67 @@ fn behind_a_proxy_every_address_has_the_prefix() {
     {
         let html = server.text(&format!("/heap{page}")).replace(" value=\"/", "");
         assert_eq!(html.matches("=\"/").count(), html.matches("=\"/heap/").count(), "{page}");
+    }
+}
+
+#[test]
+fn a_browser_that_came_by_the_printed_link_is_signed_out_by_the_first_administrator() {
+    let (team, team_data) = server(&[]);
+    let first_session = cookie(&team.client.get(&team.link).send().unwrap());
+    assert_eq!(team.status_with(&first_session, Method::GET, "/team"), 200);
+    team.join("ada", "administrator");
+    assert_eq!(team.status_with(&first_session, Method::GET, "/team"), 401);
+
+    let backup = team_data.path().join("backup.tar");
+    stdout(&thunkscope().arg("backup").arg(&backup).arg("--data").arg(team_data.path()).output().unwrap());
+    let (fresh, fresh_data) = server(&[]);
+    let second_session = cookie(&fresh.client.get(&fresh.link).send().unwrap());
+    stdout(&thunkscope().arg("restore").arg(&backup).arg("--data").arg(fresh_data.path()).output().unwrap());
+    assert_eq!(fresh.status_with(&second_session, Method::GET, "/team"), 401);
+
+    team.submit(&format!("/team/accounts/{}", between(&team.text("/team"), "/team/accounts/", "\"")), &[]);
+    assert_eq!(team.status_with(&first_session, Method::GET, "/team"), 401);
+}
+
+#[test]
+fn a_new_password_ends_an_open_reset_link() {
+    let (server, _data) = server(&[]);
+    let session = server.join("ada", "viewer");
+    let reset = server.secret("/team/invitations", &[("name", "ada"), ("role", "viewer"), ("reset", "true")]);
+    assert_eq!(server.status_with("", Method::GET, &reset), 200);
+    let change = server.anonymous(Method::POST, "/account").header("cookie", session);
+    assert_eq!(change.form(&[("current", PASSWORD), ("password", "long enough now")]).send().unwrap().status(), 303);
+    assert_eq!(server.status_with("", Method::GET, &reset), 404);
+}
+
+#[test]
+fn recover_makes_no_account_by_mistake() {
+    let (server, data) = server(&[]);
+    let recover =
+        |arguments: &[&str]| thunkscope().arg("recover").args(arguments).arg("--data").arg(data.path()).output();
+    assert!(stdout(&recover(&["first"]).unwrap()).contains("makes a new administrator's account"));
+    server.join("ada", "viewer");
+    let mistyped = recover(&["adda"]).unwrap();
+    assert!(mistyped.status.code() == Some(2) && stderr(&mistyped).contains("no account named adda, only ada"));
+    assert!(!server.text("/team").contains("adda"));
+    assert!(stdout(&recover(&["adda", "--new"]).unwrap()).contains("makes a new administrator's account"));
+}
+
+#[test]
+fn upload_gives_up_on_a_server_that_never_answers() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", silent.local_addr().unwrap());
+    let output = upload(&origin, TOKEN, &[], &["nodups/9.10-auto", "--timeout", "1"]);
+    assert!(output.status.code() == Some(2) && stderr(&output).contains("was silent for"), "{}", stderr(&output));
+}
+
+#[test]
+fn a_large_upload_is_told_why_it_was_refused() {
+    let (server, _data) = server(&["--max-run-size", "1MiB"]);
+    let folder = scratch(&[("Big.hs", hex::encode(noise(20 << 20)).replace("ff", "\n").as_bytes())]);
+    let path = folder.path().join("Big.hs").display().to_string();
+    for (token, cause) in [("wrong", "answered 401"), (TOKEN, "answered 413")] {
+        let said = stderr(&upload(&server.origin, token, &[], &[&path]));
+        assert!(said.contains(cause) && !said.contains("trying again"), "{said}");
     }
 }

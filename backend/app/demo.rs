@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use rust_embed::Embed;
-use thunkscope_analysis::{Run, read_file};
+use thunkscope_analysis::{Origin, Run, read_file};
 
+use crate::intake::Stage;
 use crate::library::Library;
 use crate::store::{NewRun, ProjectName};
 
@@ -49,21 +50,21 @@ fn files(program: &str) -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
 }
 
 /// The run that the guides are written on, whether or not the demo is installed.
-pub static NODUPS: LazyLock<Run> =
-    LazyLock::new(|| Run::link(files("nodups").filter_map(|(name, data)| read_file(&name, &data[..]).ok()).collect()));
+pub static NODUPS: LazyLock<Run> = LazyLock::new(|| {
+    Run::link(files("nodups").filter_map(|(name, data)| read_file(&name, &data[..], Origin::Named).ok()).collect())
+});
 
 /// Adds the demo runs that the library does not have.
 pub async fn install(library: &Library) -> anyhow::Result<()> {
     let project = ProjectName::new(PROJECT)?;
     for program in PROGRAMS {
         if library.store.find_run(&project, program).await?.is_none() {
-            let staged = library
-                .stage(move |stage| files(program).try_for_each(|(name, data)| stage.add(&name, &mut &data[..])))
-                .await?;
             // A label keeps one program from being the baseline of another.
             let mut run = NewRun::titled(project.clone(), program);
             run.details.labels = format!("program:{}", program.trim_end_matches("-fixed"));
-            library.create_run(run, staged).await?;
+            let fill =
+                move |stage: &mut Stage| files(program).try_for_each(|(name, data)| stage.add(&name, &mut &data[..]));
+            library.create_own_run(run, fill).await?;
         }
     }
     Ok(())

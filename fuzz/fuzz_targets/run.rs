@@ -3,7 +3,7 @@
 
 use thunkscope_analysis::compare::{Comparison, ComparisonReport};
 use thunkscope_analysis::queries::{BandQuery, CallTree, Flame, TimeRange, TreeQuery};
-use thunkscope_analysis::{Report, Run, read_file};
+use thunkscope_analysis::{Origin, Report, Run, read_file};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut rest = Some(data);
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         Some(&whole[..end.unwrap_or(whole.len())])
     });
     let name = |file: &[u8]| if file.starts_with(b"--") { "Main.hs" } else { "Main.dump" };
-    let run = Run::link(files.filter_map(|file| read_file(name(file), file).ok()).collect());
+    let run = Run::link(files.filter_map(|file| read_file(name(file), file, Origin::Named).ok()).collect());
     Report::of(&run);
     ComparisonReport::of(Comparison { base: &run, new: &run }, &[]);
     let query = TreeQuery { fold: true, merge: "go".to_owned(), ..TreeQuery::default() };

@@ -3,11 +3,14 @@
 
 use std::path::Path;
 use std::process::{Command, Output};
+use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use object_store::ObjectStore;
 use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
+use object_store::{ObjectStore, ObjectStoreExt};
 
+use super::relay::Relay;
 use super::{Server, files_in, thunkscope};
 
 const BUCKET: &str = "tests";
@@ -46,6 +49,39 @@ impl Storage {
             (format!("{server}/{name}"), endpoint, name)
         });
         Self { shared, ..Self::embedded() }
+    }
+
+    /// From now on, the binary reaches the database and the files through these.
+    pub fn behind_relays(&mut self) -> [Arc<Relay>; 2] {
+        let (database, endpoint, _) = self.shared.as_mut().expect("scripts/test-shared-storage runs this test");
+        [database, endpoint].map(|url| {
+            let upstream = format!("127.0.0.1:{}", reqwest::Url::parse(url).unwrap().port().unwrap());
+            let relay = Relay::to(&upstream);
+            *url = url.replace(&upstream, &relay.address);
+            relay
+        })
+    }
+
+    /// Takes what the store holds for this content, and leaves `change` of it, or nothing.
+    pub fn tamper(&self, content: &[u8], change: impl FnOnce(Vec<u8>) -> Option<Vec<u8>>) {
+        let hash = blake3::hash(content).to_hex();
+        let (objects, prefix) = self.object_store();
+        let path = format!("{prefix}/{}/{hash}.zst", &hash[..2]).into();
+        block_on(async {
+            let stored = objects.get(&path).await.unwrap().bytes().await.unwrap();
+            match change(stored.into()) {
+                Some(changed) => drop(objects.put(&path, changed.into()).await.unwrap()),
+                None => objects.delete(&path).await.unwrap(),
+            }
+        });
+    }
+
+    fn object_store(&self) -> (Box<dyn ObjectStore>, &str) {
+        let Some((_, endpoint, prefix)) = &self.shared else {
+            return (Box::new(LocalFileSystem::new_with_prefix(self.folder()).unwrap()), "files");
+        };
+        let bucket = AmazonS3Builder::new().with_endpoint(endpoint).with_allow_http(true).with_bucket_name(BUCKET);
+        (Box::new(bucket.with_access_key_id(KEY).with_secret_access_key(KEY).build().unwrap()), prefix)
     }
 
     pub fn is_shared(&self) -> bool {
@@ -90,10 +126,11 @@ impl Storage {
 
     /// How many objects are stored, whole or not.
     pub fn objects(&self) -> usize {
-        let Some((_, endpoint, prefix)) = &self.shared else { return files_in(&self.folder().join("files")).len() };
-        let bucket = AmazonS3Builder::new().with_endpoint(endpoint).with_allow_http(true).with_bucket_name(BUCKET);
-        let bucket = bucket.with_access_key_id(KEY).with_secret_access_key(KEY).build().unwrap();
-        block_on(bucket.list(Some(&prefix.as_str().into())).try_collect::<Vec<_>>()).unwrap().len()
+        if !self.is_shared() {
+            return files_in(&self.folder().join("files")).len();
+        }
+        let (objects, prefix) = self.object_store();
+        block_on(objects.list(Some(&prefix.into())).try_collect::<Vec<_>>()).unwrap().len()
     }
 
     pub fn temporary_files(&self) -> usize {

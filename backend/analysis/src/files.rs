@@ -3,10 +3,14 @@
 use std::io::{self, Read};
 
 use serde::Serialize;
-use thunkscope_formats::{self as formats, Counter, Eventlog, Format, Heap, Problem, Profile, ReadError, RtsSummary};
+use thunkscope_formats::{
+    self as formats, Counter, Eventlog, Excerpt, Format, Heap, Problem, Profile, ReadError, Recording, RtsSummary,
+};
 use thunkscope_ghc_core::syntax::Language;
-use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, is_dump, read_dumps};
+use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, dumps_excerpt, is_dump, read_dumps};
 use utoipa::ToSchema;
+
+use crate::invocation::Invocation;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -20,6 +24,9 @@ pub enum FileFormat {
     Core,
     Stg,
     Haskell,
+    Recording,
+    /// A stored file that is missing or damaged.
+    Lost,
 }
 
 impl FileFormat {
@@ -34,6 +41,8 @@ impl FileFormat {
             Self::Core => "Core",
             Self::Stg => "STG",
             Self::Haskell => "Haskell source",
+            Self::Recording => "Description of the recording",
+            Self::Lost => "Lost",
         }
     }
 }
@@ -46,6 +55,8 @@ pub(crate) enum Content {
     Summary(RtsSummary),
     Dumps(Vec<Dump>),
     Source(String),
+    Recording(Recording),
+    Lost,
 }
 
 /// A file that has been read, and not yet linked with the others.
@@ -53,7 +64,21 @@ pub struct ReadFile {
     pub name: String,
     pub format: FileFormat,
     pub problems: Vec<Problem>,
+    /// 0 if the run was made with it, and higher for each later addition.
+    pub arrival: u32,
+    /// Of a log that was [found](Origin::Found), the part that was read.
+    pub excerpt: Option<Excerpt>,
+    pub(crate) invocation: Invocation,
     pub(crate) content: Content,
+}
+
+/// How a file came to be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Somebody asked for this very file.
+    Named,
+    /// It lay in a folder or an archive, and may be anything.
+    Found,
 }
 
 /// Why a file is of no use. Messages follow the file's name and a colon.
@@ -62,6 +87,8 @@ pub enum Refusal {
     /// Nothing of GHC's. Inside a folder it is passed over in silence.
     #[error("{0}")]
     Unrelated(&'static str),
+    #[error("its first {} MiB hold nothing of GHC's; name it outright to have all of it searched", MAX_SEARCHED_TEXT >> 20)]
+    TooLongToSearch,
     #[error(transparent)]
     Unreadable(#[from] ReadError),
 }
@@ -75,102 +102,174 @@ impl From<io::Error> for Refusal {
 /// Text that is copied from a web page or a chat has these for its runs of spaces.
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
-pub fn read_file(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
+/// How much of a text that was found is searched for the start of a dump or a report.
+const MAX_SEARCHED_TEXT: usize = 16 << 20;
+
+const SOURCE_EXTENSIONS: [&str; 3] = ["hs", "lhs", "hsc"];
+/// A README that quotes a summary would pass for one.
+const DOCUMENT_EXTENSIONS: [&str; 5] = ["md", "markdown", "rst", "org", "html"];
+/// Text that is never a log, and often enormous.
+const DATA_EXTENSIONS: [&str; 8] = ["csv", "tsv", "sql", "jsonl", "ndjson", "xml", "js", "map"];
+
+fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, own)| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// Profiles refer to sources by path, so for those the name is what matters.
+pub fn is_source_name(name: &str) -> bool {
+    has_extension(name, &SOURCE_EXTENSIONS)
+}
+
+/// Whether it is named as GHC names its files, which hold nobody else's text.
+pub fn is_ghc_name(name: &str) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["prof", "hp", "eventlog", "ticky"].contains(&extension) || extension.starts_with("dump-")
+}
+
+pub fn read_file(name: &str, reader: impl Read, origin: Origin) -> Result<ReadFile, Refusal> {
     let mut reader = formats::decoded(reader);
-    let mut head = Vec::with_capacity(formats::HEAD_BYTES);
+    let mut head = Vec::new();
     reader.by_ref().take(formats::HEAD_BYTES as u64).read_to_end(&mut head)?;
     if !head.contains(&b'\n') && !head.contains(&0) && head.iter().filter(|&&byte| byte == b'\r').count() > 2 {
         return Err(Refusal::Unrelated("its lines end in carriage returns alone; save it with line feeds"));
     }
+    let may_be_log = origin == Origin::Found && !is_ghc_name(name);
     let whole = head.chain(reader);
-    let profile = |(profile, problems)| (Content::Profile(profile), problems);
-    let (format, (content, problems)) = match formats::recognise(&head) {
+    let mut file = match formats::recognise(&head) {
         Format::Hp => {
-            (FileFormat::Hp, formats::read_hp(whole).map(|(heap, problems)| (Content::Heap(heap), problems))?)
+            let (heap, problems) = formats::read_hp(whole)?;
+            ReadFile::new(name, FileFormat::Hp, Content::Heap(heap), problems)
         }
-        Format::Prof if String::from_utf8_lossy(&head).contains(NO_BREAK_SPACE) => {
-            (FileFormat::Prof, profile(formats::read_prof_text(read_plain(whole)?.as_bytes())?))
+        Format::Prof => {
+            let (profile, problems) = if String::from_utf8_lossy(&head).contains(NO_BREAK_SPACE) {
+                formats::read_prof_text(plain_text(whole, usize::MAX)?.as_bytes())?
+            } else {
+                formats::read_prof_text(whole)?
+            };
+            ReadFile::new(name, FileFormat::Prof, Content::Profile(profile), problems)
         }
-        Format::Prof => (FileFormat::Prof, profile(formats::read_prof_text(whole)?)),
-        Format::ProfJson => (FileFormat::ProfJson, profile(formats::read_prof_json(whole)?)),
-        Format::Text => return read_text(name, whole),
-        Format::Eventlog => (
-            FileFormat::Eventlog,
-            formats::read_eventlog(whole).map(|(log, problems)| (Content::Eventlog(log.into()), problems))?,
-        ),
+        Format::ProfJson => {
+            let (profile, problems) = formats::read_prof_json(whole)?;
+            ReadFile::new(name, FileFormat::ProfJson, Content::Profile(profile), problems)
+        }
+        Format::Eventlog => {
+            let (log, problems) = formats::read_eventlog(whole)?;
+            ReadFile::new(name, FileFormat::Eventlog, Content::Eventlog(log.into()), problems)
+        }
+        Format::Recording => {
+            let recording = formats::read_recording(whole)?;
+            ReadFile::new(name, FileFormat::Recording, Content::Recording(recording), Vec::new())
+        }
+        Format::Text if may_be_log && has_extension(name, &DATA_EXTENSIONS) => {
+            return Err(Refusal::Unrelated("it is data"));
+        }
+        Format::Text => {
+            let searched = if may_be_log && !is_source_name(name) { MAX_SEARCHED_TEXT } else { usize::MAX };
+            read_text(name, plain_text(whole, searched)?, may_be_log)?
+        }
         Format::Binary => return Err(Refusal::Unrelated("it is binary data, not a profile, a dump or Haskell source")),
-        Format::Empty if name.ends_with(".prof") => {
-            let cause = "it is empty. GHC writes the report at exit, which SIGTERM and SIGKILL prevent; stop the program with SIGINT (Ctrl-C)";
-            return Err(ReadError::Malformed(cause.to_owned()).into());
-        }
-        Format::Empty if name.ends_with(".eventlog") || name.ends_with(".hp") => {
-            let cause = "it is empty: the program was killed, or is still running, before it flushed anything";
-            return Err(ReadError::Malformed(cause.to_owned()).into());
-        }
-        Format::Empty => return Err(Refusal::Unrelated("it is empty")),
+        Format::Empty => return Err(refusal_of_empty(name)),
     };
-    Ok(ReadFile { name: name.to_owned(), format, problems, content })
+    if may_be_log && let Content::Heap(Heap { lines, .. }) | Content::Profile(Profile { lines, .. }) = &file.content {
+        file.excerpt = lines.clone().map(Excerpt::Lines);
+    }
+    Ok(file)
 }
 
-/// All of a text, unless it is past what any dump could be.
-fn read_lines(mut reader: impl Read) -> Result<Vec<u8>, Refusal> {
+fn refusal_of_empty(name: &str) -> Refusal {
+    let cause = if name.ends_with(".prof") {
+        "it is empty. GHC writes the report at exit, which SIGTERM and SIGKILL prevent; stop the program with SIGINT (Ctrl-C)"
+    } else if name.ends_with(".eventlog") || name.ends_with(".hp") {
+        "it is empty: the program was killed, or is still running, before it flushed anything"
+    } else {
+        return Refusal::Unrelated("it is empty");
+    };
+    ReadError::Malformed(cause.to_owned()).into()
+}
+
+/// All of a text, unless it is past what any dump could be, or has nothing of GHC's in its first `searched` bytes.
+fn plain_text(mut reader: impl Read, searched: usize) -> Result<String, Refusal> {
     const STEP: usize = 1 << 20;
-    let (mut bytes, mut line_start) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut line_start = 0;
     loop {
         let before = bytes.len();
         if reader.by_ref().take(STEP as u64).read_to_end(&mut bytes)? < STEP {
-            bytes.shrink_to_fit();
-            return Ok(bytes);
+            break;
         }
         line_start = bytes[before..].iter().rposition(|&byte| byte == b'\n').map_or(line_start, |at| before + at);
         if bytes.len() - line_start > formats::MAX_LINE_BYTES {
             return Err(Refusal::Unrelated("it has a line longer than the limit of 16 MiB"));
         }
+        if bytes.len() == searched && !shows_ghc(&bytes) {
+            return Err(Refusal::TooLongToSearch);
+        }
         if bytes.len() > MAX_DUMP_BYTES {
-            return Err(
-                ReadError::Malformed("it is longer than the limit of 4 GiB for one file of Core".to_owned()).into()
-            );
+            let cause = "it is longer than the limit of 4 GiB for one file of Core";
+            return Err(ReadError::Malformed(cause.to_owned()).into());
         }
     }
-}
-
-fn read_plain(reader: impl Read) -> Result<String, Refusal> {
-    let bytes = read_lines(reader)?;
+    bytes.shrink_to_fit();
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     Ok(if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ") } else { text })
 }
 
-fn read_text(name: &str, reader: impl Read) -> Result<ReadFile, Refusal> {
-    let text = read_plain(reader)?;
-    let (format, content, problems) = if is_dump(&text) {
+fn shows_ghc(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start);
+    is_dump(&text) || text.contains("Alloc'd") || text.contains(" bytes allocated in the heap")
+}
+
+fn read_text(name: &str, text: String, may_be_log: bool) -> Result<ReadFile, Refusal> {
+    if is_dump(&text) {
         let (dumps, problems) = read_dumps(name, text)?;
         let has_core = dumps.iter().any(|dump| dump.language == Language::Core);
-        (if has_core { FileFormat::Core } else { FileFormat::Stg }, Content::Dumps(dumps), problems)
-    } else if [".hs", ".lhs", ".hsc"].iter().any(|extension| name.ends_with(extension)) {
-        // Profiles refer to sources by path, so here the name is what matters.
-        (FileFormat::Haskell, Content::Source(text), Vec::new())
-    } else if [".md", ".markdown", ".rst", ".org", ".html"].iter().any(|extension| name.ends_with(extension)) {
-        // A README that quotes a summary would pass for one.
+        let format = if has_core { FileFormat::Core } else { FileFormat::Stg };
+        let excerpt = if may_be_log { dumps_excerpt(&dumps) } else { None };
+        return Ok(ReadFile { excerpt, ..ReadFile::new(name, format, Content::Dumps(dumps), problems) });
+    }
+    if is_source_name(name) {
+        return Ok(ReadFile::new(name, FileFormat::Haskell, Content::Source(text), Vec::new()));
+    }
+    if has_extension(name, &DOCUMENT_EXTENSIONS) {
         return Err(Refusal::Unrelated("it is documentation"));
-    } else if let Some((counters, problems)) = formats::read_ticky(&text) {
-        (FileFormat::Ticky, Content::Counters(counters), problems)
-    } else if let Some((summary, problems)) = formats::read_rts_summary(&text) {
-        (FileFormat::RtsSummary, Content::Summary(summary), problems)
-    } else {
-        return Err(Refusal::Unrelated("it is not a profile, a runtime report, a Core or STG dump, or Haskell source"));
-    };
-    Ok(ReadFile { name: name.to_owned(), format, problems, content })
+    }
+    if let Some((counters, problems)) = formats::read_ticky(&text) {
+        let excerpt = if may_be_log { formats::ticky_excerpt(&text) } else { None };
+        return Ok(ReadFile {
+            excerpt,
+            ..ReadFile::new(name, FileFormat::Ticky, Content::Counters(counters), problems)
+        });
+    }
+    if let Some((summary, problems)) = formats::read_rts_summary(&text) {
+        return Ok(ReadFile {
+            excerpt: if may_be_log { formats::rts_summary_excerpt(&text) } else { None },
+            invocation: formats::rts_summary_command(&text).map(Invocation::parse).unwrap_or_default(),
+            ..ReadFile::new(name, FileFormat::RtsSummary, Content::Summary(summary), problems)
+        });
+    }
+    Err(Refusal::Unrelated("it is not a profile, a runtime report, a Core or STG dump, or Haskell source"))
 }
 
 impl ReadFile {
+    fn new(name: &str, format: FileFormat, content: Content, problems: Vec<Problem>) -> Self {
+        let invocation = match &content {
+            // Only a profiled program writes its arguments into a heap profile.
+            Content::Heap(heap) if !heap.is_profiled => Invocation::parse(&heap.command).without_arguments(),
+            Content::Heap(heap) => Invocation::parse(&heap.command),
+            Content::Profile(profile) => Invocation::parse(&profile.command),
+            Content::Eventlog(log) => Invocation::parse(&log.trace.command),
+            _ => Invocation::default(),
+        };
+        Self { name: name.to_owned(), format, problems, arrival: 0, excerpt: None, invocation, content }
+    }
+
+    /// Stands for a file of the run that can no longer be had.
+    pub fn lost(name: &str, cause: impl Into<String>) -> Self {
+        Self::new(name, FileFormat::Lost, Content::Lost, vec![Problem::of_file(cause)])
+    }
+
     /// The program that wrote the file, if it says.
     pub fn program(&self) -> Option<&str> {
-        match &self.content {
-            Content::Heap(Heap { command, .. }) | Content::Profile(Profile { command, .. }) => {
-                command.split_whitespace().next()
-            }
-            Content::Eventlog(log) => log.trace.command.split_whitespace().next()?.rsplit(['/', '\\']).next(),
-            _ => None,
-        }
+        self.invocation.program.as_deref()
     }
 }

@@ -19,9 +19,25 @@ impl Run {
                 format!("that is not used: `{}` leads", self.file_name(self.summaries[0].0))
             }
             FileFormat::RtsSummary => "(`+RTS -s` or `-t`)".to_owned(),
+            FileFormat::Recording | FileFormat::Lost => return format.noun().to_owned(),
             _ => format!("with {}", self.describe_measurements(file)),
         };
+        if self.is_outweighed(file) {
+            return format!("{} {detail}. The run's totals stay those of the files that came before it", format.noun());
+        }
         format!("{} {detail}", format.noun())
+    }
+
+    /// Whether it was added to a run that had such a figure already.
+    fn is_outweighed(&self, file: FileId) -> bool {
+        let arrival = self.files[file].arrival;
+        let kinds = |wanted: &dyn Fn(FileId) -> bool| -> Vec<bool> {
+            self.measurements().filter(|own| wanted(own.file)).map(|own| own.counting.is_peak()).collect()
+        };
+        arrival > 0 && {
+            let earlier = kinds(&|other| self.files[other].arrival < arrival);
+            kinds(&|other| other == file).iter().any(|kind| earlier.contains(kind))
+        }
     }
 
     fn describe_dumps(&self, file: FileId) -> String {

@@ -15,10 +15,14 @@ use crate::findings::{Finding, FindingKind, Stake};
 use crate::links::{CentreRef, Counters};
 use crate::notices::Notice;
 use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run, SiteId};
+use crate::workloads::Workload;
 
 #[derive(Serialize, ToSchema)]
 pub struct Report<'a> {
     files: Vec<FileEntry<'a>>,
+    workloads: Vec<WorkloadEntry<'a>>,
+    /// Why the run answers no limit and is no baseline.
+    flaw: Option<String>,
     profile: Option<ProfileEntry<'a>>,
     heaps: Vec<HeapEntry<'a>>,
     modules: Vec<ModuleEntry<'a>>,
@@ -35,6 +39,14 @@ struct FileEntry<'a> {
     name: &'a str,
     format: FileFormat,
     problems: &'a [Problem],
+}
+
+#[derive(Serialize, ToSchema)]
+struct WorkloadEntry<'a> {
+    command: String,
+    files: Vec<&'a str>,
+    alloc: Option<u64>,
+    peak: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -174,6 +186,8 @@ impl<'a> Report<'a> {
                 .iter()
                 .map(|file| FileEntry { name: &file.name, format: file.format, problems: &file.problems })
                 .collect(),
+            workloads: run.workloads().iter().map(|own| workload(run, own)).collect(),
+            flaw: run.flaw().map(|flaw| format!("The run {flaw}.")),
             profile: run.lead().map(|lead| profile(run, lead)),
             heaps: run.heaps.iter().map(|linked| heap(run, linked)).collect(),
             modules: modules
@@ -200,6 +214,15 @@ impl<'a> Report<'a> {
             findings: run.findings().iter().map(|own| finding(run, own)).collect(),
             notices: run.notices().to_vec(),
         }
+    }
+}
+
+fn workload<'a>(run: &'a Run, workload: &Workload) -> WorkloadEntry<'a> {
+    WorkloadEntry {
+        command: workload.invocation.to_string(),
+        files: workload.measurements.iter().map(|own| run.file_name(own.file)).unique().collect(),
+        alloc: workload.alloc(),
+        peak: workload.peak(),
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::IndexVec;
 use indexmap::IndexSet;
 use itertools::Itertools;
-use thunkscope_formats::{Centre, Cost, Eventlog, Heap, LocalCentreId, Problem, Profile, RtsSummary, StackId, Trace};
+use thunkscope_formats::{
+    Centre, Cost, Eventlog, Heap, LocalCentreId, Problem, Profile, Recording, RtsSummary, StackId, Trace,
+};
 use thunkscope_ghc_core::sites::{LocalSiteId, Site};
 use thunkscope_ghc_core::{Definition, Module, ModuleId, Program};
 
@@ -13,11 +15,13 @@ use crate::builds::{self, Measured};
 use crate::compare::{Compared, NamedPeaks};
 use crate::files::{Content, FileFormat, ReadFile};
 use crate::findings::Finding;
+use crate::invocation::Invocation;
 use crate::links::{Attribution, BandIndex, Counters, HeapLinks};
 use crate::notices::Notice;
 use crate::queries::{BandFigures, Nodes, Weight};
 use crate::recent::Recent;
 use crate::sources::Source;
+use crate::workloads::{Counting, Workload, WorkloadId};
 
 index_vec::define_index_type! { pub struct FileId = u32; }
 index_vec::define_index_type! { pub struct ProfileId = u32; }
@@ -36,6 +40,25 @@ pub struct FileInfo {
     pub name: String,
     pub format: FileFormat,
     pub problems: Vec<Problem>,
+    /// 0 if the run was made with it, and higher for each later addition.
+    pub arrival: u32,
+    pub(crate) invocation: Invocation,
+}
+
+/// Each centre's own cost in one profile. It is sparse, as a run may have thousands of unrelated profiles.
+#[derive(Debug, Default)]
+pub struct Costs {
+    listed: foldhash::HashMap<CentreId, Cost>,
+    /// How many centres the run has.
+    pub(crate) centres: usize,
+}
+
+impl std::ops::Index<CentreId> for Costs {
+    type Output = Cost;
+
+    fn index(&self, centre: CentreId) -> &Cost {
+        self.listed.get(&centre).unwrap_or(&Cost { entries: 0, alloc: 0, ticks: 0 })
+    }
 }
 
 #[derive(Debug)]
@@ -44,8 +67,7 @@ pub struct LinkedProfile {
     pub profile: Profile,
     /// The run's id for each of the profile's centres.
     pub centres: IndexVec<LocalCentreId, CentreId>,
-    /// Each of the run's centres' own cost in this profile.
-    pub costs: IndexVec<CentreId, Cost>,
+    pub costs: Costs,
     inherited: OnceLock<IndexVec<StackId, Cost>>,
     pub(crate) inherited_by_centre: OnceLock<IndexVec<CentreId, Cost>>,
     pub(crate) nodes: Recent<Weight, Nodes>,
@@ -74,6 +96,7 @@ pub struct Run {
     /// The first leads, here and among the summaries.
     pub counters: Vec<Counters>,
     pub summaries: Vec<(FileId, RtsSummary)>,
+    pub recordings: Vec<(FileId, Recording)>,
     /// Each file whose heap is left out, with the file of the same execution that stands for it.
     pub(crate) twins: Vec<(FileId, FileId)>,
     pub program: Program,
@@ -86,13 +109,14 @@ pub struct Run {
     pub(crate) findings: OnceLock<Vec<Finding>>,
     pub(crate) notices: OnceLock<Vec<Notice>>,
     pub(crate) band_index: OnceLock<BandIndex>,
+    pub(crate) workloads: OnceLock<IndexVec<WorkloadId, Workload>>,
     pub(crate) compared: Compared,
 }
 
 impl Run {
     pub fn link(files: Vec<ReadFile>) -> Self {
         let (mut run, mut profiles, mut dumps) = (Self::default(), Vec::new(), Vec::new());
-        for ReadFile { name, format, problems, content } in files {
+        for ReadFile { name, format, problems, arrival, invocation, content, .. } in files {
             let file = run.files.next_idx();
             match content {
                 Content::Heap(heap) => run.heaps.extend([LinkedHeap::new(file, heap)]),
@@ -108,22 +132,28 @@ impl Run {
                 Content::Profile(profile) => profiles.push((file, profile)),
                 Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
                 Content::Source(text) => run.sources.push(Source::new(file, &name, text)),
+                Content::Recording(recording) => run.recordings.push((file, recording)),
+                Content::Lost => {}
             }
-            run.files.push(FileInfo { name, format, problems });
+            run.files.push(FileInfo { name, format, problems, arrival, invocation });
         }
         run.twins = run.drop_twin_heaps();
         let depth = |file: FileId| run.files[file].name.matches('/').count();
-        run.heaps.sort_by_key(|linked| (linked.heap.samples().is_empty(), linked.heap.breakdown, depth(linked.file)));
+        let arrival = |file: FileId| run.files[file].arrival;
+        run.heaps.sort_by_key(|linked| {
+            (linked.heap.samples().is_empty(), linked.heap.breakdown, arrival(linked.file), depth(linked.file))
+        });
         profiles.sort_by_key(|(file, profile)| {
             (
                 profile.centres.is_empty(),
                 !profile.has_alloc(),
+                arrival(*file),
                 !profile.exact,
                 !profile.has_stack_numbers(),
                 depth(*file),
             )
         });
-        run.summaries.sort_by_key(|&(file, _)| depth(file));
+        run.summaries.sort_by_key(|&(file, _)| (arrival(file), depth(file)));
         run.add_profiles(profiles);
 
         let measured = Measured {
@@ -153,7 +183,7 @@ impl Run {
                 file,
                 profile,
                 centres: ids,
-                costs: IndexVec::new(),
+                costs: Costs::default(),
                 inherited,
                 inherited_by_centre,
                 nodes,
@@ -161,8 +191,10 @@ impl Run {
         }
         self.centres = centres.into_iter().collect();
         for linked in &mut self.profiles {
-            linked.costs = index_vec![Cost::default(); self.centres.len()];
-            linked.centres.iter().zip(&linked.profile.costs).for_each(|(&centre, &cost)| linked.costs[centre] += cost);
+            linked.costs.centres = self.centres.len();
+            for (&centre, &cost) in linked.centres.iter().zip(&linked.profile.costs) {
+                *linked.costs.listed.entry(centre).or_default() += cost;
+            }
         }
     }
 
@@ -192,9 +224,13 @@ impl Run {
         self.lead().map_or(0, |lead| lead.costs[centre].alloc)
     }
 
-    /// All that the program allocated.
+    /// All that the program allocated, and how that was counted. Files that are added later do not change it.
+    pub fn counted_alloc(&self) -> Option<(Counting, u64)> {
+        self.figures().find(|(_, counting, _)| !counting.is_peak()).map(|(_, counting, bytes)| (counting, bytes))
+    }
+
     pub fn total_alloc(&self) -> Option<u64> {
-        self.lead().map(LinkedProfile::program_alloc).or_else(|| self.runtime_alloc())
+        self.counted_alloc().map(|(_, bytes)| bytes)
     }
 
     pub fn heap_id(&self, linked: &LinkedHeap) -> HeapId {
@@ -245,9 +281,11 @@ impl Run {
             .map(ModuleId::new)
     }
 
-    /// The largest live heap that any profile saw.
+    /// The largest live heap that any profile saw. Files that are added later do not change it.
     pub fn peak_heap(&self) -> Option<u64> {
-        self.heaps.iter().map(|linked| linked.heap.peak()).max().filter(|&peak| peak > 0)
+        let sampled = self.heaps.iter().filter(|linked| linked.heap.peak() > 0);
+        let earliest = sampled.min_set_by_key(|linked| self.files[linked.file].arrival);
+        earliest.into_iter().map(|linked| linked.heap.peak()).max()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use thunkscope_formats::{Centre, SourceSpan};
 
+use crate::paths::{may_be_same_file, shared_tail};
 use crate::run::{FileId, Run};
 
 #[derive(Debug)]
@@ -20,11 +21,16 @@ pub struct SourcePlace<'a> {
     pub end: (u32, u32),
 }
 
+/// The module that a source says it is.
+pub(crate) fn declared_module(text: &str) -> &str {
+    let module = code_lines(text)
+        .find_map(|line| line.strip_prefix("module ")?.split([' ', '(', '\t']).find(|word| !word.is_empty()));
+    module.unwrap_or("Main")
+}
+
 impl Source {
     pub(crate) fn new(file: FileId, path: &str, text: String) -> Self {
-        let module = code_lines(&text)
-            .find_map(|line| line.strip_prefix("module ")?.split([' ', '(', '\t']).find(|word| !word.is_empty()));
-        Self { file, path: path.to_owned(), module: module.unwrap_or("Main").to_owned(), text }
+        Self { file, path: path.to_owned(), module: declared_module(&text).to_owned(), text }
     }
 
     /// The lines of a top-level definition, for profiles that give no span.
@@ -58,21 +64,11 @@ fn code_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(|line| line.strip_prefix("> ").unwrap_or(line))
 }
 
-fn components(path: &str) -> impl Iterator<Item = &str> {
-    path.rsplit(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."))
-}
-
 impl Run {
-    /// GHC's paths start at the package, and uploads start wherever the user stood, so one must be
-    /// the tail of the other.
     pub fn source_at<'a>(&'a self, span: &SourceSpan, module: &str) -> Option<SourcePlace<'a>> {
-        let shared =
-            |source: &Source| components(&source.path).zip(components(span.path)).take_while(|(a, b)| a == b).count();
-        let is_tail =
-            |source: &Source| shared(source) == components(&source.path).count().min(components(span.path).count());
-        let candidates =
-            self.sources.iter().rev().filter(|source| shared(source) > 0 && source.module == module && is_tail(source));
-        let source = candidates.max_by_key(|source| shared(source))?;
+        let is_meant = |source: &&Source| source.module == module && may_be_same_file(&source.path, span.path);
+        let candidates = self.sources.iter().rev().filter(is_meant);
+        let source = candidates.max_by_key(|source| shared_tail(&source.path, span.path))?;
         Some(SourcePlace { source, start: span.start, end: span.end })
     }
 

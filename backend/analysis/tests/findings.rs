@@ -106,7 +106,7 @@ fn builds_of_one_program_match_although_numbers_uniques_and_packages_differ() {
 #[test]
 fn limits_blame_and_never_pass_for_want_of_data() {
     let (base, new) = (auto("stats-fixed"), auto("stats"));
-    let limits = Limits { max_alloc_growth: Some(50.0), max_peak_growth: Some(50.0) };
+    let limits = Limits { max_alloc_growth: Some(50.0), max_peak_growth: Some(50.0), ..Limits::default() };
     let verdicts = Comparison { base: &base, new: &new }.check(limits).unwrap();
     assert_eq!((verdicts[0].exceeded, verdicts[1].exceeded), (false, true));
     assert!(verdicts[1].blame[0].name.starts_with("observe/"));

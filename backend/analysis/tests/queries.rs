@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use support::*;
 use thunkscope_analysis::compare::{Change, Comparison};
 use thunkscope_analysis::queries::{BandQuery, CallTree, Entry, Flame, TimeRange, TreeQuery, Weight};
-use thunkscope_analysis::{Run, read_file};
+use thunkscope_analysis::{Origin, Run, read_file};
 
 /// MAIN calls `a`, which calls `b`, which calls `a` again; and MAIN calls `b`.
 fn recursive() -> Run {
@@ -24,7 +24,7 @@ fn profile(rows: &[(impl std::fmt::Display, u64)]) -> Run {
     let text = format!(
         "Time and Allocation Profiling Report\np\ntotal alloc = {total} bytes\nCOST CENTRE MODULE no. entries %time %alloc %time %alloc ticks bytes\n{table}"
     );
-    Run::link(vec![read_file("p.prof", text.as_bytes()).unwrap()])
+    Run::link(vec![read_file("p.prof", text.as_bytes(), Origin::Named).unwrap()])
 }
 
 fn bars(run: &Run, query: &TreeQuery) -> Vec<(usize, String, u64)> {
@@ -105,7 +105,7 @@ fn downsampling_hides_no_peak_and_other_is_the_exact_rest() {
         format!("BEGIN_SAMPLE {index}\n{bands}{spike}END_SAMPLE {index}\n")
     };
     let text = format!("JOB \"p\"\n{}", (0..5000).map(sample).collect::<String>());
-    let run = Run::link(vec![read_file("p.hp", text.as_bytes()).unwrap()]);
+    let run = Run::link(vec![read_file("p.hp", text.as_bytes(), Origin::Named).unwrap()]);
     let series = run.heap_series(&run.heaps[0], &run.heaps[0].figures(TimeRange::default()), &BandQuery::default());
     assert!(series.seconds.len() < 400 && series.layers[0].label == "spike");
     assert_eq!((series.peak(), series.totals()[0]), (run.heaps[0].heap.peak(), 30_435));
@@ -154,7 +154,9 @@ fn a_remembered_tree_answers_only_its_own_question() {
 
 #[test]
 fn bands_that_become_one_have_the_peak_of_their_sum() {
-    let heap = |samples: &str| Run::link(vec![read_file("p.hp", format!("JOB \"p\"\n{samples}").as_bytes()).unwrap()]);
+    let heap = |samples: &str| {
+        Run::link(vec![read_file("p.hp", format!("JOB \"p\"\n{samples}").as_bytes(), Origin::Named).unwrap()])
+    };
     let base = heap(
         "BEGIN_SAMPLE 1\n(1)go\t50\n(2)go\t10\n(3)old\t1\nEND_SAMPLE 1\nBEGIN_SAMPLE 2\n(1)go\t30\n(2)go\t40\nEND_SAMPLE 2\n",
     );

@@ -5,7 +5,7 @@ mod support;
 use support::*;
 use thunkscope_analysis::compare::{Comparison, Limits};
 use thunkscope_analysis::queries::{Series, TimeRange};
-use thunkscope_analysis::{Counted, FindingKind, Run, read_file};
+use thunkscope_analysis::{Counted, FindingKind, Origin, Run, read_file};
 
 fn says(run: &Run, text: &str) -> bool {
     run.notices().iter().any(|notice| notice.message.contains(text))
@@ -31,7 +31,7 @@ fn a_hp_and_its_eventlog_count_once_and_the_sounder_stays() {
 
     let log = std::fs::read(fixtures().join("stats/9.10-plain/hi.eventlog")).unwrap();
     let mut both = files(&["stats/9.10-plain/hi.hp"]);
-    both.push(read_file("cut.eventlog", &log[..log.len() - 5000]).unwrap());
+    both.push(read_file("cut.eventlog", &log[..log.len() - 5000], Origin::Named).unwrap());
     let cut = Run::link(both);
     let linked = heap(&cut, "hi.hp");
     assert!(cut.heaps.len() == 1 && cut.whole_label(linked, largest_band(linked)).contains("in observe"));
@@ -92,7 +92,7 @@ fn summaries_answer_a_limit_but_never_against_a_prof() {
     let [small, large, prof] =
         ["stats/9.10-auto/extra/stats.txt", "phases/9.10-plain/runtime-summary.txt", "stats/9.10-auto/prog.prof"]
             .map(|file| run(&[file]));
-    let limits = Limits { max_alloc_growth: Some(10.0), max_peak_growth: None };
+    let limits = Limits { max_alloc_growth: Some(10.0), max_peak_growth: None, ..Limits::default() };
     assert!(Comparison { base: &small, new: &large }.check(limits).unwrap()[0].exceeded);
     assert!(Comparison { base: &small, new: &prof }.check(limits).is_err());
 }
@@ -102,7 +102,7 @@ fn a_stack_log_reads_like_the_dump() {
     let dump = text("nodups/9.10-auto/Main.p.dump-simpl");
     let log: String = dump.lines().map(|line| format!("my-app   > {line}\n")).collect();
     let sites = |text: &str| {
-        let run = Run::link(vec![read_file("build.log", text.as_bytes()).unwrap()]);
+        let run = Run::link(vec![read_file("build.log", text.as_bytes(), Origin::Named).unwrap()]);
         (labels(&run, run.site_ids()), run.files.raw[0].problems.len())
     };
     assert_eq!(sites(&log), sites(&dump));

@@ -5,13 +5,15 @@ use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
-use thunkscope_analysis::format::plural;
+use thunkscope_analysis::format::{listing, plural};
 use tokio::runtime::Runtime;
 
+use super::serve::MemoryLimit;
+use super::warn;
 use crate::library::{Library, Limits};
-use crate::store::{Location, Role};
+use crate::store::{DamagedFile, Location, Role};
 use crate::web::PublicUrl;
 
 #[derive(Args)]
@@ -29,19 +31,38 @@ impl Backup {
         let folder = self.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         let mut file =
             tempfile::NamedTempFile::new_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
-        let runs = store.back_up(BufWriter::new(&mut file), runtime.handle())?;
+        let previous = File::open(&self.file).ok().map(BufReader::new);
+        let saved = store.back_up(BufWriter::new(&mut file), previous, runtime.handle())?;
         file.as_file().sync_all()?;
         file.persist(&self.file)?;
         runtime.block_on(store.close());
-        println!("Saved {} in {}.", plural(runs, "run"), self.file.display());
-        Ok(ExitCode::SUCCESS)
+        println!("Saved {} in {}.", plural(saved.runs, "run"), self.file.display());
+        warn_of(&saved.lost, "is missing or damaged in the store, and is not in the backup");
+        warn_of(
+            &saved.carried_over,
+            "is missing or damaged in the store; the backup keeps its earlier copy, which `restore` puts back",
+        );
+        Ok(exit_code(saved.lost.is_empty() && saved.carried_over.is_empty()))
     }
+}
+
+fn warn_of(files: &[DamagedFile], state: &str) {
+    for DamagedFile { project, run, title, path } in files {
+        warn(&format!("{path} of the run “{title}” ({run}, in {project}) {state}"));
+    }
+}
+
+/// A job that runs every night must notice damage.
+fn exit_code(is_all_sound: bool) -> ExitCode {
+    if is_all_sound { ExitCode::SUCCESS } else { ExitCode::from(1) }
 }
 
 #[derive(Args)]
 pub struct Restore {
     /// What `backup` wrote
     file: PathBuf,
+    #[command(flatten)]
+    memory: MemoryLimit,
     #[command(flatten)]
     location: Location,
 }
@@ -57,18 +78,23 @@ impl Restore {
             false => ". The store was in use, so its accounts, tokens and share links stay as they are",
         };
         println!("Restored {}{access}.", plural(restored.runs, "run"));
+        warn_of(&restored.lost, "is damaged or missing in the backup; the run is restored without its content");
         runtime.block_on(async {
-            Library::new(store.clone(), Limits::for_command(u64::MAX)).rebuild_summaries().await?;
+            let limits = Limits { memory_bytes: self.memory.max_memory.as_u64(), ..Limits::for_command(u64::MAX) };
+            Library::new(store.clone(), limits).rebuild_summaries().await?;
             store.close().await;
-            Ok(ExitCode::SUCCESS)
+            Ok(exit_code(restored.lost.is_empty()))
         })
     }
 }
 
 #[derive(Args)]
 pub struct Recover {
-    /// The account, which is made if need be
+    /// The account
     name: String,
+    /// Make the account. Without this, that is done only if there is none at all
+    #[arg(long)]
+    new: bool,
     /// Where browsers find the server
     #[arg(long, value_name = "URL", env = "THUNKSCOPE_PUBLIC_URL", default_value = "http://127.0.0.1:7878")]
     public_url: PublicUrl,
@@ -80,9 +106,21 @@ impl Recover {
     #[tokio::main]
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let store = self.location.open_existing().await?;
+        let exists = store.account_named(&self.name).await?.is_some();
+        let names: Vec<String> = store.accounts().await?.into_iter().map(|account| account.name).collect();
+        ensure!(
+            exists || self.new || names.is_empty(),
+            "there is no account named {}, only {}; to make one, give `--new`",
+            self.name,
+            listing(names, 20)
+        );
         let secret = store.invite(&self.name, Role::Administrator).await?;
         store.close().await;
-        println!("This link sets a new password for {}, as an administrator. It works once:\n", self.name);
+        if exists {
+            println!("This link sets a new password for {}, as an administrator. It works once:\n", self.name);
+        } else {
+            println!("This link makes a new administrator's account, named {}. It works once:\n", self.name);
+        }
         println!("  {}/invitations/{secret}\n", self.public_url);
         Ok(ExitCode::SUCCESS)
     }

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use thunkscope_analysis::compare::{Comparison, ComparisonReport, Limits};
 
 use super::{SizeLimit, write_output};
-use crate::render::{changes, markdown, terminal};
+use crate::render::{changes, json, markdown, terminal};
 
 #[derive(Args)]
 pub struct Diff {
@@ -34,11 +34,14 @@ pub struct LimitFlags {
     /// Exit 1 if the peak live heap grew by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage, allow_negative_numbers = true)]
     max_peak_growth: Option<f64>,
+    /// Check the limits even if the program's arguments differ between the runs
+    #[arg(long)]
+    ignore_arguments: bool,
 }
 
 impl From<LimitFlags> for Limits {
-    fn from(LimitFlags { max_alloc_growth, max_peak_growth }: LimitFlags) -> Self {
-        Self { max_alloc_growth, max_peak_growth }
+    fn from(LimitFlags { max_alloc_growth, max_peak_growth, ignore_arguments }: LimitFlags) -> Self {
+        Self { max_alloc_growth, max_peak_growth, ignore_arguments }
     }
 }
 
@@ -68,7 +71,7 @@ impl Diff {
         write_output(self.output.as_ref(), |out| match self.format {
             Format::Text => terminal::write(&changes::of_comparison(comparison, &verdicts), out),
             Format::Markdown => markdown::write(&changes::of_comparison(comparison, &verdicts), out),
-            Format::Json => super::write_json(&ComparisonReport::of(comparison, &verdicts), out),
+            Format::Json => json::write(&ComparisonReport::of(comparison, &verdicts), out),
         })?;
         Ok(ExitCode::from(u8::from(verdicts.iter().any(|verdict| verdict.exceeded))))
     }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod client;
 mod diff;
 mod export;
 mod open;
@@ -20,6 +21,7 @@ use thunkscope_analysis::Run;
 use thunkscope_formats::Problem;
 
 use crate::intake::{self, Budget};
+use crate::library::{EXAMINE_COMMAND, examine};
 use crate::render::terminal::printable;
 
 /// Shows where a Haskell program allocates, why, and what to change.
@@ -52,6 +54,9 @@ enum Command {
     Restore(admin::Restore),
     /// Print a link that lets a locked-out administrator back in
     Recover(admin::Recover),
+    /// What a server starts to analyse a run within its limits
+    #[command(name = EXAMINE_COMMAND, hide = true)]
+    Examine,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -74,7 +79,7 @@ impl SizeLimit {
     /// Reads a run, and tells on standard error what is wrong with its files.
     fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
         let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
-        refused.iter().for_each(|file| warn(&format!("{}: {}", file.path, file.remark)));
+        refused.iter().for_each(|remark| warn(&remark.to_string()));
         run.files.iter().for_each(|file| warn_of_problems(&file.name, &file.problems));
         // The process is about to end, and freeing a large run piece by piece takes a while.
         Ok(Box::leak(Box::new(run)))
@@ -111,11 +116,12 @@ fn write_output(file: Option<&PathBuf>, write: impl FnOnce(&mut dyn Write) -> io
     }
 }
 
-fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
-    // The serialiser writes a few bytes at a time, which is slow through `dyn`.
-    let mut out = io::BufWriter::with_capacity(64 << 10, out);
-    serde_json::to_writer(&mut out, value)?;
-    writeln!(out).and_then(|()| out.flush())
+/// Runs a server. Work that no visitor waits for any more does not hold up its end.
+fn run_server(server: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(server);
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
 }
 
 pub fn run() -> ExitCode {
@@ -130,6 +136,7 @@ pub fn run() -> ExitCode {
         Command::Backup(backup) => backup.run(),
         Command::Restore(restore) => restore.run(),
         Command::Recover(recover) => recover.run(),
+        Command::Examine => examine().map(|()| ExitCode::SUCCESS).map_err(Into::into),
     };
     outcome.unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(warn);

@@ -7,7 +7,6 @@ use clap::Args;
 use tokio::net::TcpListener;
 
 use super::{Inputs, warn};
-
 use crate::library::{Library, Limits};
 use crate::store::{Location, NewRun, ProjectName};
 use crate::web::{self, App, Keys, Urls};
@@ -26,16 +25,18 @@ impl Open {
         Self { no_browser: false, inputs }
     }
 
-    #[tokio::main]
-    pub async fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        super::run_server(self.serve())
+    }
+
+    async fn serve(self) -> anyhow::Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("thunkscope-").tempdir()?;
         let limits = Limits::for_command(self.inputs.limit.max_run_size.as_u64());
         let library = Library::new(Location::embedded(folder.path().join("data")).open().await?, limits);
         let paths = self.inputs.paths;
-        let title = title_of(&paths);
-        let staged = library.stage(move |stage| stage.add_paths(&paths)).await?;
-        staged.remarks.iter().for_each(|file| warn(&format!("{}: {}", file.path, file.remark)));
-        let record = library.create_run(NewRun::titled(ProjectName::new("local")?, &title), staged).await?;
+        let run = NewRun::titled(ProjectName::new("local")?, &title_of(&paths));
+        let record = library.create_own_run(run, move |stage| stage.add_paths(&paths)).await?;
+        library.store.remarks(&record.id).await?.iter().for_each(|remark| warn(&remark.to_string()));
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let app = App::new(library, Urls::new(listener.local_addr()?, None), Keys::new(None, None, None));

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use clap::Args;
+use thunkscope_formats::Ending;
 
 use super::open::Open;
 use super::upload::Destination;
@@ -40,6 +41,9 @@ pub struct Record {
     /// What the program reads on standard input, each time that it runs
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
+    /// The exit status with which the program has done its work
+    #[arg(long, value_name = "STATUS", default_value_t = 0)]
+    expect_status: i32,
     /// The time between heap samples [default: for about a hundred of them]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     interval: Option<Duration>,
@@ -67,7 +71,7 @@ pub struct Record {
     destination: Destination,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration =
         text.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds, such as 30 or 0.5")
@@ -80,20 +84,30 @@ impl Record {
         let is_empty = folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
         ensure!(is_empty, "{} is not empty; give another folder with `--output`", folder.display());
         self.upload.then(|| self.destination.target()).transpose()?;
-        self.record_into(&folder)?;
+        let ending = self.record_into(&folder)?;
         warn(&format!("the run is in {}", folder.display()));
+        if let Ending::Failed(status) = ending {
+            bail!(
+                "the program {ending}, and the run is marked so. If that is as meant, give `--expect-status {status}`"
+            );
+        }
+        ensure!(ending.is_whole() || ending == Ending::Interrupted, "the program {ending}, and the run is marked so");
 
         let inputs = Inputs { paths: vec![folder], limit: self.limit };
-        if self.upload {
+        if self.upload && ending.is_whole() {
             return self.destination.send(&inputs);
         }
         let report = document::of_run(inputs.read()?);
         write_output(None, |out| terminal::write(&report, out))?;
-        if self.no_open || !std::io::stdout().is_terminal() { Ok(ExitCode::SUCCESS) } else { Open::of(inputs).run() }
+        if !self.no_open && std::io::stdout().is_terminal() {
+            Open::of(inputs).run()?;
+        }
+        ensure!(ending.is_whole(), "the program {ending}, and the run is marked so");
+        Ok(ExitCode::SUCCESS)
     }
 
     #[tokio::main(flavor = "current_thread")]
-    async fn record_into(&self, folder: &std::path::Path) -> anyhow::Result<()> {
+    async fn record_into(&self, folder: &std::path::Path) -> anyhow::Result<Ending> {
         let recipe = Recipe {
             target: self.target.clone(),
             ghc: self.ghc.clone(),
@@ -103,8 +117,9 @@ impl Record {
         };
         let program = recipe.build()?;
         std::fs::create_dir_all(folder)?;
-        program.gather(folder)?;
-        let execution = Execution {
+        let mut execution = Execution {
+            recording: program.gather(folder)?,
+            expected_status: self.expect_status,
             program: &program,
             arguments: &self.arguments,
             input: self.stdin.as_deref(),

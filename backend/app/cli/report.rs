@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::{Inputs, write_json, write_output};
-use crate::render::{document, html, markdown, terminal};
+use super::{Inputs, write_output};
+use crate::render::{document, html, json, markdown, terminal};
 
 #[derive(Args)]
 pub struct Report {
@@ -32,7 +32,7 @@ impl Report {
         let run = self.inputs.read()?;
         write_output(self.output.as_ref(), |out| match self.format {
             Format::Text => terminal::write(&document::of_run(run), out),
-            Format::Json => write_json(&thunkscope_analysis::Report::of(run), out),
+            Format::Json => json::write(&thunkscope_analysis::Report::of(run), out),
             Format::Markdown => markdown::write(&document::of_run(run), out),
             Format::Html => {
                 let mut blocks = document::of_run(run);

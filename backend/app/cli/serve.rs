@@ -39,9 +39,8 @@ pub struct Serve {
     /// Delete runs that are older than this, unless they are pinned [default: keep all]
     #[arg(long, value_name = "DAYS", env = "THUNKSCOPE_KEEP_DAYS", value_parser = clap::value_parser!(u32).range(1..))]
     keep_days: Option<u32>,
-    /// How much memory the server may take; the runs used longest ago are dropped from it first
-    #[arg(long, value_name = "SIZE", env = "THUNKSCOPE_MAX_MEMORY", default_value = "1 GiB")]
-    max_memory: ByteSize,
+    #[command(flatten)]
+    memory: MemoryLimit,
     /// How many uploads are taken in at once
     #[arg(long, value_name = "COUNT", env = "THUNKSCOPE_MAX_UPLOADS", default_value_t = 16)]
     max_uploads: u16,
@@ -62,6 +61,13 @@ pub struct Serve {
     oidc_role: Option<Role>,
 }
 
+#[derive(Args)]
+pub struct MemoryLimit {
+    /// How much memory the server may take; one run may take three quarters of it
+    #[arg(long, value_name = "SIZE", env = "THUNKSCOPE_MAX_MEMORY", default_value = "1 GiB")]
+    pub max_memory: ByteSize,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum LogFormat {
     Text,
@@ -69,15 +75,18 @@ enum LogFormat {
 }
 
 impl Serve {
-    #[tokio::main]
-    pub async fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        super::run_server(self.serve())
+    }
+
+    async fn serve(self) -> anyhow::Result<ExitCode> {
         self.start_logging()?;
         let listener =
             TcpListener::bind(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
         let (keys, urls) = (self.keys()?, Urls::new(listener.local_addr()?, self.public_url));
         let limits = Limits {
             run_bytes: self.limit.max_run_size.as_u64(),
-            memory_bytes: self.max_memory.as_u64(),
+            memory_bytes: self.memory.max_memory.as_u64(),
             concurrent_uploads: self.max_uploads.into(),
         };
         let library = Library::new(self.location.open().await?, limits);
@@ -117,6 +126,10 @@ impl Serve {
 }
 
 async fn keep_tidy(library: Library, keep_days: Option<u32>) {
+    let store = library.store.clone();
+    if !matches!(tokio::task::spawn_blocking(move || store.hold_reserve()).await, Ok(Ok(()))) {
+        tracing::warn!("the disk is full, so uploads are refused until runs are deleted");
+    }
     loop {
         if let Err(error) = library.tidy(keep_days).await {
             tracing::warn!(%error, "cannot tidy the store");

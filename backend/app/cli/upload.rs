@@ -4,26 +4,32 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use backon::{ExponentialBuilder, Retryable};
 use clap::Args;
 use futures_util::{TryFutureExt, TryStreamExt};
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 use reqwest::multipart::{Form, Part};
-use reqwest::{Body, Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Body, Client, RequestBuilder, StatusCode};
 use serde::Deserialize;
 use thunkscope_analysis::compare::Limits;
+use thunkscope_analysis::format::{bytes, plural};
 use tokio_util::io::ReaderStream;
 
+use super::client::{Answer, Failure, Watchdog};
 use super::diff::{Format, LimitFlags};
 use super::{Inputs, revision, warn, write_output};
-use crate::intake::{Budget, Stage, StagedFile};
+use crate::intake::{SpoolFile, Stage, Staged};
+use crate::render::terminal::printable;
 use crate::secret;
-use crate::store::ProjectName;
+use crate::store::{self, ProjectName};
 use crate::web::PublicUrl;
 
 #[derive(Args)]
 #[command(after_help = "The token comes from THUNKSCOPE_TOKEN.")]
 pub struct Upload {
+    /// List what would be sent, and send nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
@@ -47,6 +53,9 @@ pub struct Destination {
     /// [default: from CI's environment, or from git]
     #[arg(long)]
     commit: Option<String>,
+    /// The run is of a pull or merge request, and so is never a baseline [default: from CI's environment]
+    #[arg(long)]
+    pull_request: bool,
     /// Only runs with the same labels are compared; may be repeated
     #[arg(long)]
     label: Vec<String>,
@@ -58,6 +67,9 @@ pub struct Destination {
     /// The form of the comparison with the baseline
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// How long the server may be silent [default: a minute, and more for a large run]
+    #[arg(long, value_name = "SECONDS", value_parser = super::record::seconds)]
+    timeout: Option<Duration>,
 }
 
 #[derive(Deserialize)]
@@ -65,24 +77,47 @@ struct Accepted {
     id: String,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error("the server cannot be reached")]
-    Network(#[from] reqwest::Error),
-    #[error("the server answered {}: {}", .0.as_u16(), .1)]
-    Refused(StatusCode, String),
-}
-
-impl Failure {
-    fn may_pass(&self) -> bool {
-        !matches!(self, Self::Refused(status, _) if !matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504))
-    }
-}
-
 impl Upload {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        self.destination.send(&self.inputs)
+        if !self.dry_run {
+            return self.destination.send(&self.inputs);
+        }
+        let staged = prepare(&self.inputs)?.staged;
+        write_output(None, |out| {
+            writeln!(out, "Would send {}:", amount(&staged))?;
+            listing(&staged).try_for_each(|line| writeln!(out, "{}", printable(&line)))
+        })?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Files are read here first, so that nothing leaves the machine that is not about the run.
+fn prepare(inputs: &Inputs) -> anyhow::Result<store::Upload> {
+    let spool = SpoolFile::new_in(&std::env::temp_dir())?;
+    let mut stage = Stage::new(inputs.limit.max_run_size.as_u64(), spool.path());
+    stage.add_paths(&inputs.paths)?;
+    let (staged, files) = stage.finish(false)?;
+    staged.remarks.iter().for_each(|remark| warn(&remark.to_string()));
+    files.iter().for_each(|file| super::warn_of_problems(&file.name, &file.problems));
+    if staged.unreferred_sources > 0 {
+        warn(&format!("left out {} that nothing in the run refers to", plural(staged.unreferred_sources, "source")));
+    }
+    Ok(store::Upload { staged, spool })
+}
+
+fn amount(staged: &Staged) -> String {
+    format!("{}, {}", plural(staged.files.len(), "file"), bytes(staged.files.iter().map(|file| file.bytes).sum()))
+}
+
+fn listing(staged: &Staged) -> impl Iterator<Item = String> {
+    let files = staged.files.iter().sorted_by_key(|file| &file.path);
+    files.map(|file| format!("{:>9}  {}", bytes(file.bytes), file.path))
+}
+
+/// The server has to analyse and store the run before it answers.
+fn default_patience(staged: &Staged) -> Duration {
+    let bytes: u64 = staged.files.iter().map(|file| file.bytes).sum();
+    Duration::from_secs(60 + bytes / 5_000_000 + staged.files.len() as u64 / 100)
 }
 
 impl Destination {
@@ -105,13 +140,7 @@ impl Destination {
     #[tokio::main]
     pub(super) async fn send(&self, inputs: &Inputs) -> anyhow::Result<ExitCode> {
         let (server, project, token) = self.target()?;
-        // Files are read here first, so that nothing unrelated and no eventlog's environment leaves the machine.
-        let mut stage = Stage::new(Budget::new(inputs.limit.max_run_size.as_u64()), std::env::temp_dir());
-        stage.add_paths(&inputs.paths)?;
-        let staged = stage.finish()?;
-        staged.remarks.iter().for_each(|file| warn(&format!("{}: {}", file.path, file.remark)));
-        staged.read.into_iter().for_each(|file| super::warn_of_problems(&file.name, &file.problems));
-
+        let upload = prepare(inputs)?;
         let client = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(30))
@@ -121,36 +150,43 @@ impl Destination {
             ("branch", self.branch.clone().or_else(revision::branch).unwrap_or_default()),
             ("commit", self.commit.clone().or_else(revision::commit).unwrap_or_default()),
             ("labels", self.label.join(",")),
+            ("pull_request", (self.pull_request || revision::is_pull_request()).to_string()),
         ];
-        let size = staged.files.iter().map(|file| file.compressed.size).sum();
+        let size = upload.staged.files.iter().map(|file| file.compressed.size).sum();
         let style = ProgressStyle::with_template("Sending {bytes} of {total_bytes} {wide_bar} {eta}")?;
-        let (progress, key) = (ProgressBar::new(size).with_style(style), secret::random::<16>());
-        let (_, accepted) = patiently(|| {
+        let progress = ProgressBar::new(size).with_style(style);
+        let watchdog = Watchdog::new(self.timeout.unwrap_or_else(|| default_patience(&upload.staged)));
+        let key = secret::random::<16>();
+        let request = || {
             progress.reset();
             let request = client.post(format!("{server}/api/v1/projects/{}/runs", project.as_str())).query(&details);
-            request.bearer_auth(&token).header("idempotency-key", &key).multipart(form(&staged.files, &progress))
-        })
-        .await?;
+            request.bearer_auth(&token).header("idempotency-key", &key).multipart(form(&upload, &progress, &watchdog))
+        };
+        let answer = watchdog.send_with_retries(request).await;
         progress.finish_and_clear();
-        let Accepted { id } = serde_json::from_slice(&accepted).context("the answer is not thunkscope's")?;
+        let Accepted { id } = serde_json::from_slice(&answer?.body).context("the answer is not thunkscope's")?;
+        warn(&format!("sent {}:", amount(&upload.staged)));
+        listing(&upload.staged).for_each(|line| warn(&line));
+
         let link = format!("{server}/runs/{id}");
         if matches!(self.format, Format::Json) {
             warn(&link)
         } else {
             write_output(None, |out| writeln!(out, "{link}\n"))?
         }
-        self.compare(|| client.get(format!("{server}/api/v1/runs/{id}/compare")).bearer_auth(&token)).await
+        self.compare(&watchdog, || client.get(format!("{server}/api/v1/runs/{id}/compare")).bearer_auth(&token)).await
     }
 
-    async fn compare(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<ExitCode> {
+    async fn compare(&self, watchdog: &Watchdog, request: impl Fn() -> RequestBuilder) -> anyhow::Result<ExitCode> {
         let limits = Limits::from(self.limits);
         let format = ["text", "markdown", "json"][self.format as usize];
-        match patiently(|| request().query(&limits).query(&[("format", format)])).await {
-            Ok((is_exceeded, comparison)) => {
-                write_output(None, |out| out.write_all(&comparison)).map(|()| ExitCode::from(u8::from(is_exceeded)))
+        match watchdog.send_with_retries(|| request().query(&limits).query(&[("format", format)])).await {
+            Ok(Answer { is_limit_exceeded, body }) => {
+                write_output(None, |out| out.write_all(&body))?;
+                Ok(ExitCode::from(u8::from(is_limit_exceeded)))
             }
             Err(Failure::Refused(StatusCode::NOT_FOUND, cause)) => {
-                if (limits.max_alloc_growth.is_some() || limits.max_peak_growth.is_some()) && !self.allow_no_baseline {
+                if limits.is_any_set() && !self.allow_no_baseline {
                     bail!("the limits cannot be checked. {cause} For a first run, give `--allow-no-baseline`");
                 }
                 warn(&cause);
@@ -162,33 +198,19 @@ impl Destination {
 }
 
 /// Each file is opened only when its turn comes, since a run can have more than may be open at once.
-fn form(files: &[StagedFile], progress: &ProgressBar) -> Form {
-    files.iter().fold(Form::new(), |form, file| {
-        let (opening, progress) = (file.compressed.clone().open(), progress.clone());
+fn form(upload: &store::Upload, progress: &ProgressBar, watchdog: &Watchdog) -> Form {
+    let mut form = Form::new();
+    for file in &upload.staged.files {
+        let opening = upload.spool.clone().open(file.compressed);
         let chunks = opening.map_ok(|file| ReaderStream::with_capacity(file, 256 << 10)).try_flatten_stream();
-        let body = Body::wrap_stream(chunks.inspect_ok(move |chunk| progress.inc(chunk.len() as u64)));
-        form.part("file", Part::stream_with_length(body, file.compressed.size).file_name(format!("{}.zst", file.path)))
-    })
-}
-
-/// Tries for about half a minute. Returns whether a limit was exceeded, and the body.
-async fn patiently(request: impl Fn() -> RequestBuilder) -> Result<(bool, Vec<u8>), Failure> {
-    let attempt = async || answer(request().send().await?).await;
-    let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(6);
-    let tell =
-        |failure: &Failure, pause: Duration| warn(&format!("{failure}; trying again in {:.1} s", pause.as_secs_f64()));
-    attempt.retry(pauses).when(Failure::may_pass).notify(tell).await
-}
-
-async fn answer(response: Response) -> Result<(bool, Vec<u8>), Failure> {
-    let (status, is_exceeded) =
-        (response.status(), response.headers().get("thunkscope-limits").is_some_and(|value| value == "exceeded"));
-    let body = response.bytes().await?;
-    if status.is_success() {
-        return Ok((is_exceeded, body.into()));
+        let progress = progress.clone();
+        let watchdog = watchdog.clone();
+        let body = Body::wrap_stream(chunks.inspect_ok(move |chunk| {
+            progress.inc(chunk.len() as u64);
+            watchdog.note_progress();
+        }));
+        let part = Part::stream_with_length(body, file.compressed.size).file_name(format!("{}.zst", file.path));
+        form = form.part("file", part);
     }
-    let message = serde_json::from_slice::<serde_json::Value>(&body)
-        .ok()
-        .and_then(|body| Some(body["error"].as_str()?.to_owned()));
-    Err(Failure::Refused(status, message.unwrap_or_else(|| status.canonical_reason().unwrap_or_default().to_owned())))
+    form
 }

@@ -74,11 +74,11 @@ pub fn speedscope(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             unit,
             start_value: 0,
             end_value: total,
-            samples: stacks.weighted().map(|(node, _)| stacks.frames_of(node)).collect(),
+            samples: Samples(stacks),
             weights,
         }],
     };
-    Ok(serde_json::to_writer(out, &document)?)
+    crate::render::json::write(&document, out)
 }
 
 #[derive(serde::Serialize)]
@@ -99,6 +99,15 @@ struct Sampled<'a> {
     unit: &'static str,
     start_value: u64,
     end_value: u64,
-    samples: Vec<Vec<FrameId>>,
+    samples: Samples<'a>,
     weights: Vec<u64>,
+}
+
+/// Each is written whole, so those of a deep tree together would not fit in memory.
+struct Samples<'a>(&'a Stacks<'a>);
+
+impl serde::Serialize for Samples<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.weighted().map(|(node, _)| self.0.frames_of(node)))
+    }
 }

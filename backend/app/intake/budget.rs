@@ -1,13 +1,12 @@
 //! The limits on one run.
 
-use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::IntakeError;
 
-/// What one run may still take up. Archives count by what they unpack to.
+/// What one run may still take up. Only files that are of use count, by what they unpack to.
 pub struct Budget {
-    max_bytes: u64,
+    pub max_bytes: u64,
     bytes: AtomicU64,
     files: AtomicU64,
 }
@@ -38,29 +37,5 @@ impl Budget {
     pub fn expect(&self, bytes: u64) -> Result<(), IntakeError> {
         let left = self.bytes_left();
         if bytes > left { self.spend(left + 1, 0) } else { Ok(()) }
-    }
-
-    /// Spends what is read. `size` is the least that `reader` holds.
-    pub fn metered<R: Read>(&self, reader: R, size: u64) -> impl Read {
-        Metered { reader, budget: self, size, read: 0 }
-    }
-}
-
-struct Metered<'a, R> {
-    reader: R,
-    budget: &'a Budget,
-    size: u64,
-    read: u64,
-}
-
-impl<R: Read> Read for Metered<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        /// An unrelated file is put down before this, and may be of any size.
-        const GLANCE: u64 = 1 << 20;
-        let count = self.reader.read(buffer)?;
-        self.read += count as u64;
-        let to_come = if self.read > GLANCE { self.size.saturating_sub(self.read) } else { 0 };
-        self.budget.spend(count as u64, 0).and_then(|()| self.budget.expect(to_come)).map_err(io::Error::other)?;
-        Ok(count)
     }
 }

@@ -2,17 +2,27 @@
 
 mod budget;
 mod compression;
-mod paths;
+mod names;
+mod read;
+mod sources;
 mod spool;
 mod stage;
 mod unpack;
+mod walk;
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
 
 pub use self::budget::Budget;
-pub use self::paths::read_paths;
-pub use self::stage::{Stage, Staged, StagedFile};
+pub use self::names::FileNames;
+pub use self::read::read_paths;
+pub use self::sources::sources_referred_to;
+pub use self::spool::SpoolFile;
+pub use self::stage::{HeldFile, Stage, Staged};
 
 /// Why nothing more is taken in.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum IntakeError {
     #[error("the run is larger than the limit of {} after decompression (`--max-run-size`)", bytesize::ByteSize(*.0))]
     TooLarge(u64),
@@ -22,22 +32,58 @@ pub enum IntakeError {
     Unreadable(String),
     #[error("the upload broke off: {0}")]
     BrokeOff(String),
+    #[error("the files could not be stored, since the disk is full")]
+    DiskFull,
     #[error("the files could not be stored: {0}")]
-    Disk(#[from] std::io::Error),
+    Disk(String),
+}
+
+impl From<io::Error> for IntakeError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull,
+            _ => Self::Disk(error.to_string()),
+        }
+    }
 }
 
 /// A file that was not kept, or not as it was.
-#[derive(Debug, Clone, serde::Serialize, sqlx::FromRow, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, sqlx::FromRow, utoipa::ToSchema)]
 pub struct Remark {
     pub path: String,
     pub remark: String,
 }
 
-fn nothing_readable(refused: &[Remark]) -> IntakeError {
-    let causes: Vec<String> = refused.iter().take(10).map(|file| format!("{}: {}", file.path, file.remark)).collect();
-    IntakeError::Unreadable(if causes.is_empty() {
-        "found no profile, dump or Haskell source".to_owned()
-    } else {
-        causes.join("\n")
-    })
+impl Remark {
+    fn new(path: &str, remark: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), remark: remark.into() }
+    }
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}: {}", self.path, self.remark)
+    }
+}
+
+/// `unreferred` counts the sources that were found and left out.
+fn nothing_readable(refused: &[Remark], unreferred: usize) -> IntakeError {
+    let mut causes: Vec<String> = refused.iter().take(10).map(Remark::to_string).collect();
+    if unreferred > 0 {
+        causes.push(
+            "found only sources that no profile or dump refers to; to have one taken all the same, name it outright"
+                .to_owned(),
+        );
+    } else if causes.is_empty() {
+        causes.push("found no profile, dump or Haskell source".to_owned());
+    }
+    IntakeError::Unreadable(causes.join("\n"))
+}
+
+/// For a file that was named outright, and gave nothing.
+fn useless(name: &str, refused: &[Remark]) -> IntakeError {
+    if refused.is_empty() {
+        return IntakeError::Unreadable(format!("{name}: it holds no profile, dump or Haskell source"));
+    }
+    nothing_readable(refused, 0)
 }

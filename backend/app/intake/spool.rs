@@ -2,55 +2,79 @@
 //! thousands, and making a file and a compressor for each would take longer than reading them.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncSeekExt};
 use zstd::zstd_safe::{CCtx, CParameter};
 
-pub struct Spool {
-    file: File,
-    path: Arc<TempPath>,
+/// The temporary file, which is deleted with the last copy of this.
+#[derive(Clone)]
+pub struct SpoolFile(Arc<TempPath>);
+
+/// Where one zstd frame lies in it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Spooled {
+    start: u64,
+    pub size: u64,
+}
+
+impl SpoolFile {
+    pub fn new_in(folder: &Path) -> io::Result<Self> {
+        Ok(Self(Arc::new(NamedTempFile::new_in(folder)?.into_temp_path())))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub async fn open(self, frame: Spooled) -> io::Result<impl AsyncRead + Unpin> {
+        let mut file = tokio::fs::File::open(self.path()).await?;
+        file.seek(SeekFrom::Start(frame.start)).await?;
+        Ok(file.take(frame.size))
+    }
+}
+
+pub struct SpoolWriter {
+    path: PathBuf,
+    /// Opened for the first file, since a run that is only read has none.
+    file: Option<File>,
     context: CCtx<'static>,
     /// Where the last file that was kept ends.
     end: u64,
 }
 
-impl Spool {
-    pub fn new_in(folder: &Path) -> io::Result<Self> {
-        let (file, path) = NamedTempFile::new_in(folder)?.into_parts();
-        Ok(Self { file, path: Arc::new(path), context: CCtx::create(), end: 0 })
+impl SpoolWriter {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), file: None, context: CCtx::create(), end: 0 }
     }
 
     /// Starts a file, in the place of any that was started and not kept.
     pub fn start(&mut self) -> io::Result<zstd::Encoder<'_, &File>> {
-        self.file.seek(SeekFrom::Start(self.end))?;
-        let mut compressor = zstd::Encoder::with_context(&self.file, &mut self.context);
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => File::options().write(true).open(&self.path)?,
+        };
+        let mut file = &*self.file.insert(file);
+        file.seek(SeekFrom::Start(self.end))?;
+        let mut compressor = zstd::Encoder::with_context(file, &mut self.context);
         compressor.set_parameter(CParameter::CompressionLevel(1))?;
         Ok(compressor)
     }
 
-    /// Keeps the file whose compressor has just finished.
-    pub fn keep(&mut self) -> io::Result<Spooled> {
-        let start = std::mem::replace(&mut self.end, self.file.stream_position()?);
-        Ok(Spooled { path: Arc::clone(&self.path), start, size: self.end - start })
+    /// Keeps the file that was started last, whose compressor has finished at `end`.
+    pub fn keep(&mut self, end: u64) -> Spooled {
+        let start = std::mem::replace(&mut self.end, end);
+        Spooled { start, size: end - start }
     }
-}
 
-/// One zstd frame of a spool, which is deleted with the last of these.
-#[derive(Clone)]
-pub struct Spooled {
-    path: Arc<TempPath>,
-    start: u64,
-    pub size: u64,
-}
-
-impl Spooled {
-    pub async fn open(self) -> io::Result<impl AsyncRead + Unpin> {
-        let mut file = tokio::fs::File::open(&*self.path).await?;
-        file.seek(SeekFrom::Start(self.start)).await?;
-        Ok(file.take(self.size))
+    /// The content of a file that was kept.
+    pub fn reread(&self, frame: Spooled) -> io::Result<impl Read + use<>> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(frame.start))?;
+        zstd::Decoder::new(file.take(frame.size))
     }
 }

@@ -44,24 +44,27 @@ impl Cache {
         self.slots().iter().filter(|(_, slot)| slot.initialized()).count()
     }
 
-    /// Never returns.
-    pub fn hold_within(&self, bytes: u64) {
+    /// Never returns. `elsewhere` tells what the server's other processes take.
+    pub fn hold_within(&self, bytes: u64, elsewhere: impl Fn() -> u64) {
         // A parse goes on growing between two looks, and while a run is being freed.
-        let (too_much, enough) = (bytes / 5 * 4, bytes / 4 * 3);
+        let too_much = bytes / 5 * 4;
+        let enough = bytes / 4 * 3;
         memory::keep_little_in_reserve();
         loop {
             std::thread::sleep(Duration::from_millis(20));
-            if memory::resident_bytes() > too_much {
-                while self.drop_oldest() && memory::resident_bytes() > enough {}
+            let examiners = elsewhere();
+            // Without the latest run, each click on it would parse it again.
+            let spares_latest = examiners < bytes / 8;
+            if memory::resident_bytes() + examiners > too_much {
+                while self.drop_oldest(spares_latest) && memory::resident_bytes() + examiners > enough {}
             }
         }
     }
 
-    /// Drops an eighth of the runs that nobody is using, and returns whether there were any. The
-    /// latest always stays, or each click on a run larger than the limit would parse it again.
-    fn drop_oldest(&self) -> bool {
+    /// Drops an eighth of the runs that nobody is using, and returns whether there were any.
+    fn drop_oldest(&self, spares_latest: bool) -> bool {
         let mut slots = self.slots();
-        let idle = slots.iter().skip(1).rev().filter(|(_, slot)| Arc::strong_count(slot) == 1);
+        let idle = slots.iter().skip(usize::from(spares_latest)).rev().filter(|(_, slot)| Arc::strong_count(slot) == 1);
         let keys: Vec<_> = idle.take(slots.len().div_ceil(8)).map(|(key, _)| key.clone()).collect();
         let dropped: Vec<Slot> = keys.iter().filter_map(|key| slots.pop(key)).collect();
         drop((slots, dropped));

@@ -1,39 +1,51 @@
-//! Stored runs, parsed on demand and cached within a memory budget.
+//! Stored runs, examined once, parsed on demand, and cached within a memory budget.
 
 mod cache;
+mod examiner;
 mod memory;
+mod places;
+mod stored;
+mod summaries;
 
+use std::io;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use thunkscope_analysis::{Run, read_file};
+use thunkscope_analysis::Run;
+use thunkscope_analysis::format::listing;
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 
 use self::cache::{Cache, Slot};
+pub use self::examiner::{COMMAND as EXAMINE_COMMAND, Examiner, Failure, examine};
+use self::examiner::{Examined, Examiners, Task};
 pub use self::memory::resident_bytes;
-use crate::intake::{Budget, IntakeError, Stage, Staged};
-use crate::store::{DAY, NewRun, RunRecord, Store, StoreError, StoredFile, Summary, now};
+pub use self::places::Place;
+use self::places::Places;
+use self::stored::read_stored;
+use self::summaries::Analysers;
+use crate::intake::{IntakeError, SpoolFile, Stage};
+use crate::store::{DAY, NewRun, RunRecord, Store, StoreError, StoredFile, Summary, Upload, now};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub run_bytes: u64,
-    /// For the whole process.
+    /// For the server and its examiners together.
     pub memory_bytes: u64,
     pub concurrent_uploads: usize,
 }
 
 impl Limits {
-    /// For a command that works on a store by itself.
+    /// For a command that works by itself, on files that its user chose.
     pub fn for_command(run_bytes: u64) -> Self {
-        Self { run_bytes, memory_bytes: 1 << 30, concurrent_uploads: 4 }
+        Self { run_bytes, memory_bytes: u64::MAX, concurrent_uploads: 4 }
     }
 
-    /// Parsing Core takes three times its size, and most of the memory is for what has been parsed.
-    fn parsing_kibibytes(self) -> u32 {
-        ((self.memory_bytes / 8) >> 10).clamp(8, 1 << 28) as u32
+    /// The most that one run may take. The rest is for the server itself and its answers.
+    fn run_memory_bytes(self) -> u64 {
+        (self.memory_bytes / 4 * 3).max(48 << 20)
     }
 }
 
@@ -43,24 +55,56 @@ pub enum LibraryError {
     Intake(#[from] IntakeError),
     #[error("the server is already taking in its limit of {0} uploads at once (`--max-uploads`); try again shortly")]
     Busy(usize),
+    #[error("the server is analysing other runs, and has no memory left for this one; try again shortly")]
+    ShortOfMemory,
+    #[error(transparent)]
+    Refused(#[from] Failure),
+    /// A run that is stored, with why it cannot be analysed.
+    #[error("{0}")]
+    Unanalysable(String),
     #[error("the run was deleted")]
     Gone,
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("the stored file {0} cannot be read: {1}")]
-    Damaged(String, String),
     #[error(transparent)]
     Panicked(#[from] tokio::task::JoinError),
+}
+
+impl From<io::Error> for LibraryError {
+    fn from(error: io::Error) -> Self {
+        Self::Store(error.into())
+    }
 }
 
 #[derive(Clone)]
 pub struct Library {
     pub store: Store,
     limits: Limits,
-    uploads: Arc<Semaphore>,
-    /// A permit for each kibibyte of the files that are being parsed.
+    places: Arc<Places>,
+    examiners: Arc<Examiners>,
+    /// A permit for each mebibyte that the runs which are being parsed will take.
     parsing: Arc<Semaphore>,
     cache: Arc<Cache>,
+    analysers: Arc<OnceCell<Analysers>>,
+}
+
+/// Files that are ready to be stored, with the summary of the run that they make.
+pub struct Incoming {
+    pub upload: Upload,
+    summary: Summary,
+}
+
+/// An upload that is being sent to its examiner.
+pub struct Intake {
+    pub examiner: Examiner,
+    spool: SpoolFile,
+}
+
+impl Intake {
+    pub async fn finish(self) -> Result<Incoming, LibraryError> {
+        let Examined { staged, summary } = self.examiner.finish().await?;
+        Ok(Incoming { upload: Upload { staged, spool: self.spool }, summary })
+    }
 }
 
 /// A parsed run, which stays in the cache while this is held.
@@ -75,62 +119,98 @@ impl Deref for Loaded {
     }
 }
 
+fn mebibytes(bytes: u64) -> u32 {
+    (bytes >> 20).min(1 << 28) as u32
+}
+
 impl Library {
     pub fn new(store: Store, limits: Limits) -> Self {
-        let (uploads, parsing) =
-            (Semaphore::new(limits.concurrent_uploads), Semaphore::new(limits.parsing_kibibytes() as usize));
-        let cache = Arc::new(Cache::default());
-        let watched = Arc::clone(&cache);
-        std::thread::spawn(move || watched.hold_within(limits.memory_bytes));
-        Self { store, limits, uploads: uploads.into(), parsing: parsing.into(), cache }
+        let examiners = Arc::new(Examiners::new(limits.run_memory_bytes()));
+        let library = Self {
+            store,
+            limits,
+            places: Arc::new(Places::new(limits.concurrent_uploads)),
+            examiners,
+            parsing: Arc::new(Semaphore::new(mebibytes(limits.run_memory_bytes()) as usize)),
+            cache: Arc::default(),
+            analysers: Arc::default(),
+        };
+        let cache = Arc::clone(&library.cache);
+        let examiners = Arc::clone(&library.examiners);
+        std::thread::spawn(move || cache.hold_within(limits.memory_bytes, || examiners.memory_bytes()));
+        library
     }
 
-    /// Runs `fill` on a thread where it may block.
-    pub async fn stage(
+    /// `sender` is whoever may not have more than a fair share of the places.
+    pub fn place_for_upload(&self, sender: &str) -> Result<Place, LibraryError> {
+        self.places.take(sender).ok_or(LibraryError::Busy(self.places.count))
+    }
+
+    /// Starts on files from outside, for a run that has the `held` ones.
+    pub async fn intake(&self, held: &[StoredFile], replaces: bool) -> Result<Intake, LibraryError> {
+        let store = self.store.clone();
+        spawn_blocking(move || store.hold_reserve()).await??;
+        let spool = SpoolFile::new_in(&self.store.scratch)?;
+        let mut examiner = self.examiners.start(Task::TakeIn { replaces }, self.limits.run_bytes, spool.path()).await?;
+        examiner.hold(&self.store, held).await?;
+        Ok(Intake { examiner, spool })
+    }
+
+    /// Makes a run of files that whoever started this process chose, and so needs no examiner.
+    pub async fn create_own_run(
         &self,
+        new: NewRun,
         fill: impl FnOnce(&mut Stage) -> Result<(), IntakeError> + Send + 'static,
-    ) -> Result<Staged, LibraryError> {
-        self.stage_beside(&[], fill).await
-    }
-
-    /// The files that a run already has count against its limits.
-    pub async fn stage_beside(
-        &self,
-        held: &[StoredFile],
-        fill: impl FnOnce(&mut Stage) -> Result<(), IntakeError> + Send + 'static,
-    ) -> Result<Staged, LibraryError> {
-        let permit = Arc::clone(&self.uploads)
-            .try_acquire_owned()
-            .map_err(|_| LibraryError::Busy(self.limits.concurrent_uploads))?;
-        let budget = Budget::new(self.limits.run_bytes);
-        budget.spend(held.iter().map(|file| file.bytes as u64).sum(), held.len() as u64)?;
-        let mut stage = Stage::new(budget, self.store.scratch.clone());
-        let staged = spawn_blocking(move || {
-            let _permit = permit;
-            fill(&mut stage).and_then(|()| stage.finish())
-        });
-        Ok(staged.await??)
-    }
-
-    pub async fn create_run(&self, new: NewRun, staged: Staged) -> Result<RunRecord, LibraryError> {
-        let (record, is_new) = self.store.create_run(new, &staged).await?;
-        if !is_new {
-            return Ok(record);
-        }
-        // What was parsed on the way in is the run, unless files were renamed or dropped as repeats.
-        let stored = self.store.files(&record.id).await?;
-        if stored.iter().map(|file| &file.path).eq(staged.files.iter().map(|file| &file.path)) {
-            self.cache.slot(&record).get_or_try_init(|| spawn_blocking(|| Run::link(staged.read))).await?;
-        }
-        self.summarise(&record).await;
+    ) -> Result<RunRecord, LibraryError> {
+        let spool = SpoolFile::new_in(&self.store.scratch)?;
+        let mut stage = Stage::new(self.limits.run_bytes, spool.path());
+        let analyse = move || {
+            fill(&mut stage)?;
+            let (staged, files) = stage.finish(false)?;
+            let run = Run::link(files);
+            let summary = Summary::of(&run);
+            Ok::<_, IntakeError>((staged, run, summary))
+        };
+        let (staged, run, summary) = spawn_blocking(analyse).await??;
+        let (record, _) = self.store.create_run(new, &Upload { staged, spool }).await?;
+        self.save_summary(&record, Ok(&summary)).await;
+        self.cache.slot(&record).get_or_init(async || run).await;
         Ok(record)
     }
 
-    pub async fn add_files(&self, record: &RunRecord, staged: Staged) -> Result<(), LibraryError> {
-        if !self.store.add_files(&record.id, &staged).await? {
+    pub async fn create_run(&self, new: NewRun, incoming: Incoming) -> Result<RunRecord, LibraryError> {
+        let (record, is_new) = self.store.create_run(new, &incoming.upload).await?;
+        if is_new {
+            self.save_summary(&record, Ok(&incoming.summary)).await;
+            self.load_ahead(&record);
+        }
+        Ok(record)
+    }
+
+    /// Whoever uploads a run goes on to view or compare it.
+    fn load_ahead(&self, record: &RunRecord) {
+        let library = self.clone();
+        let record = record.clone();
+        tokio::spawn(async move { library.load(&record).await.map(drop) });
+    }
+
+    pub async fn add_files(&self, record: &RunRecord, incoming: Incoming, account: &str) -> Result<(), LibraryError> {
+        if !self.store.add_files(&record.id, &incoming.upload, account).await? {
             return Err(LibraryError::Gone);
         }
-        drop(staged);
+        self.forget(record).await;
+        let revised = self.store.run(&record.id).await?.ok_or(LibraryError::Gone)?;
+        // If someone else has changed the run meanwhile, the summary is not of what it now has.
+        if revised.revision == record.revision + 1 {
+            self.save_summary(&revised, Ok(&incoming.summary)).await;
+        } else {
+            self.summarise(&revised).await;
+        }
+        Ok(())
+    }
+
+    pub async fn remove_file(&self, record: &RunRecord, path: &str) -> Result<(), LibraryError> {
+        self.store.remove_file(&record.id, path).await?;
         self.forget(record).await;
         self.summarise(&self.store.run(&record.id).await?.ok_or(LibraryError::Gone)?).await;
         Ok(())
@@ -147,49 +227,62 @@ impl Library {
         let _ = spawn_blocking(|| drop(slot)).await;
     }
 
-    /// Requests that arrive while a run is being parsed wait for that one parse.
     pub async fn load(&self, record: &RunRecord) -> Result<Loaded, LibraryError> {
+        let run = self.cached_or_parsed(record).await?;
+        if run.has_lost_files() && self.has_mended_file(record, &run).await? {
+            self.forget(record).await;
+            return self.cached_or_parsed(record).await;
+        }
+        Ok(run)
+    }
+
+    /// Requests that arrive while a run is being parsed wait for that one parse.
+    async fn cached_or_parsed(&self, record: &RunRecord) -> Result<Loaded, LibraryError> {
         let slot = self.cache.slot(record);
-        if slot.initialized() {
-            return Ok(Loaded(slot));
+        if !slot.initialized() {
+            // On a task of its own, so that the parse outlives a visitor who gives up.
+            let library = self.clone();
+            let record = record.clone();
+            let filled = Arc::clone(&slot);
+            tokio::spawn(async move { filled.get_or_try_init(|| library.parse(&record)).await.map(drop) }).await??;
         }
-        // On a task of its own, so that the parse outlives a visitor who gives up.
-        let (library, id) = (self.clone(), record.id.clone());
-        tokio::spawn(async move {
-            slot.get_or_try_init(|| library.parse(&id)).await?;
-            Ok(Loaded(slot))
-        })
-        .await?
+        Ok(Loaded(slot))
     }
 
-    async fn parse(&self, id: &str) -> Result<Run, LibraryError> {
-        let (files, store, runtime) = (self.store.files(id).await?, self.store.clone(), Handle::current());
+    /// `restore` mends files from another process, and so does an upload of the same file for another run.
+    async fn has_mended_file(&self, record: &RunRecord, run: &Run) -> Result<bool, LibraryError> {
+        let mut lost = self.store.files(&record.id).await?;
+        lost.retain(|stored| run.lost_files().any(|name| name == stored.path));
+        let store = self.store.clone();
+        let runtime = Handle::current();
+        let is_sound = move |file: &StoredFile| store.verified(&file.hash, &runtime).is_ok_and(|found| found.is_ok());
+        Ok(spawn_blocking(move || lost.iter().any(is_sound)).await?)
+    }
+
+    async fn parse(&self, record: &RunRecord) -> Result<Run, LibraryError> {
+        let memory_bytes = self.examined(record).await?;
+        let files = self.store.files(&record.id).await?;
         // Large runs take turns, and leave room for small ones to pass.
-        let kibibytes = files.iter().map(|file| file.bytes as u64).sum::<u64>() >> 10;
-        let _turn =
-            self.parsing.acquire_many(kibibytes.min((self.limits.parsing_kibibytes() / 4 * 3).into()) as u32).await;
-        tracing::debug!(run = id, "parsing");
+        let most = self.limits.run_memory_bytes() / 8 * 7;
+        let _turn = self.parsing.acquire_many(mebibytes(memory_bytes.min(most))).await;
+        tracing::debug!(run = record.id, "parsing");
+        let store = self.store.clone();
+        let runtime = Handle::current();
         let read = move |file: &StoredFile| {
-            read_file(&file.path, store.reader(&file.hash, &runtime)?)
-                .map_err(|cause| LibraryError::Damaged(file.path.clone(), cause.to_string()))
+            let compressed = store.compressed(&file.hash, &runtime)?.map(|(_, reader)| reader);
+            Ok::<_, LibraryError>(read_stored(file, compressed)?)
         };
-        spawn_blocking(move || Ok(Run::link(files.par_iter().map(read).collect::<Result<_, LibraryError>>()?))).await?
-    }
-
-    /// The run is safe without its summary, which the next start would rebuild.
-    async fn summarise(&self, record: &RunRecord) {
-        let save = async {
-            let run = self.load(record).await?;
-            let summary = spawn_blocking(move || Summary::of(&run)).await?;
-            Ok::<_, LibraryError>(self.store.save_summary(record, &summary).await?)
-        };
-        if let Err(error) = save.await {
-            tracing::warn!(run = record.id, %error, "cannot summarise");
+        let run = spawn_blocking(move || files.par_iter().map(read).collect::<Result<_, _>>().map(Run::link)).await??;
+        if run.has_lost_files() {
+            let files = listing(run.lost_files().map(str::to_owned), 5);
+            tracing::error!(run = record.id, project = record.project, files, "stored files are missing or damaged");
         }
+        Ok(run)
     }
 
     /// What a server does from time to time. Runs are deleted only if `keep_days` is set.
-    pub async fn tidy(&self, keep_days: Option<u32>) -> Result<(), StoreError> {
+    pub async fn tidy(&self, keep_days: Option<u32>) -> Result<(), LibraryError> {
+        self.store.free_reserve_if_full();
         if let Some(days) = keep_days {
             for record in self.store.runs_before(now() - i64::from(days) * DAY).await? {
                 tracing::info!(run = record.id, project = record.project, "deleting an old run");
@@ -206,13 +299,6 @@ impl Library {
     }
 
     pub fn uploads_in_progress(&self) -> usize {
-        self.limits.concurrent_uploads - self.uploads.available_permits()
-    }
-
-    pub async fn rebuild_summaries(&self) -> Result<(), StoreError> {
-        for record in self.store.runs_without_summary().await? {
-            self.summarise(&record).await;
-        }
-        Ok(())
+        self.places.taken()
     }
 }

@@ -7,10 +7,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
+use thunkscope_formats::Recording;
 use walkdir::WalkDir;
 
 use super::flags::Version;
 use super::{announce, copy};
+use crate::intake::sources_referred_to;
 
 pub struct Recipe {
     /// A Haskell file, or else a cabal target.
@@ -30,8 +32,11 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn gather(&self, folder: &Path) -> anyhow::Result<()> {
-        self.files.iter().try_for_each(|(from, to)| copy(from, &folder.join(to)))
+    /// Copies its dumps and sources, and starts the description of the run.
+    pub fn gather(&self, folder: &Path) -> anyhow::Result<Recording> {
+        self.files.iter().try_for_each(|(from, to)| copy(from, &folder.join(to)))?;
+        let sources = self.files.iter().filter(|(_, to)| !is_dump(to));
+        Ok(Recording::new(sources.map(|(_, to)| to.to_string_lossy().replace('\\', "/")).collect()))
     }
 }
 
@@ -104,12 +109,14 @@ impl Recipe {
                 continue;
             };
             if unit.bin_file.as_ref().is_none_or(|own| *own == executable) {
-                let (package, dumps) = (Path::new(&unit.pkg_name), dist.join("build"));
-                files.extend(
-                    files_under(&dumps, is_dump)
-                        .map(|(dump, relative)| (dump, Path::new("dumps").join(package).join(relative))),
-                );
-                files.extend(files_under(root, is_source).map(|(source, relative)| (source, package.join(relative))));
+                let package = Path::new(&unit.pkg_name);
+                let (dumps, below_build): (Vec<_>, Vec<_>) = files_under(&dist.join("build"), is_dump).unzip();
+                for source in sources_referred_to(&dumps, root, |source| !is_of_another_run(root, source)) {
+                    let in_run = package.join(source.strip_prefix(root)?);
+                    files.push((source, in_run));
+                }
+                let in_run = below_build.iter().map(|dump| Path::new("dumps").join(package).join(dump));
+                files.extend(dumps.into_iter().zip(in_run));
             }
         }
         // A package at the project's root has the others inside it.
@@ -149,17 +156,20 @@ fn is_dump(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ["dump-simpl", "dump-stg", "dump-stg-final"].iter().any(|own| ending == *own))
 }
 
-/// Each with its path below `root`. Hidden folders, build folders and earlier runs are not entered.
+/// Whether a path below a package is in a hidden folder, a build folder or an earlier run.
+fn is_of_another_run(root: &Path, source: &Path) -> bool {
+    source.ancestors().skip(1).take_while(|&folder| folder != root).any(|folder| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with('.')
+            || name == "dist"
+            || name.starts_with("dist-")
+            || folder.join(super::execute::SUMMARY).exists()
+    })
+}
+
+/// Each with its path below `root`, which is a folder that the compiler wrote.
 fn files_under(root: &Path, is_wanted: fn(&Path) -> bool) -> impl Iterator<Item = (PathBuf, PathBuf)> {
-    let is_entered = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0
-            || !(name.starts_with('.')
-                || name == "dist"
-                || name.starts_with("dist-")
-                || entry.path().join(super::execute::SUMMARY).exists())
-    };
-    let files = WalkDir::new(root).into_iter().filter_entry(is_entered).flatten().map(walkdir::DirEntry::into_path);
+    let files = WalkDir::new(root).into_iter().flatten().map(walkdir::DirEntry::into_path);
     files
         .filter(move |path| is_wanted(path) && path.is_file())
         .filter_map(move |path| Some((path.clone(), path.strip_prefix(root).ok()?.to_owned())))

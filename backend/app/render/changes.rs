@@ -106,8 +106,9 @@ pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Vec<Block>
 fn verdict(verdict: &Verdict) -> Item {
     let outcome = if verdict.exceeded { "Exceeded" } else { "Kept" };
     let text = format!(
-        "{outcome}: {} may grow by {}%, and went from {}.",
+        "{outcome}: {}{} may grow by {}%, and went from {}.",
         verdict.limit.noun(),
+        verdict.workload.as_ref().map(|file| format!(" in `{file}`")).unwrap_or_default(),
         verdict.allowed_percent,
         from_to(verdict.change)
     );

@@ -43,6 +43,14 @@ pub struct Table {
 
 pub fn of_run(run: &Run) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(totals(run))];
+    if let Some(flaw) = run.flaw() {
+        blocks.push(Block::Paragraph(format!(
+            "This run {flaw}. Its figures may cover only part of the work, so it answers no limit and is no baseline."
+        )));
+    }
+    if run.workloads().len() > 1 {
+        blocks.extend(workloads(run));
+    }
     if !run.findings().is_empty() {
         blocks.extend([
             Block::Heading("Findings".to_owned()),
@@ -122,6 +130,21 @@ fn totals(run: &Run) -> String {
     } else {
         format!("{parts}.")
     }
+}
+
+fn workloads(run: &Run) -> [Block; 2] {
+    const SHOWN: usize = 50;
+    let rows = run.workloads().iter().take(SHOWN).map(|workload| {
+        vec![
+            workload.alloc().map(bytes).unwrap_or_default(),
+            workload.peak().map(bytes).unwrap_or_default(),
+            run.file_name(workload.measurements[0].file).to_owned(),
+            workload.invocation.to_string(),
+        ]
+    });
+    let table = Table { headers: vec!["allocated", "peak", "file", "command"], figures: 2, rows: rows.collect() };
+    let title = format!("{}; the figures here are of the first", plural(run.workloads().len(), "workload"));
+    [Block::Heading(title), Block::Table(table)]
 }
 
 fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {

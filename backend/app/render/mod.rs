@@ -7,5 +7,6 @@ pub mod document;
 pub mod flame;
 pub mod haskell;
 pub mod html;
+pub mod json;
 pub mod markdown;
 pub mod terminal;

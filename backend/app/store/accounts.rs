@@ -36,6 +36,8 @@ pub struct Account {
     #[sqlx(try_from = "String")]
     pub role: Role,
     pub password_hash: Option<String>,
+    /// The issuer and subject, for single sign-on.
+    pub identity: Option<String>,
 }
 
 #[derive(Debug, Clone, sqlx::FromRow)]
@@ -54,6 +56,20 @@ pub enum Credential {
 }
 
 impl Account {
+    /// Whoever holds the server's own token or link.
+    pub fn of_host() -> Self {
+        let role = Role::Administrator;
+        Self { id: String::new(), name: role.name().to_owned(), role, password_hash: None, identity: None }
+    }
+
+    pub fn ways_in(&self) -> &'static str {
+        match (&self.password_hash, &self.identity) {
+            (Some(_), Some(_)) => "password and single sign-on",
+            (Some(_), None) => "password",
+            (None, _) => "single sign-on",
+        }
+    }
+
     /// Names are told apart whatever their case.
     pub fn normal_name(typed: &str) -> String {
         plain_text(typed).to_lowercase()
@@ -77,6 +93,11 @@ impl Store {
             .await?)
     }
 
+    pub async fn was_removed(&self, identity: &str) -> Stored<bool> {
+        let query = sqlx::query("SELECT 1 FROM removed_identities WHERE identity = $1");
+        Ok(query.bind(identity).fetch_optional(&self.database).await?.is_some())
+    }
+
     /// For someone whom the identity provider vouches for. `None` if the name is another's.
     pub async fn enrol(&self, name: &str, role: Role, identity: &str) -> Stored<Option<Account>> {
         let insert = "INSERT INTO accounts (id, name, role, identity, created) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
@@ -88,26 +109,28 @@ impl Store {
 
     /// An open invitation would undo the change, so it is withdrawn. `None` removes the account.
     pub async fn set_role(&self, id: &str, role: Option<Role>) -> Stored<()> {
+        self.forget_printed_links_if_ended().await?;
         let mut transaction = self.database.begin().await?;
-        let withdraw = sqlx::query("DELETE FROM invitations WHERE name IN (SELECT name FROM accounts WHERE id = $1)");
-        withdraw.bind(id).execute(&mut *transaction).await?;
-        let change = match role {
-            Some(role) => sqlx::query("UPDATE accounts SET role = $2 WHERE id = $1").bind(id).bind(role.name()),
-            None => sqlx::query("DELETE FROM accounts WHERE id = $1").bind(id),
-        };
-        change.execute(&mut *transaction).await?;
+        withdraw_invitations(&mut transaction, id).await?;
+        if let Some(role) = role {
+            let update = sqlx::query("UPDATE accounts SET role = $2 WHERE id = $1");
+            update.bind(id).bind(role.name()).execute(&mut *transaction).await?;
+        } else {
+            let bar = "INSERT INTO removed_identities (identity)
+                       SELECT identity FROM accounts WHERE id = $1 AND identity IS NOT NULL ON CONFLICT DO NOTHING";
+            sqlx::query(bar).bind(id).execute(&mut *transaction).await?;
+            sqlx::query("DELETE FROM accounts WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+        }
         Ok(transaction.commit().await?)
     }
 
-    /// Ends all of the account's sessions.
+    /// Ends all of the account's sessions, and any link that could set another password.
     pub async fn set_password(&self, id: &str, hash: &str) -> Stored<()> {
         let mut transaction = self.database.begin().await?;
-        sqlx::query("UPDATE accounts SET password_hash = $2 WHERE id = $1")
-            .bind(id)
-            .bind(hash)
-            .execute(&mut *transaction)
-            .await?;
+        let update = sqlx::query("UPDATE accounts SET password_hash = $2 WHERE id = $1");
+        update.bind(id).bind(hash).execute(&mut *transaction).await?;
         sqlx::query("DELETE FROM sessions WHERE account = $1").bind(id).execute(&mut *transaction).await?;
+        withdraw_invitations(&mut transaction, id).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -145,7 +168,8 @@ impl Store {
         Ok(())
     }
 
-    /// The credential becomes the account's only one. `None` if the invitation has been used meanwhile.
+    /// Any earlier password ends, since that is what a reset is for. Single sign-on stays linked.
+    /// `None` if the invitation has been used meanwhile.
     pub async fn accept(&self, invitation: &Invitation, credential: Credential) -> Stored<Option<Account>> {
         let (password_hash, identity) = match credential {
             Credential::PasswordHash(hash) => (hash, String::new()),
@@ -157,13 +181,22 @@ impl Store {
             return Ok(None);
         }
         let upsert = "INSERT INTO accounts (id, name, role, password_hash, identity, created) VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6)
-                      ON CONFLICT (name) DO UPDATE SET role = $3, password_hash = excluded.password_hash, identity = excluded.identity";
+                      ON CONFLICT (name) DO UPDATE SET role = $3, password_hash = excluded.password_hash,
+                                                       identity = COALESCE(excluded.identity, accounts.identity)";
         let upsert = sqlx::query(upsert).bind(new_id()).bind(&invitation.name).bind(invitation.role.name());
-        upsert.bind(password_hash).bind(identity).bind(now()).execute(&mut *transaction).await?;
+        upsert.bind(password_hash).bind(&identity).bind(now()).execute(&mut *transaction).await?;
+        let readmit = sqlx::query("DELETE FROM removed_identities WHERE identity = $1");
+        readmit.bind(&identity).execute(&mut *transaction).await?;
         let end = sqlx::query("DELETE FROM sessions WHERE account IN (SELECT id FROM accounts WHERE name = $1)");
         end.bind(&invitation.name).execute(&mut *transaction).await?;
         transaction.commit().await?;
         self.forget_attempts(&format!("name {}", invitation.name)).await?;
         self.account_named(&invitation.name).await
     }
+}
+
+async fn withdraw_invitations(connection: &mut sqlx::AnyConnection, account: &str) -> Stored<()> {
+    let delete = sqlx::query("DELETE FROM invitations WHERE name IN (SELECT name FROM accounts WHERE id = $1)");
+    delete.bind(account).execute(connection).await?;
+    Ok(())
 }

@@ -1,60 +1,98 @@
-//! A whole store as one tar file: each object under `files/`, and then the rows in `tables.json`.
-//!
-//! Both directions block, and work beside a running server.
+//! A whole store as one tar file: each object under `files/`, then the rows in `tables.json`, and
+//! then the hash of that. It blocks, and works beside a running server.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Seek, Write};
 
-use anyhow::{Context, bail, ensure};
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Column, Executor, Row};
+use sqlx::{AnyConnection, AssertSqlSafe, Column, Executor, Row};
 use tokio::runtime::Handle;
 
+use super::blobs::Hashes;
 use super::location::MIGRATOR;
-use super::{Store, StoreError, blobs};
+use super::{Original, Store};
 
 /// Parents first. Sessions are not kept, and summaries are rebuilt.
-const HISTORY: [&str; 5] = ["projects", "runs", "run_files", "run_remarks", "comments"];
-const ACCESS: [&str; 4] = ["accounts", "invitations", "upload_tokens", "shares"];
-const TABLES_ENTRY: &str = "tables.json";
+pub(super) const HISTORY: [&str; 5] = ["projects", "runs", "run_files", "run_remarks", "comments"];
+pub(super) const ACCESS: [&str; 5] = ["accounts", "invitations", "upload_tokens", "shares", "removed_identities"];
+pub(super) const TABLES_ENTRY: &str = "tables.json";
+pub(super) const HASH_ENTRY: &str = "tables.blake3";
+
+pub(super) type JsonRow = Map<String, Value>;
 
 #[derive(Serialize, Deserialize)]
-struct Snapshot {
-    schema: i64,
-    tables: BTreeMap<String, Vec<Map<String, Value>>>,
+pub(super) struct Snapshot {
+    pub schema: i64,
+    pub tables: BTreeMap<String, Vec<JsonRow>>,
 }
 
-pub struct Restored {
+/// A file of a run whose content is lost.
+pub struct DamagedFile {
+    pub project: String,
+    pub run: String,
+    pub title: String,
+    pub path: String,
+}
+
+pub struct Saved {
     pub runs: usize,
-    /// False if the store was in use, where old accounts and tokens might be revoked ones.
-    pub with_access: bool,
+    /// What the backup lacks.
+    pub lost: Vec<DamagedFile>,
+    /// What the store has lost, and the previous backup still had.
+    pub carried_over: Vec<DamagedFile>,
 }
 
-fn schema() -> i64 {
+pub(super) fn current_schema() -> i64 {
     MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0)
 }
 
+pub(super) fn text<'a>(row: &'a JsonRow, column: &str) -> &'a str {
+    row.get(column).and_then(Value::as_str).unwrap_or_default()
+}
+
 impl Snapshot {
-    fn rows(&self, table: &str) -> &[Map<String, Value>] {
+    pub async fn take(connection: &mut AnyConnection) -> sqlx::Result<Self> {
+        let mut tables = BTreeMap::new();
+        for table in HISTORY.into_iter().chain(ACCESS) {
+            let rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch_all(&mut *connection).await?;
+            tables.insert(table.to_owned(), rows.iter().map(as_json).collect());
+        }
+        Ok(Self { schema: current_schema(), tables })
+    }
+
+    pub fn rows(&self, table: &str) -> &[JsonRow] {
         self.tables.get(table).map_or(&[], Vec::as_slice)
     }
 
-    fn hashes(&self) -> BTreeSet<&str> {
-        self.rows("run_files").iter().filter_map(|row| row.get("hash")?.as_str()).collect()
+    pub fn hashes(&self) -> Hashes<'_> {
+        self.rows("run_files").iter().map(|row| text(row, "hash")).collect()
+    }
+
+    pub fn files_with(&self, hashes: &Hashes) -> Vec<DamagedFile> {
+        let runs: BTreeMap<&str, &JsonRow> = self.rows("runs").iter().map(|run| (text(run, "id"), run)).collect();
+        let files = self.rows("run_files").iter().filter(|file| hashes.contains(text(file, "hash")));
+        let describe = |file| {
+            let run = runs.get(text(file, "run"))?;
+            Some(DamagedFile {
+                project: text(run, "project").to_owned(),
+                run: text(run, "id").to_owned(),
+                title: text(run, "title").to_owned(),
+                path: text(file, "path").to_owned(),
+            })
+        };
+        files.filter_map(describe).collect()
     }
 }
 
 /// Every column is text or a number. Nulls are left out.
-fn as_json(row: &AnyRow) -> Map<String, Value> {
-    let value = |at: usize| {
-        row.try_get::<Option<i64>, _>(at)
-            .map(|number| number.map(Value::from))
-            .or_else(|_| row.try_get::<Option<String>, _>(at).map(|text| text.map(Value::from)))
+fn as_json(row: &AnyRow) -> JsonRow {
+    let value = |at: usize| match row.try_get::<Option<i64>, _>(at) {
+        Ok(number) => number.map(Value::from),
+        Err(_) => row.try_get::<Option<String>, _>(at).ok()?.map(Value::from),
     };
-    row.columns().iter().filter_map(|column| Some((column.name().to_owned(), value(column.ordinal()).ok()??))).collect()
+    row.columns().iter().filter_map(|column| Some((column.name().to_owned(), value(column.ordinal())?))).collect()
 }
 
 fn append(archive: &mut tar::Builder<impl Write>, name: &str, size: u64, content: impl Read) -> io::Result<()> {
@@ -64,120 +102,81 @@ fn append(archive: &mut tar::Builder<impl Write>, name: &str, size: u64, content
     archive.append_data(&mut header, name, content)
 }
 
-impl Store {
-    /// Returns how many runs were saved.
-    pub fn back_up(&self, out: impl Write, runtime: &Handle) -> anyhow::Result<usize> {
-        let (mut archive, mut saved, mut missing) = (tar::Builder::new(out), BTreeSet::new(), BTreeSet::new());
-        loop {
-            let (snapshot, mut is_whole) = (runtime.block_on(self.snapshot())?, true);
-            for hash in snapshot.hashes() {
-                match (!saved.contains(hash)).then(|| self.compressed(hash, runtime)) {
-                    None => {}
-                    Some(Ok((size, content))) => {
-                        append(&mut archive, &format!("files/{hash}.zst"), size, content)?;
-                        saved.insert(hash.to_owned());
-                    }
-                    // Its run was deleted meanwhile, and will be gone from the next snapshot.
-                    Some(Err(StoreError::Objects(object_store::Error::NotFound { .. })))
-                        if missing.insert(hash.to_owned()) =>
-                    {
-                        is_whole = false
-                    }
-                    Some(Err(error)) => return Err(error).context("a stored file cannot be read"),
-                }
-            }
-            if is_whole {
-                let tables = serde_json::to_vec(&snapshot)?;
-                append(&mut archive, TABLES_ENTRY, tables.len() as u64, &tables[..])?;
-                archive.into_inner()?.flush()?;
-                return Ok(snapshot.rows("runs").len());
-            }
+/// Calls `take` with each of the `wanted` objects that a backup holds sound, and takes it off that list.
+pub(super) fn take_objects(
+    backup: &mut (impl Read + Seek),
+    wanted: &mut Hashes,
+    mut take: impl FnMut(&str, u64, &mut dyn Read) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    backup.rewind()?;
+    let mut places = Vec::new();
+    for entry in tar::Archive::new(&mut *backup).entries_with_seek()?.map_while(Result::ok) {
+        let hash = entry.path()?.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        places.push((hash, entry.raw_file_position(), entry.size()));
+    }
+    for (hash, start, size) in places {
+        backup.seek(io::SeekFrom::Start(start))?;
+        if wanted.contains(&*hash) && Original::new(backup.take(size), &hash)?.verify()?.is_ok() {
+            backup.seek(io::SeekFrom::Start(start))?;
+            take(&hash, size, &mut backup.take(size))?;
+            wanted.remove(&*hash);
         }
     }
+    Ok(())
+}
 
-    async fn snapshot(&self) -> anyhow::Result<Snapshot> {
-        let (mut transaction, mut tables) = (self.database.begin().await?, BTreeMap::new());
+impl Store {
+    /// `previous` is the backup that this one will replace, which may hold the only sound copy of a file.
+    pub fn back_up(
+        &self,
+        out: impl Write,
+        previous: Option<impl Read + Seek>,
+        runtime: &Handle,
+    ) -> anyhow::Result<Saved> {
+        let mut archive = tar::Builder::new(out);
+        let mut tried: BTreeSet<String> = BTreeSet::new();
+        let mut unsound: BTreeSet<String> = BTreeSet::new();
+        // A file may be missing because its run was deleted meanwhile, which the next snapshot shows.
+        let snapshot = loop {
+            let snapshot = runtime.block_on(self.snapshot())?;
+            let unsound_before = unsound.len();
+            for hash in snapshot.hashes().into_iter().filter(|&hash| tried.insert(hash.to_owned())) {
+                match self.verified(hash, runtime)? {
+                    Ok((size, content)) => append(&mut archive, &format!("files/{hash}.zst"), size, content)?,
+                    Err(_) => _ = unsound.insert(hash.to_owned()),
+                }
+            }
+            if unsound.len() == unsound_before {
+                break snapshot;
+            }
+        };
+
+        let unsound: Hashes = unsound.iter().map(String::as_str).collect();
+        let mut lost = unsound.clone();
+        if let Some(mut previous) = previous
+            && !lost.is_empty()
+        {
+            take_objects(&mut previous, &mut lost, |hash, size, content| {
+                Ok(append(&mut archive, &format!("files/{hash}.zst"), size, content)?)
+            })?;
+        }
+        let tables = serde_json::to_vec(&snapshot)?;
+        append(&mut archive, TABLES_ENTRY, tables.len() as u64, &tables[..])?;
+        let hash = blake3::hash(&tables).to_hex();
+        append(&mut archive, HASH_ENTRY, hash.len() as u64, hash.as_bytes())?;
+        archive.into_inner()?.flush()?;
+        Ok(Saved {
+            runs: snapshot.rows("runs").len(),
+            lost: snapshot.files_with(&lost),
+            carried_over: snapshot.files_with(&unsound.difference(&lost).copied().collect()),
+        })
+    }
+
+    async fn snapshot(&self) -> sqlx::Result<Snapshot> {
+        let mut transaction = self.database.begin().await?;
         if !self.is_embedded {
             transaction.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
         }
-        for table in HISTORY.into_iter().chain(ACCESS) {
-            let rows =
-                sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch_all(&mut *transaction).await?;
-            tables.insert(table.to_owned(), rows.iter().map(as_json).collect());
-        }
-        Ok(Snapshot { schema: schema(), tables })
+        Snapshot::take(&mut transaction).await
     }
-
-    /// Adds the runs that the store lacks, all or none, and changes nothing that it has.
-    pub fn restore(&self, mut backup: impl Read + Seek, runtime: &Handle) -> anyhow::Result<Restored> {
-        let snapshot = read_snapshot(&mut backup).context("this is not a whole backup")?;
-        ensure!(snapshot.schema <= schema(), "this backup was made by a newer thunkscope");
-        backup.rewind()?;
-        let wanted = snapshot.hashes();
-        ensure!(wanted.iter().all(|hash| blake3::Hash::from_hex(hash).is_ok()), "this backup is damaged");
-        runtime.block_on(self.claim(&wanted))?;
-        let restored =
-            self.restore_files(backup, wanted.clone(), runtime).and_then(|()| runtime.block_on(self.insert(&snapshot)));
-        runtime.block_on(self.abandon(&wanted));
-        restored
-    }
-
-    fn restore_files(&self, backup: impl Read, mut wanted: BTreeSet<&str>, runtime: &Handle) -> anyhow::Result<()> {
-        for entry in tar::Archive::new(backup).entries()? {
-            let mut entry = entry?;
-            let name = entry.path()?.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            if wanted.remove(&*name) {
-                let mut copy = tempfile::NamedTempFile::new_in(&self.scratch)?;
-                io::copy(&mut entry, &mut copy)?;
-                let hash = blake3::Hasher::new()
-                    .update_reader(zstd::Decoder::new(copy.reopen()?)?)
-                    .map(|hasher| hasher.finalize());
-                ensure!(hash.is_ok_and(|hash| *hash.to_hex() == name), "the file {name} in this backup is damaged");
-                runtime.block_on(self.write(&name, tokio::fs::File::from_std(copy.reopen()?)))?;
-            }
-        }
-        ensure!(wanted.is_empty(), "this backup lacks {} of its files", wanted.len());
-        Ok(())
-    }
-
-    async fn insert(&self, snapshot: &Snapshot) -> anyhow::Result<Restored> {
-        let mut transaction = self.database.begin().await?;
-        blobs::lock(&mut transaction).await?;
-        let in_use = "SELECT 1 FROM runs UNION ALL SELECT 1 FROM accounts LIMIT 1";
-        let with_access = sqlx::query(in_use).fetch_optional(&mut *transaction).await?.is_none();
-        let mut added = BTreeSet::new();
-        for table in HISTORY.into_iter().chain(ACCESS.into_iter().filter(|_| with_access)) {
-            for row in snapshot.rows(table) {
-                if row.get("run").is_some_and(|run| !added.contains(&run.as_str())) {
-                    continue;
-                }
-                let is_name = |name: &String| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-                ensure!(row.keys().all(is_name), "this backup is damaged");
-                let (columns, places) =
-                    (row.keys().join(", "), (1..=row.len()).map(|place| format!("${place}")).join(", "));
-                let insert = sqlx::query(AssertSqlSafe(format!(
-                    "INSERT INTO {table} ({columns}) VALUES ({places}) ON CONFLICT DO NOTHING"
-                )));
-                let insert = row.values().fold(insert, |insert, value| match value.as_i64() {
-                    Some(number) => insert.bind(number),
-                    None => insert.bind(value.as_str().unwrap_or_default()),
-                });
-                if insert.execute(&mut *transaction).await?.rows_affected() > 0 && table == "runs" {
-                    added.insert(row.get("id").and_then(Value::as_str));
-                }
-            }
-        }
-        transaction.commit().await?;
-        Ok(Restored { runs: added.len(), with_access })
-    }
-}
-
-fn read_snapshot(backup: impl Read + Seek) -> anyhow::Result<Snapshot> {
-    for entry in tar::Archive::new(backup).entries_with_seek()? {
-        let entry = entry?;
-        if *entry.path_bytes() == *TABLES_ENTRY.as_bytes() {
-            return Ok(serde_json::from_reader(io::BufReader::new(entry))?);
-        }
-    }
-    bail!("it has no {TABLES_ENTRY}")
 }

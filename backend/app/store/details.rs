@@ -34,24 +34,20 @@ pub struct Details {
     pub commit: String,
     /// With commas between them. Only runs with the same labels are compared by default.
     pub labels: String,
+    /// Whether it is of a pull or merge request, which is never a baseline.
+    pub pull_request: bool,
 }
 
 impl Details {
     pub fn titled(title: &str) -> Self {
         Self { title: title.to_owned(), ..Self::default() }
     }
+}
 
-    /// The title, branch, commit and labels as their columns hold them.
-    pub(super) fn columns(&self) -> [String; 4] {
-        let labels = self.labels.split(',').map(plain_text).filter(|label| !label.is_empty()).sorted().dedup().take(20);
-        let title = Some(plain_text(&self.title)).filter(|title| !title.is_empty()).unwrap_or_else(|| "run".to_owned());
-        [
-            title,
-            plain_text(&self.branch),
-            plain_text(&self.commit),
-            labels.fold(",".to_owned(), |all, label| all + &label + ","),
-        ]
-    }
+/// Labels with commas between them, as their column holds them: sorted, and each between commas.
+pub(super) fn label_list(typed: &str) -> String {
+    let labels = typed.split(',').map(plain_text).filter(|label| !label.is_empty()).sorted().dedup().take(20);
+    labels.fold(",".to_owned(), |all, label| all + &label + ",")
 }
 
 /// One short line.

@@ -1,6 +1,10 @@
 //! A project's runs over time, and which each is compared with.
 
+use std::collections::HashMap;
+
+use itertools::Itertools;
 use serde::Deserialize;
+use sqlx::AssertSqlSafe;
 
 use super::{ProjectName, RunRecord, Store, Stored, plain_text};
 
@@ -25,6 +29,8 @@ pub struct ListedRun {
     pub has_profile: Option<i64>,
     pub peak_heap: Option<i64>,
     pub headline: Option<String>,
+    pub flaw: Option<String>,
+    pub failure: Option<String>,
     centre_alloc: Option<i64>,
 }
 
@@ -42,33 +48,42 @@ pub struct ListedProject {
     pub latest_micros: i64,
 }
 
-/// A list of runs with their figures. `$1` is the project, and `$centre` the place of the chosen centre.
+/// A list of runs with their figures. `$centre` is the place of the chosen centre.
 macro_rules! listed {
     ($centre:literal, $($condition:expr),*) => {
         concat!(
-            "SELECT runs.*, total_alloc, has_profile, peak_heap, headline,
+            "SELECT runs.*, total_alloc, has_profile, peak_heap, headline, flaw, failure,
                     (SELECT alloc FROM centre_summaries WHERE centre_summaries.run = runs.id AND centre = ", $centre, ") AS centre_alloc
-             FROM runs LEFT JOIN run_summaries ON run_summaries.run = runs.id WHERE project = $1 AND ",
+             FROM runs LEFT JOIN run_summaries ON run_summaries.run = runs.id WHERE ",
             $($condition),*
         )
     };
 }
 
-macro_rules! matching {
-    () => {
-        r"($2 = '' OR LOWER(title) LIKE LOWER('%' || $2 || '%') ESCAPE '\' OR commit_id LIKE $2 || '%' ESCAPE '\')
-          AND ($3 = '' OR branch = $3) AND ($4 = '' OR REPLACE(labels, ',' || $4 || ',', '') <> labels)"
-    };
+/// The id of the baseline of the run `own`, whose summary is `own_summary`. `$1` and `$2` name the main branch.
+///
+/// A run without a branch is someone's experiment, which must not become the base of what CI uploads.
+const BASELINE: &str = "
+    SELECT base.id FROM runs AS base LEFT JOIN run_summaries AS summary ON summary.run = base.id
+    WHERE base.project = own.project AND base.series = own.series AND base.is_pull_request = 0
+      AND base.commit_micros < own.commit_micros AND base.created_micros < own.created_micros
+      AND (base.branch IN ($1, $2) OR base.branch = '' AND own.branch = '')
+      AND (base.commit_id <> own.commit_id OR own.commit_id = '')
+      AND summary.flaw IS NULL AND summary.failure IS NULL
+      AND (summary.run IS NULL OR COALESCE(summary.total_alloc, summary.peak_heap) IS NOT NULL
+           OR COALESCE(own_summary.total_alloc, own_summary.peak_heap) IS NULL)
+    ORDER BY base.commit_micros DESC, base.created_micros DESC LIMIT 1";
+
+/// `$3, $4, …`.
+fn places(first: usize, count: usize) -> String {
+    (first..first + count).map(|place| format!("${place}")).join(", ")
 }
 
-impl RunRecord {
-    /// Whether this run of the main branch, or of none, can be the base of `other`. A run without a
-    /// branch is someone's experiment, which must not become the base of what CI uploads.
-    fn precedes(&self, other: &Self) -> bool {
-        self.created_micros < other.created_micros
-            && self.labels == other.labels
-            && (!self.branch.is_empty() || other.branch.is_empty())
-    }
+macro_rules! matching {
+    () => {
+        r"project = $1 AND ($2 = '' OR LOWER(title) LIKE LOWER('%' || $2 || '%') ESCAPE '\' OR commit_id LIKE $2 || '%' ESCAPE '\')
+          AND ($3 = '' OR branch = $3) AND ($4 = '' OR REPLACE(labels, ',' || $4 || ',', '') <> labels)"
+    };
 }
 
 impl Store {
@@ -109,53 +124,38 @@ impl Store {
         let list = sqlx::query_as(listed!("$5", matching!(), " ORDER BY created_micros DESC LIMIT $6 OFFSET $7"));
         let list = values.into_iter().fold(list, |query, value| query.bind(value)).bind(filter.centre.trim());
         let list = list.bind(Self::RUNS_PER_PAGE as i64).bind(((page - 1) * Self::RUNS_PER_PAGE) as i64);
-        let count = sqlx::query_scalar(concat!("SELECT COUNT(*) FROM runs WHERE project = $1 AND ", matching!()));
+        let count = sqlx::query_scalar(concat!("SELECT COUNT(*) FROM runs WHERE ", matching!()));
         let total: i64 =
             values.into_iter().fold(count, |query, value| query.bind(value)).fetch_one(&self.database).await?;
         Ok((list.fetch_all(&self.database).await?, total as usize))
     }
 
-    /// The latest earlier run of the main branch with the same labels.
+    /// The latest whole run of an earlier commit of the main branch, in the same series.
     pub async fn baseline(&self, run: &RunRecord) -> Stored<Option<RunRecord>> {
         Ok(self.baselines(&[run], "").await?.pop().flatten().map(|listed| listed.record))
     }
 
-    /// One for each of `runs`, which are of one project.
+    /// One for each of `runs`, which are of one project and at most a page.
     pub async fn baselines(&self, runs: &[&RunRecord], centre: &str) -> Stored<Vec<Option<ListedRun>>> {
-        let mut found = vec![None; runs.len()];
-        let Some(project) = runs.first().map(|run| &run.project) else { return Ok(found) };
+        let Some(project) = runs.first().map(|run| &run.project) else { return Ok(Vec::new()) };
         let main = self.main_branch(project).await?;
         let (main, alias) = if main.is_empty() { ("main", "master") } else { (&*main, &*main) };
-        // One query serves all the runs of a kind that lie close together, so a page takes a few.
-        let mut is_open = vec![true; runs.len()];
-        while let Some(newest) =
-            (0..runs.len()).filter(|&at| is_open[at]).map(|at| runs[at]).max_by_key(|run| run.created_micros)
-        {
-            let is_alike = |at: &usize| {
-                runs[*at].labels == newest.labels && runs[*at].branch.is_empty() == newest.branch.is_empty()
-            };
-            let alike: Vec<usize> = (0..runs.len()).filter(|&at| is_open[at]).filter(is_alike).collect();
-            let earlier = listed!(
-                "$2",
-                "created_micros < $3 AND labels = $4 AND branch IN ($5, $6, $7) ORDER BY created_micros DESC LIMIT $8"
-            );
-            let earlier = sqlx::query_as(earlier)
-                .bind(project)
-                .bind(centre.trim())
-                .bind(newest.created_micros)
-                .bind(&newest.labels);
-            let earlier = earlier
-                .bind(main)
-                .bind(alias)
-                .bind(if newest.branch.is_empty() { "" } else { main })
-                .bind(alike.len() as i64);
-            let earlier: Vec<ListedRun> = earlier.fetch_all(&self.database).await?;
-            for &at in &alike {
-                found[at] = earlier.iter().find(|listed| listed.record.precedes(runs[at])).cloned();
-                is_open[at] = found[at].is_none() && earlier.len() == alike.len();
-            }
-        }
-        Ok(found)
+        let find = format!(
+            "SELECT own.id, COALESCE(({BASELINE}), '') FROM runs AS own
+             LEFT JOIN run_summaries AS own_summary ON own_summary.run = own.id
+             WHERE own.id IN ({})",
+            places(3, runs.len())
+        );
+        let find = sqlx::query_as(AssertSqlSafe(find)).bind(main).bind(alias);
+        let find = runs.iter().fold(find, |query, run| query.bind(&run.id));
+        let base_ids: HashMap<String, String> = find.fetch_all(&self.database).await?.into_iter().collect();
+
+        let list = format!("{} ({})", listed!("$1", "id IN"), places(2, runs.len()));
+        let list = sqlx::query_as(AssertSqlSafe(list)).bind(centre.trim());
+        let base_id = |run: &RunRecord| base_ids.get(&run.id).map_or("", String::as_str);
+        let list = runs.iter().fold(list, |query, run| query.bind(base_id(run)));
+        let bases: Vec<ListedRun> = list.fetch_all(&self.database).await?;
+        Ok(runs.iter().map(|run| bases.iter().find(|base| base.record.id == base_id(run)).cloned()).collect())
     }
 
     /// The centres that allocate most in a run, by the names that [`RunFilter::centre`] takes.

@@ -3,18 +3,20 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt};
-use object_store::ObjectStore;
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
+use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::{AnyPool, Executor};
 
+use super::reserve::Reserve;
 use super::{DAY, Store, blobs, now};
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
@@ -43,15 +45,20 @@ impl Location {
         let lock =
             File::create(self.data.join("lock")).with_context(|| format!("cannot write to {}", self.data.display()))?;
         ensure!(lock.try_lock().is_ok(), "another thunkscope is using {}", self.data.display());
-        let store = Store { _lock: Some(Arc::new(lock)), ..self.connect().await? };
-        fs::remove_dir_all(&store.scratch)?;
-        fs::create_dir(&store.scratch)?;
-        if store.is_embedded {
+        // This comes first, as it may be what fills the disk.
+        for leftover in fs::read_dir(self.data.join("scratch")).into_iter().flatten() {
+            fs::remove_file(leftover?.path())?;
+        }
+        if self.database.is_none() {
             blobs::remove_partial_objects(&self.data.join("files"))?;
         }
+        let store = Store { _lock: Some(Arc::new(lock)), ..self.connect().await? };
         // Other replicas may have uploads in progress.
-        store.collect_garbage(if store.is_embedded { now() + 1 } else { now() - DAY }).await?;
-        Ok(store)
+        let abandoned_before = if store.is_embedded { now() + 1 } else { now() - DAY };
+        match store.collect_garbage(abandoned_before).await {
+            Err(error) if !error.is_disk_full() => Err(error.into()),
+            _ => Ok(store),
+        }
     }
 
     /// For a command that works beside a running server. A mistyped folder is not taken for a new store.
@@ -67,6 +74,8 @@ impl Location {
     /// Opens the store, or makes it, without taking it from a server.
     pub async fn connect(&self) -> anyhow::Result<Store> {
         self.create_folder()?;
+        let reserve = self.database.is_none().then(|| Reserve::new(&self.data));
+        reserve.iter().for_each(Reserve::free_if_full);
         let database = self.database().await.context("cannot open the database")?;
         match MIGRATOR.run(&database).await {
             Err(MigrateError::VersionMissing(_)) => {
@@ -76,7 +85,7 @@ impl Location {
         }
         let (objects, scratch) = (self.objects().await?, self.data.join("scratch"));
         fs::create_dir_all(&scratch)?;
-        Ok(Store { database, objects, is_embedded: self.database.is_none(), scratch, _lock: None })
+        Ok(Store { database, objects, is_embedded: self.database.is_none(), scratch, reserve, _lock: None })
     }
 
     fn sqlite_file(&self) -> PathBuf {
@@ -119,9 +128,24 @@ impl Location {
         };
         let path = url.strip_prefix("s3://").context("`--files` takes an s3:// address")?;
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
-        let objects = PrefixStore::new(AmazonS3Builder::from_env().with_bucket_name(bucket).build()?, prefix);
+        let objects = PrefixStore::new(s3_client().with_bucket_name(bucket).build()?, prefix);
         // A wrong bucket or key should stop the start, and not the first upload.
         objects.list(None).take(1).try_collect::<Vec<_>>().await.with_context(|| format!("cannot reach {url}"))?;
         Ok(Arc::new(objects))
     }
+}
+
+/// By default the client gives a whole request 30 seconds, and resumes it for three minutes. A large
+/// file on a slow line takes longer, so here only silence ends a request.
+fn s3_client() -> AmazonS3Builder {
+    let retry = RetryConfig { retry_timeout: Duration::from_secs(DAY as u64), ..RetryConfig::default() };
+    let mut builder = AmazonS3Builder::from_env().with_retry(retry);
+    let defaults =
+        [("AWS_TIMEOUT", ClientConfigKey::Timeout, "1day"), ("AWS_READ_TIMEOUT", ClientConfigKey::ReadTimeout, "2min")];
+    for (variable, key, value) in defaults {
+        if std::env::var_os(variable).is_none() {
+            builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
+        }
+    }
+    builder
 }

@@ -5,9 +5,14 @@ mod backup;
 mod blobs;
 mod comments;
 mod details;
+mod files;
 mod grants;
 mod history;
 mod location;
+mod original;
+mod reserve;
+mod restore;
+mod rows;
 mod runs;
 mod sessions;
 mod summaries;
@@ -16,16 +21,19 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use object_store::ObjectStore;
+use object_store::{ObjectStore, ObjectStoreExt};
 use sqlx::AnyPool;
 
 pub use self::accounts::{Account, Credential, Invitation, Role};
+pub use self::backup::DamagedFile;
 pub use self::comments::Comment;
 pub use self::details::{BadName, Details, ProjectName, plain_text};
+pub use self::files::{StoredFile, Upload};
 pub use self::grants::{Share, UploadToken};
 pub use self::history::{ListedRun, RunFilter};
 pub use self::location::Location;
-pub use self::runs::{NewRun, RunRecord, StoredFile};
+pub use self::original::{Damage, Original};
+pub use self::runs::{NewRun, RunRecord, RunSettings};
 pub use self::summaries::Summary;
 
 pub const DAY: i64 = 24 * 60 * 60;
@@ -50,6 +58,8 @@ pub struct Store {
     is_embedded: bool,
     /// For uploads in progress. Emptied at each start.
     pub scratch: PathBuf,
+    /// `None` where the database and the files are elsewhere.
+    reserve: Option<reserve::Reserve>,
     _lock: Option<Arc<File>>,
 }
 
@@ -67,6 +77,15 @@ impl StoreError {
 }
 
 impl Store {
+    /// Whether the database and the files both answer.
+    pub async fn check(&self) -> Stored<()> {
+        sqlx::query("SELECT 1").execute(&self.database).await?;
+        match self.objects.head(&"absent".into()).await {
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     pub async fn close(&self) {
         self.database.close().await;
     }

@@ -1,11 +1,11 @@
-//! Projects, runs and their files.
+//! Projects and runs.
 
-use std::collections::HashMap;
-
+use serde::Deserialize;
 use sqlx::AnyConnection;
 
-use super::{Details, ProjectName, Store, Stored, blobs, new_id, now, now_micros, plain_text};
-use crate::intake::{Remark, Staged};
+use super::details::label_list;
+use super::files::{attach, files};
+use super::{Details, ProjectName, Store, Stored, Upload, new_id, now, now_micros, plain_text};
 
 pub struct NewRun {
     pub project: ProjectName,
@@ -22,6 +22,19 @@ impl NewRun {
     }
 }
 
+/// What can be changed later. A part that is `None` stays as it is.
+#[derive(Deserialize)]
+pub struct RunSettings {
+    pub title: Option<String>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub labels: Option<String>,
+    pub series: Option<String>,
+    pub pull_request: Option<bool>,
+    /// A checkbox, which a form sends only if it is ticked.
+    pub pinned: Option<String>,
+}
+
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct RunRecord {
     pub id: String,
@@ -29,7 +42,9 @@ pub struct RunRecord {
     pub title: String,
     pub branch: String,
     pub commit_id: String,
-    pub(super) labels: String,
+    labels: String,
+    series: String,
+    is_pull_request: i64,
     pinned: i64,
     pub uploader: String,
     pub created_micros: i64,
@@ -39,6 +54,15 @@ pub struct RunRecord {
 impl RunRecord {
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.labels.split(',').filter(|label| !label.is_empty())
+    }
+
+    /// The labels that choose its baseline: at first, those that it was uploaded with.
+    pub fn series(&self) -> impl Iterator<Item = &str> {
+        self.series.split(',').filter(|label| !label.is_empty())
+    }
+
+    pub fn is_pull_request(&self) -> bool {
+        self.is_pull_request != 0
     }
 
     pub fn created(&self) -> jiff::Timestamp {
@@ -62,76 +86,67 @@ impl RunRecord {
     }
 }
 
-#[derive(Debug, Clone, sqlx::FromRow)]
-pub struct StoredFile {
-    pub path: String,
-    pub hash: String,
-    pub bytes: i64,
-}
-
 impl Store {
     /// The run appears whole or not at all, and only once its files are durable. Also returns
     /// whether it is new, and not that of an earlier upload with the same key.
-    pub async fn create_run(&self, new: NewRun, staged: &Staged) -> Stored<(RunRecord, bool)> {
-        let (id, hashes) = (new_id(), blobs::hashes(&staged.files));
-        let key = new.upload_key.as_deref().map_or_else(|| id.clone(), |key| format!("sent {}", plain_text(key)));
+    pub async fn create_run(&self, new: NewRun, upload: &Upload) -> Stored<(RunRecord, bool)> {
+        let hashes = upload.hashes();
         self.claim(&hashes).await?;
-        let insert = async {
-            self.write_all(&staged.files).await?;
-            let mut transaction = self.database.begin().await?;
-            ensure_project(&mut transaction, &new.project).await?;
-            let insert = "INSERT INTO runs (title, branch, commit_id, labels, id, project, uploader, upload_key, created_micros, revision)
-                          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1) ON CONFLICT (project, upload_key) DO NOTHING";
-            let insert =
-                new.details.columns().into_iter().fold(sqlx::query(insert), |insert, column| insert.bind(column));
-            let insert = insert.bind(&id).bind(new.project.as_str()).bind(&new.uploader).bind(&key).bind(now_micros());
-            let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
-            if is_new {
-                attach(&mut transaction, &id, staged).await?;
-            }
-            let stored = sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND upload_key = $2")
-                .bind(new.project.as_str())
-                .bind(&key);
-            let record = stored.fetch_one(&mut *transaction).await?;
-            transaction.commit().await?;
-            Ok((record, is_new))
-        };
-        let outcome = insert.await;
+        let outcome = self.insert_run(new, upload).await;
         if !matches!(outcome, Ok((_, true))) {
             self.abandon(&hashes).await;
         }
         outcome
     }
 
-    pub async fn set_details(&self, run: &str, details: &Details, is_pinned: bool) -> Stored<()> {
-        let update = sqlx::query(
-            "UPDATE runs SET title = $1, branch = $2, commit_id = $3, labels = $4, pinned = $5 WHERE id = $6",
-        );
-        let update = details.columns().into_iter().fold(update, |update, column| update.bind(column));
-        update.bind(i64::from(is_pinned)).bind(run).execute(&self.database).await?;
-        Ok(())
+    async fn insert_run(&self, new: NewRun, upload: &Upload) -> Stored<(RunRecord, bool)> {
+        self.write_all(upload).await?;
+        let id = new_id();
+        let key = new.upload_key.as_deref().map_or_else(|| id.clone(), |key| format!("sent {}", plain_text(key)));
+        let mut transaction = self.database.begin().await?;
+        ensure_project(&mut transaction, &new.project).await?;
+        let insert = "INSERT INTO runs (id, project, title, branch, commit_id, labels, series, is_pull_request,
+                                        uploader, upload_key, created_micros, revision)
+                      VALUES ($1, $2, $3, $4, $5, $6, $6, $7, $8, $9, $10, 1)
+                      ON CONFLICT (project, upload_key) DO NOTHING";
+        let insert = sqlx::query(insert)
+            .bind(&id)
+            .bind(new.project.as_str())
+            .bind(title_or_default(&new.details.title))
+            .bind(plain_text(&new.details.branch))
+            .bind(plain_text(&new.details.commit))
+            .bind(label_list(&new.details.labels))
+            .bind(i64::from(new.details.pull_request))
+            .bind(&new.uploader)
+            .bind(&key)
+            .bind(now_micros());
+        let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
+        if is_new {
+            place_in_history(&mut transaction, &id).await?;
+            attach(&mut transaction, &id, upload, "").await?;
+        }
+        let stored = sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND upload_key = $2");
+        let record = stored.bind(new.project.as_str()).bind(&key).fetch_one(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok((record, is_new))
     }
 
-    /// Returns false if the run is gone.
-    pub async fn add_files(&self, run: &str, staged: &Staged) -> Stored<bool> {
-        let hashes = blobs::hashes(&staged.files);
-        self.claim(&hashes).await?;
-        let update = async {
-            self.write_all(&staged.files).await?;
-            let mut transaction = self.database.begin().await?;
-            let revise = sqlx::query("UPDATE runs SET revision = revision + 1 WHERE id = $1");
-            let exists = revise.bind(run).execute(&mut *transaction).await?.rows_affected() > 0;
-            if exists {
-                attach(&mut transaction, run, staged).await?;
-                transaction.commit().await?;
-            }
-            Ok(exists)
-        };
-        let outcome = update.await;
-        if !matches!(outcome, Ok(true)) {
-            self.abandon(&hashes).await;
-        }
-        outcome
+    pub async fn change_settings(&self, run: &RunRecord, settings: &RunSettings) -> Stored<()> {
+        let mut transaction = self.database.begin().await?;
+        let update = "UPDATE runs SET title = $2, branch = $3, commit_id = $4, labels = $5, series = $6,
+                                      is_pull_request = $7, pinned = $8 WHERE id = $1";
+        let update = sqlx::query(update)
+            .bind(&run.id)
+            .bind(title_or_default(settings.title.as_ref().unwrap_or(&run.title)))
+            .bind(plain_text(settings.branch.as_ref().unwrap_or(&run.branch)))
+            .bind(plain_text(settings.commit.as_ref().unwrap_or(&run.commit_id)))
+            .bind(label_list(settings.labels.as_ref().unwrap_or(&run.labels)))
+            .bind(label_list(settings.series.as_ref().unwrap_or(&run.series)))
+            .bind(settings.pull_request.map_or(run.is_pull_request, i64::from))
+            .bind(i64::from(settings.pinned.is_some()));
+        update.execute(&mut *transaction).await?;
+        place_in_history(&mut transaction, &run.id).await?;
+        Ok(transaction.commit().await?)
     }
 
     pub async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
@@ -151,18 +166,6 @@ impl Store {
         Ok(query.bind(seconds.saturating_mul(1_000_000)).fetch_all(&self.database).await?)
     }
 
-    /// In the order in which they came.
-    pub async fn files(&self, run: &str) -> Stored<Vec<StoredFile>> {
-        files(&mut *self.database.acquire().await?, run).await
-    }
-
-    pub async fn remarks(&self, run: &str) -> Stored<Vec<Remark>> {
-        Ok(sqlx::query_as("SELECT path, remark FROM run_remarks WHERE run = $1 ORDER BY path")
-            .bind(run)
-            .fetch_all(&self.database)
-            .await?)
-    }
-
     /// Also frees the files that no other run has.
     pub async fn delete_run(&self, run: &str, spare_if_pinned: bool) -> Stored<()> {
         let mut transaction = self.database.begin().await?;
@@ -174,7 +177,7 @@ impl Store {
         let held = files(&mut transaction, run).await?;
         sqlx::query("DELETE FROM runs WHERE id = $1").bind(run).execute(&mut *transaction).await?;
         transaction.commit().await?;
-        self.remove_if_unused(held.into_iter().map(|file| file.hash).collect(), 0).await
+        self.free(&held.into_iter().map(|file| file.hash).collect::<Vec<_>>()).await
     }
 }
 
@@ -184,55 +187,17 @@ pub(super) async fn ensure_project(connection: &mut AnyConnection, project: &Pro
     Ok(())
 }
 
-async fn files(connection: &mut AnyConnection, run: &str) -> Stored<Vec<StoredFile>> {
-    Ok(sqlx::query_as("SELECT path, hash, bytes FROM run_files WHERE run = $1 ORDER BY position")
-        .bind(run)
-        .fetch_all(connection)
-        .await?)
+fn title_or_default(title: &str) -> String {
+    let title = plain_text(title);
+    if title.is_empty() { "run".to_owned() } else { title }
 }
 
-/// A file that the run already has is skipped; another of the same path gets a number.
-async fn attach(connection: &mut AnyConnection, run: &str, staged: &Staged) -> Stored<()> {
-    blobs::release(connection, &blobs::hashes(&staged.files)).await?;
-    let mut taken: HashMap<String, String> =
-        files(connection, run).await?.into_iter().map(|file| (file.path, file.hash)).collect();
-    for file in &staged.files {
-        let mut paths = (1..).map(|number| numbered(&file.path, number));
-        let Some(path) = paths
-            .find(|path| taken.get(path).is_none_or(|hash| *hash == file.hash))
-            .filter(|path| !taken.contains_key(path))
-        else {
-            continue;
-        };
-        let insert =
-            sqlx::query("INSERT INTO run_files (run, path, position, hash, bytes) VALUES ($1, $2, $3, $4, $5)");
-        insert
-            .bind(run)
-            .bind(&path)
-            .bind(taken.len() as i64)
-            .bind(&file.hash)
-            .bind(file.bytes as i64)
-            .execute(&mut *connection)
-            .await?;
-        sqlx::query("DELETE FROM run_remarks WHERE run = $1 AND path = $2")
-            .bind(run)
-            .bind(&path)
-            .execute(&mut *connection)
-            .await?;
-        taken.insert(path, file.hash.clone());
-    }
-    for remark in &staged.remarks {
-        let insert = sqlx::query(
-            "INSERT INTO run_remarks (run, path, remark) VALUES ($1, $2, $3) ON CONFLICT (run, path) DO UPDATE SET remark = $3",
-        );
-        insert.bind(run).bind(&remark.path).bind(remark.remark.replace('\0', "")).execute(&mut *connection).await?;
-    }
+/// A job that is run again takes the place of its commit's first run, and not the latest.
+async fn place_in_history(connection: &mut AnyConnection, run: &str) -> Stored<()> {
+    let update = "UPDATE runs SET commit_micros = CASE WHEN commit_id = '' THEN created_micros ELSE (
+                      SELECT MIN(same.created_micros) FROM runs AS same
+                      WHERE same.project = runs.project AND same.commit_id = runs.commit_id AND same.branch = runs.branch
+                  ) END WHERE id = $1";
+    sqlx::query(update).bind(run).execute(connection).await?;
     Ok(())
-}
-
-/// `a/Main-2.p.dump-simpl`: the number goes before the extensions, which carry meaning.
-fn numbered(path: &str, number: usize) -> String {
-    let name_start = path.rfind('/').map_or(0, |slash| slash + 1);
-    let (stem, extensions) = path.split_at(path[name_start..].find('.').map_or(path.len(), |dot| name_start + dot));
-    if number == 1 { path.to_owned() } else { format!("{stem}-{number}{extensions}") }
 }

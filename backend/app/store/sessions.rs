@@ -17,11 +17,13 @@ impl Store {
         Ok(secret)
     }
 
-    /// A session without an account has an administrator's with an empty id.
+    /// A session without an account has an administrator's with an empty id, until there is a real one.
     pub async fn session(&self, secret: &str) -> Stored<Option<Account>> {
-        let query =
-            "SELECT COALESCE(id, '') AS id, COALESCE(name, $3) AS name, COALESCE(role, $3) AS role, password_hash
-                     FROM sessions LEFT JOIN accounts ON id = account WHERE secret_hash = $1 AND expires >= $2";
+        let query = "SELECT COALESCE(id, '') AS id, COALESCE(name, $3) AS name, COALESCE(role, $3) AS role,
+                            password_hash, identity
+                     FROM sessions LEFT JOIN accounts ON id = account
+                     WHERE secret_hash = $1 AND expires >= $2
+                       AND (account IS NOT NULL OR NOT EXISTS (SELECT 1 FROM accounts WHERE role = $3))";
         let query = sqlx::query_as(query).bind(hashed(secret)).bind(now()).bind(Role::Administrator.name());
         Ok(query.fetch_optional(&self.database).await?)
     }
@@ -31,8 +33,12 @@ impl Store {
         Ok(())
     }
 
-    pub async fn end_sessions_without_account(&self) -> Stored<()> {
-        sqlx::query("DELETE FROM sessions WHERE account IS NULL").execute(&self.database).await?;
+    /// What a printed link gave must not come back to life if the last administrator is removed.
+    pub(super) async fn forget_printed_links_if_ended(&self) -> Stored<()> {
+        if self.has_administrator().await? {
+            sqlx::query("DELETE FROM sessions WHERE account IS NULL").execute(&self.database).await?;
+            sqlx::query("DELETE FROM printed_links").execute(&self.database).await?;
+        }
         Ok(())
     }
 
@@ -44,12 +50,12 @@ impl Store {
     /// The secret of a link for the server to print. What a server prints ends up in logs, so there
     /// is none once an administrator has an account.
     pub async fn new_printed_link(&self) -> Stored<Option<String>> {
-        // A lone server's link lasts until its next start. Replicas cannot tell whose is whose.
-        let (stale, expires) = if self.is_embedded { (i64::MAX, i64::MAX) } else { (now(), now() + DAY) };
-        sqlx::query("DELETE FROM printed_links WHERE expires <= $1").bind(stale).execute(&self.database).await?;
         if self.has_administrator().await? {
             return Ok(None);
         }
+        // A lone server's link lasts until its next start. Replicas cannot tell whose is whose.
+        let (stale, expires) = if self.is_embedded { (i64::MAX, i64::MAX) } else { (now(), now() + DAY) };
+        sqlx::query("DELETE FROM printed_links WHERE expires <= $1").bind(stale).execute(&self.database).await?;
         let (secret, hash) = new_secret();
         sqlx::query("INSERT INTO printed_links (secret_hash, expires) VALUES ($1, $2)")
             .bind(hash)

@@ -3,21 +3,35 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use thunkscope_analysis::compare::stable_name;
-use thunkscope_analysis::{Finding, Run};
+use thunkscope_analysis::{Counting, Finding, Run};
 
+use super::rows::{self, Column, signed};
 use super::{RunRecord, Store, Stored, plain_text};
 
-/// Summaries of any other version are rebuilt.
-const ANALYSER: &str = env!("CARGO_PKG_VERSION");
-
-#[derive(Debug)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
-    total_alloc: Option<i64>,
+    total_alloc: Option<u64>,
+    /// Whether a `.prof` gave the total.
     has_profile: bool,
-    peak_heap: Option<i64>,
+    peak_heap: Option<u64>,
     headline: String,
+    flaw: Option<String>,
     centres: BTreeMap<String, u64>,
+    /// The store may be mended, so such a summary holds only for now.
+    pub has_lost_files: bool,
+    /// What analysing the run took, if that was measured.
+    memory_bytes: u64,
+}
+
+/// What came of analysing a run.
+#[derive(Debug, sqlx::FromRow)]
+pub struct Examination {
+    /// Who did it; see [`Store::save_summary`].
+    pub analyser: String,
+    pub failure: Option<String>,
+    pub memory_bytes: i64,
 }
 
 impl Summary {
@@ -40,12 +54,23 @@ impl Summary {
             *sum = sum.saturating_add(run.alloc(centre));
         }
         Self {
-            total_alloc: run.total_alloc().map(|bytes| bytes as i64),
-            has_profile: run.lead().is_some(),
-            peak_heap: run.peak_heap().map(|peak| peak as i64),
+            total_alloc: run.total_alloc(),
+            has_profile: run.counted_alloc().is_some_and(|(counting, _)| counting == Counting::Profile),
+            peak_heap: run.peak_heap(),
             headline: plain_text(&run.findings().first().map(diagnosis).or_else(dearest).unwrap_or_default()),
+            flaw: run.flaw().map(|flaw| plain_text(&format!("The run {flaw}."))),
             centres,
+            has_lost_files: run.has_lost_files(),
+            memory_bytes: 0,
         }
+    }
+
+    pub fn having_taken(self, memory_bytes: u64) -> Self {
+        Self { memory_bytes, ..self }
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        self.memory_bytes
     }
 
     /// The name by which a centre is followed from run to run.
@@ -56,37 +81,58 @@ impl Summary {
 }
 
 impl Store {
-    /// Does nothing if the run has changed or gone meanwhile.
-    pub async fn save_summary(&self, record: &RunRecord, summary: &Summary) -> Stored<()> {
+    /// Keeps a summary, or why there can be none. It counts as current while `analyser` is among
+    /// those that are asked for. Does nothing if the run has changed or gone meanwhile.
+    pub async fn save_summary(
+        &self,
+        record: &RunRecord,
+        analyser: &str,
+        outcome: Result<&Summary, &str>,
+    ) -> Stored<()> {
+        let none = Summary::default();
+        let summary = outcome.unwrap_or(&none);
         let mut transaction = self.database.begin().await?;
-        let upsert = "INSERT INTO run_summaries (run, analyser, revision, total_alloc, has_profile, peak_heap, headline)
-                      SELECT id, $2, revision, $4, $5, $6, $7 FROM runs WHERE id = $1 AND revision = $3
+        let upsert = "INSERT INTO run_summaries (run, analyser, revision, total_alloc, has_profile, peak_heap, headline,
+                                                 flaw, failure, memory_bytes)
+                      SELECT id, $2, revision, $4, $5, $6, $7, NULLIF($8, ''), NULLIF($9, ''), $10
+                      FROM runs WHERE id = $1 AND revision = $3
                       ON CONFLICT (run) DO UPDATE
-                      SET analyser = $2, revision = $3, total_alloc = $4, has_profile = $5, peak_heap = $6, headline = $7";
-        let upsert =
-            sqlx::query(upsert).bind(&record.id).bind(ANALYSER).bind(record.revision).bind(summary.total_alloc);
-        let upsert = upsert.bind(i64::from(summary.has_profile)).bind(summary.peak_heap).bind(&summary.headline);
+                      SET analyser = $2, revision = $3, total_alloc = $4, has_profile = $5, peak_heap = $6, headline = $7,
+                          flaw = excluded.flaw, failure = excluded.failure, memory_bytes = $10";
+        let upsert = sqlx::query(upsert)
+            .bind(&record.id)
+            .bind(analyser)
+            .bind(record.revision)
+            .bind(summary.total_alloc.map(signed))
+            .bind(i64::from(summary.has_profile))
+            .bind(summary.peak_heap.map(signed))
+            .bind(&summary.headline)
+            .bind(summary.flaw.as_deref().unwrap_or_default())
+            .bind(outcome.err().unwrap_or_default())
+            .bind(signed(summary.memory_bytes));
         if upsert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
         }
         sqlx::query("DELETE FROM centre_summaries WHERE run = $1").bind(&record.id).execute(&mut *transaction).await?;
-        for batch in summary.centres.iter().collect_vec().chunks(200) {
-            let rows = (0..batch.len()).map(|row| format!("($1, ${}, ${})", 2 * row + 2, 2 * row + 3)).join(", ");
-            let insert = sqlx::query(sqlx::AssertSqlSafe(format!(
-                "INSERT INTO centre_summaries (run, centre, alloc) VALUES {rows}"
-            )));
-            let insert = batch
-                .iter()
-                .fold(insert.bind(&record.id), |insert, &(centre, &alloc)| insert.bind(centre).bind(alloc as i64));
-            insert.execute(&mut *transaction).await?;
-        }
+        let centres = summary.centres.iter();
+        let rows = centres
+            .map(|(centre, &alloc)| [Column::Text(&record.id), Column::Text(centre), Column::Number(signed(alloc))])
+            .collect_vec();
+        rows::insert(&mut transaction, "INSERT INTO centre_summaries (run, centre, alloc)", &rows, "").await?;
         Ok(transaction.commit().await?)
     }
 
-    /// Newest first.
-    pub async fn runs_without_summary(&self) -> Stored<Vec<RunRecord>> {
-        let stale = "SELECT runs.* FROM runs LEFT JOIN run_summaries ON run = id AND analyser = $1 AND run_summaries.revision = runs.revision
+    /// Of the run's present files.
+    pub async fn examination(&self, record: &RunRecord) -> Stored<Option<Examination>> {
+        let query = sqlx::query_as("SELECT * FROM run_summaries WHERE run = $1 AND revision = $2");
+        Ok(query.bind(&record.id).bind(record.revision).fetch_optional(&self.database).await?)
+    }
+
+    /// Those whose summary is by neither of these analysers, newest first.
+    pub async fn runs_without_summary(&self, current: [&str; 2]) -> Stored<Vec<RunRecord>> {
+        let stale = "SELECT runs.* FROM runs
+                     LEFT JOIN run_summaries ON run = id AND analyser IN ($1, $2) AND run_summaries.revision = runs.revision
                      WHERE run IS NULL ORDER BY created_micros DESC";
-        Ok(sqlx::query_as(stale).bind(ANALYSER).fetch_all(&self.database).await?)
+        Ok(sqlx::query_as(stale).bind(current[0]).bind(current[1]).fetch_all(&self.database).await?)
     }
 }

@@ -1,22 +1,20 @@
 //! The JSON API, apart from uploads.
 
-use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use thunkscope_analysis::Report;
-use thunkscope_analysis::compare::{Comparison, ComparisonReport};
-use tokio::runtime::Handle;
+use thunkscope_analysis::compare::{Comparison, ComparisonReport, Limits};
 
-use super::App;
 use super::access::Visitor;
 use super::context::RunView;
 use super::error::{Reply, WebError};
+use super::files::attachment;
 use super::openapi::Failure;
 use super::urls::Url;
+use super::{App, streaming};
 use crate::export::Format;
-use crate::render::{changes, markdown, terminal};
+use crate::render::{changes, json, markdown, terminal};
 use crate::store::{ProjectName, RunFilter, RunRecord};
 
 #[derive(serde::Serialize, utoipa::ToSchema)]
@@ -26,7 +24,14 @@ struct RunEntry {
     branch: String,
     commit: String,
     labels: Vec<String>,
+    /// The labels that choose its baseline.
+    series: Vec<String>,
+    pull_request: bool,
     pinned: bool,
+    /// Why it answers no limit and is no baseline.
+    flaw: Option<String>,
+    /// Why it cannot be analysed.
+    failure: Option<String>,
     /// In RFC 3339's form.
     created: String,
     total_alloc: Option<i64>,
@@ -43,6 +48,10 @@ pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here
     let entries = runs.into_iter().map(|run| RunEntry {
         centre_alloc: run.centre_alloc().filter(|_| !filter.centre.is_empty()),
         labels: run.record.labels().map(str::to_owned).collect(),
+        series: run.record.series().map(str::to_owned).collect(),
+        pull_request: run.record.is_pull_request(),
+        flaw: run.flaw,
+        failure: run.failure,
         pinned: run.record.is_pinned(),
         created: run.record.created().to_string(),
         id: run.record.id,
@@ -58,7 +67,7 @@ pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here
 /// Everything about a run.
 #[utoipa::path(get, path = "/api/v1/runs/{id}/report", params(("id" = String, Path)), responses((status = 200, body = Report), (status = 404, body = Failure)))]
 pub async fn report(view: RunView) -> Reply<impl IntoResponse> {
-    let json = view.compute(|view| Ok(serde_json::to_vec(&Report::of(&view.run))?)).await?;
+    let json = streaming::body(move |out| Ok(json::write(&Report::of(&view.run), out)?)).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 
@@ -78,15 +87,11 @@ pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
     let (media_type, ending) = format.file_type();
     let headers =
         [(header::CONTENT_TYPE, media_type.to_owned()), attachment(&format!("{}.{ending}", view.record.title))];
-    let file = view.compute(move |view| {
-        let mut file = Vec::new();
-        crate::export::prepare(view.chosen(), format)?(&mut file)?;
-        Ok(file)
-    });
+    let file = streaming::body(move |out| Ok(crate::export::prepare(view.chosen(), format)?(out)?));
     Ok((headers, file.await?))
 }
 
-/// This run against `base`, or else against the latest earlier run of the main branch with the same labels.
+/// This run against `base`, or else against its baseline.
 #[utoipa::path(
     get,
     path = "/api/v1/runs/{id}/compare",
@@ -95,6 +100,7 @@ pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
         ("base" = Option<String>, Query),
         ("max_alloc_growth" = Option<f64>, Query, description = "In percent"),
         ("max_peak_growth" = Option<f64>, Query, description = "In percent"),
+        ("ignore_arguments" = Option<bool>, Query, description = "Take executions for alike even if their arguments differ"),
         ("format" = Option<String>, Query, description = "`json`, `text` or `markdown`"),
     ),
     responses(
@@ -104,14 +110,25 @@ pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
     )
 )]
 pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoResponse> {
-    let base = view
-        .base(&app)
-        .await?
-        .ok_or_else(|| WebError::not_found("There is no earlier run of the main branch with the same labels."))?;
+    let limits: Limits = view.here.read()?;
+    let Some(base) = view.base(&app).await? else {
+        // For a first run, a missing baseline passes. This must not.
+        if limits.is_any_set()
+            && let Some(flaw) = view.run.flaw()
+        {
+            return Err(WebError::new(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                format!("The run {flaw}, so it answers no limit."),
+            ));
+        }
+        return Err(WebError::not_found(
+            "There is no whole run of an earlier commit of the main branch with the same labels.",
+        ));
+    };
     view.compute(move |view| {
         let comparison = Comparison { base: &base.run, new: &view.run };
         let verdicts = comparison
-            .check(view.here.read()?)
+            .check(limits)
             .map_err(|cause| WebError::new(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string()))?;
         let mut body = Vec::new();
         let media_type = match view.here.get("format") {
@@ -119,8 +136,7 @@ pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoRe
                 .map(|()| "text/plain; charset=utf-8")?,
             Some("markdown") => markdown::write(&changes::of_comparison(comparison, &verdicts), &mut body)
                 .map(|()| "text/markdown; charset=utf-8")?,
-            _ => serde_json::to_writer(&mut body, &ComparisonReport::of(comparison, &verdicts))
-                .map(|()| "application/json")?,
+            _ => json::write(&ComparisonReport::of(comparison, &verdicts), &mut body).map(|()| "application/json")?,
         };
         let outcome = if verdicts.iter().any(|verdict| verdict.exceeded) { "exceeded" } else { "kept" };
         Ok(([("content-type", media_type), ("thunkscope-limits", outcome)], body))
@@ -137,49 +153,4 @@ pub async fn delete_run(State(app): State<App>, visitor: Visitor, record: RunRec
     tracing::info!(run = record.id, project = record.project, by = visitor.account_id(), "deleting a run");
     tokio::spawn(async move { app.library.delete_run(&record).await }).await??;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Always a download: an uploaded file must never be taken for a page of this site.
-pub fn attachment(name: &str) -> (header::HeaderName, String) {
-    (
-        header::CONTENT_DISPOSITION,
-        format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(name, NON_ALPHANUMERIC)),
-    )
-}
-
-/// An uploaded file, by the relative path that it came with.
-#[utoipa::path(
-    get,
-    path = "/api/v1/runs/{id}/files/{path}",
-    params(("id" = String, Path), ("path" = String, Path)),
-    responses((status = 200, content_type = "application/octet-stream"), (status = 404, body = Failure))
-)]
-pub async fn file(
-    State(app): State<App>,
-    record: RunRecord,
-    Path((_, path)): Path<(String, String)>,
-) -> Reply<impl IntoResponse> {
-    let files = app.library.store.files(&record.id).await?;
-    let file = files
-        .into_iter()
-        .find(|file| file.path == path)
-        .ok_or_else(|| WebError::not_found(format!("This run has no file `{path}`.")))?;
-    let (hash, runtime) = (file.hash, Handle::current());
-    let reader = tokio::task::spawn_blocking(move || app.library.store.reader(&hash, &runtime)).await??;
-    // A thread is held for one chunk at a time, however slowly the visitor reads.
-    let chunks = futures_util::stream::try_unfold(reader, async |mut reader| {
-        let read = move || {
-            let mut chunk = Vec::new();
-            std::io::Read::read_to_end(&mut std::io::Read::take(&mut reader, 1 << 20), &mut chunk)?;
-            Ok::<_, std::io::Error>((!chunk.is_empty()).then(|| (Bytes::from(chunk), reader)))
-        };
-        tokio::task::spawn_blocking(read).await?
-    });
-    let name = path.rsplit('/').next().unwrap_or(&path);
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::CONTENT_LENGTH, file.bytes.to_string()),
-        attachment(name),
-    ];
-    Ok((headers, Body::from_stream(chunks)))
 }

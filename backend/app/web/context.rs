@@ -9,13 +9,14 @@ use axum::http::request::Parts;
 use axum::response::Html;
 use serde::de::DeserializeOwned;
 use thunkscope_analysis::{LinkedHeap, LinkedProfile};
+use tokio::sync::Semaphore;
 
 use super::App;
 use super::access::Visitor;
 use super::error::{Reply, WebError};
 use super::urls::{Url, Urls};
 use super::views::{Comments, Frame, Link, Tab};
-use crate::library::Loaded;
+use crate::library::{LibraryError, Loaded};
 use crate::store::{Comment, Role, RunRecord};
 use crate::view::{View, ViewError};
 
@@ -65,9 +66,15 @@ impl FromRequestParts<App> for RunView {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
         let record = RunRecord::from_request_parts(parts, app).await?;
-        let run = app.library.load(&record).await?;
-        let (here, Ok(visitor)) =
-            (Url::from_request_parts(parts, app).await?, Visitor::from_request_parts(parts, app).await);
+        let here = Url::from_request_parts(parts, app).await?;
+        let Ok(visitor) = Visitor::from_request_parts(parts, app).await;
+        let run = match app.library.load(&record).await {
+            Err(error @ LibraryError::Unanalysable(_)) if visitor.is(Role::Uploader) => {
+                let settings = format!("{}/settings", app.urls.run(&record.id));
+                return Err(WebError::from(error).leading_to("Edit or delete the run", settings));
+            }
+            loaded => loaded?,
+        };
         let comments =
             if visitor.is(Role::Viewer) { app.library.store.comments(&record.id).await? } else { Vec::new() };
         Ok(Self { record, run, urls: app.urls.clone(), here, visitor, comments })
@@ -105,9 +112,16 @@ const SECTIONS: [(Section, &str, &str); 11] = [
 ];
 
 impl RunView {
-    /// Queries take real time on large runs, which must not hold up other requests.
+    /// Queries take real time on large runs, which must not hold up other requests. Many at once
+    /// wait their turn, so that one whose visitor has gone meanwhile is never started.
     pub async fn compute<T: Send + 'static>(self, work: impl FnOnce(&Self) -> Reply<T> + Send + 'static) -> Reply<T> {
-        tokio::task::spawn_blocking(move || work(&self)).await?
+        static TURNS: Semaphore = Semaphore::const_new(16);
+        let turn = TURNS.acquire().await;
+        let work = move || {
+            let _turn = turn;
+            work(&self)
+        };
+        tokio::task::spawn_blocking(work).await?
     }
 
     pub fn page(&self, section: Section, title: &str, body: &impl Template) -> Reply<Html<String>> {

@@ -11,7 +11,7 @@ use super::App;
 use super::access::{Visitor, password};
 use super::views::{Frame, Prose};
 use crate::intake::IntakeError;
-use crate::library::LibraryError;
+use crate::library::{Failure, LibraryError};
 use crate::store::{BadName, StoreError};
 use crate::view::ViewError;
 
@@ -22,15 +22,26 @@ pub struct WebError {
     status: StatusCode,
     /// Safe to show to whoever asked. Code is marked with backquotes.
     message: String,
+    /// A page where something can be done about it.
+    way_out: Option<(&'static str, String)>,
 }
 
 impl WebError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, message: message.into(), way_out: None }
+    }
+
+    pub fn leading_to(self, text: &'static str, address: String) -> Self {
+        Self { way_out: Some((text, address)), ..self }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    fn disk_full() -> Self {
+        tracing::error!("the disk is full");
+        Self::new(StatusCode::INSUFFICIENT_STORAGE, "The server's disk is full. Deleting runs frees it.")
     }
 
     /// The cause goes to the log, and not to the visitor.
@@ -46,14 +57,14 @@ impl From<LibraryError> for WebError {
             LibraryError::Intake(IntakeError::TooLarge(_) | IntakeError::TooManyFiles) => StatusCode::PAYLOAD_TOO_LARGE,
             LibraryError::Intake(IntakeError::Unreadable(_)) => StatusCode::UNPROCESSABLE_ENTITY,
             LibraryError::Intake(IntakeError::BrokeOff(_)) => StatusCode::BAD_REQUEST,
-            LibraryError::Intake(IntakeError::Disk(cause)) if cause.kind() == std::io::ErrorKind::StorageFull => {
-                StatusCode::INSUFFICIENT_STORAGE
+            LibraryError::Intake(IntakeError::DiskFull) => return Self::disk_full(),
+            LibraryError::Busy(_) | LibraryError::ShortOfMemory => StatusCode::SERVICE_UNAVAILABLE,
+            LibraryError::Refused(Failure::Memory(_) | Failure::Time(_)) => StatusCode::PAYLOAD_TOO_LARGE,
+            LibraryError::Refused(Failure::Crash(_)) => StatusCode::UNPROCESSABLE_ENTITY,
+            LibraryError::Unanalysable(cause) => {
+                return Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("This run cannot be shown: {cause}."));
             }
-            LibraryError::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
-            LibraryError::Store(cause) if cause.is_disk_full() => {
-                tracing::error!(%cause, "the disk is full");
-                return Self::new(StatusCode::INSUFFICIENT_STORAGE, "The server's disk is full.");
-            }
+            LibraryError::Store(cause) if cause.is_disk_full() => return Self::disk_full(),
             LibraryError::Gone => StatusCode::NOT_FOUND,
             _ => return Self::internal(&error),
         };
@@ -93,7 +104,22 @@ macro_rules! internal_errors {
     )*};
 }
 
-internal_errors!(StoreError, askama::Error, tokio::task::JoinError, std::io::Error, serde_json::Error);
+internal_errors!(askama::Error, tokio::task::JoinError, serde_json::Error);
+
+impl From<StoreError> for WebError {
+    fn from(error: StoreError) -> Self {
+        LibraryError::Store(error).into()
+    }
+}
+
+impl From<std::io::Error> for WebError {
+    fn from(error: std::io::Error) -> Self {
+        if error.kind() == std::io::ErrorKind::BrokenPipe {
+            return Self::new(StatusCode::BAD_REQUEST, "The visitor has gone.");
+        }
+        Self::internal(&error)
+    }
+}
 
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
@@ -106,7 +132,7 @@ impl IntoResponse for WebError {
 struct ErrorPage {
     title: &'static str,
     message: Prose,
-    home: Option<String>,
+    way_out: Option<(&'static str, String)>,
 }
 
 /// Gives every failure its body, those of extractors and other layers too.
@@ -121,7 +147,9 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
         return response;
     }
     let (mut parts, body) = response.into_parts();
-    let message = match (parts.extensions.remove::<WebError>(), status) {
+    let error = parts.extensions.remove::<WebError>();
+    let way_out = error.as_ref().and_then(|error| error.way_out.clone());
+    let message = match (error, status) {
         (Some(error), _) => error.message,
         (None, StatusCode::FORBIDDEN) => "Another site tried to change something here, and was refused.".to_owned(),
         (None, _) => String::from_utf8_lossy(&axum::body::to_bytes(body, 4096).await.unwrap_or_default()).into_owned(),
@@ -148,8 +176,8 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
     let page = match status {
         StatusCode::UNAUTHORIZED => password::page(&app, &address.unwrap_or_default(), None),
         _ => {
-            let home = visitor.account().map(|_| app.urls.home());
-            Frame::new(&app.urls, &visitor, title).page(&ErrorPage { title, message: Prose(message), home })
+            let way_out = way_out.or(visitor.account().map(|_| ("All projects", app.urls.home())));
+            Frame::new(&app.urls, &visitor, title).page(&ErrorPage { title, message: Prose(message), way_out })
         }
     };
     (parts, page.unwrap_or(axum::response::Html(String::new()))).into_response()

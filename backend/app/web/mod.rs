@@ -3,26 +3,29 @@
 mod access;
 mod api;
 mod assets;
+mod connections;
 mod context;
 mod error;
+mod files;
 mod links;
 mod monitoring;
 mod multipart;
 mod openapi;
 mod pages;
 mod routes;
+mod streaming;
 mod upload;
 mod urls;
 mod views;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::extract::Request;
+use axum::Router;
+use axum::extract::{Request, State};
 use axum::http::{HeaderValue, header};
-use axum::middleware::from_fn_with_state;
-use axum::{Router, ServiceExt};
+use axum::middleware::{from_fn_with_state, map_request_with_state};
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 use tower::Layer;
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -55,7 +58,11 @@ impl App {
 
     /// The link that signs its holder in, or `None` once the team has accounts to do that with.
     pub async fn printed_link(&self) -> anyhow::Result<Option<String>> {
-        let secret = self.library.store.new_printed_link().await?;
+        let secret = match self.library.store.new_printed_link().await {
+            // The store can still be read, by those who have a session or a token.
+            Err(error) if error.is_disk_full() => None,
+            outcome => outcome?,
+        };
         Ok(secret.map(|secret| self.urls.absolute(None, format_args!("/sign-in?token={secret}"))))
     }
 }
@@ -68,6 +75,7 @@ fn router(app: App) -> anyhow::Result<Router> {
         .layer(cross_site)
         .layer(CatchPanicLayer::new())
         .layer(from_fn_with_state(app.clone(), access::identify))
+        .layer(map_request_with_state(app.clone(), make_room))
         .layer(from_fn_with_state(app.clone(), error::present))
         .layer(from_fn_with_state(app.clone(), monitoring::observe))
         .layer(header(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY))
@@ -78,25 +86,33 @@ fn router(app: App) -> anyhow::Result<Router> {
         .with_state(app))
 }
 
+async fn make_room(State(app): State<App>, request: Request) -> Request {
+    app.library.store.free_reserve_if_full();
+    request
+}
+
 /// Serves until SIGINT or SIGTERM, and then finishes the requests in progress, unless told again.
 pub async fn serve(listener: TcpListener, app: App) -> anyhow::Result<()> {
-    use axum::serve::ListenerExt;
-    let (store, urls) = (app.library.store.clone(), app.urls.clone());
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let store = app.library.store.clone();
+    let urls = app.urls.clone();
     let unprefixed = tower::util::MapRequestLayer::new(move |mut request: Request| {
         urls.remove_prefix(request.uri_mut());
         request
     });
-    let service = unprefixed.layer(router(app)?).into_make_service_with_connect_info::<SocketAddr>();
+    let service = unprefixed.layer(router(app)?);
+    let stopping = CancellationToken::new();
+    let served = async {
+        connections::serve(listener, service, stopping.clone()).await;
+        store.close().await;
+    };
     let insisted = async {
         stop_requested().await;
         tracing::info!("finishing the requests in progress");
+        stopping.cancel();
         stop_requested().await;
     };
     tokio::select! {
-        served = axum::serve(listener, service).with_graceful_shutdown(stop_requested()).into_future() => served?,
+        () = served => Ok(()),
         () = insisted => std::process::exit(1),
     }
-    store.close().await;
-    Ok(())
 }

@@ -1,10 +1,10 @@
 //! The log of requests, and metrics for Prometheus. Both name routes and not addresses, which can
 //! hold secrets.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{Method, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prometheus_client::metrics::family::Family;
@@ -67,4 +67,15 @@ pub async fn metrics(State(app): State<App>) -> Reply<impl IntoResponse> {
     prometheus_client::encoding::text::encode(&mut text, &app.metrics.registry)
         .map_err(|cause| WebError::internal(&cause))?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}
+
+/// Unlike `/healthz`, which says only that the process lives, this asks the database and the files.
+pub async fn readiness(State(app): State<App>) -> Reply<&'static str> {
+    let cause = match tokio::time::timeout(Duration::from_secs(3), app.library.store.check()).await {
+        Ok(Ok(())) => return Ok("ok\n"),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "no answer within 3 seconds".to_owned(),
+    };
+    tracing::warn!(cause, "the store does not answer");
+    Err(WebError::new(StatusCode::SERVICE_UNAVAILABLE, "The store does not answer. The server's log says why."))
 }

@@ -1,21 +1,21 @@
-//! The files of a multipart request, each as a reader that never holds it in memory.
+//! The files of a multipart request, piece by piece, so that none is ever held in memory.
 
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::multipart::{MultipartError, MultipartRejection};
+use axum::extract::multipart::{Field, MultipartError, MultipartRejection};
 use axum::extract::{FromRequest, Multipart, Request};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use tokio::runtime::Handle;
-use tokio_util::io::{StreamReader, SyncIoBridge};
+use tokio::time::{Instant, timeout};
 
 use crate::intake::IntakeError;
 
-/// A sender who falls silent must not hold one of the few places for ever.
+/// A sender may keep the server waiting this long for each `MIN_BYTES`.
 const PATIENCE: Duration = Duration::from_secs(120);
+const MIN_BYTES: usize = 64 << 10;
 /// The parser keeps all that it gets while it looks for the start of a part.
 const MAX_HELD: usize = 16 << 20;
 
@@ -23,6 +23,11 @@ pub struct Parts {
     multipart: Multipart,
     /// The bytes that went into the parser since anything last came out.
     held: Arc<AtomicUsize>,
+}
+
+pub struct Part<'a> {
+    field: Field<'a>,
+    held: &'a AtomicUsize,
 }
 
 impl<S: Send + Sync> FromRequest<S> for Parts {
@@ -36,25 +41,23 @@ impl<S: Send + Sync> FromRequest<S> for Parts {
 }
 
 impl Parts {
-    /// Calls `take` with the name and content of each `file` field. It blocks.
-    pub fn for_each_file(
-        self,
-        mut take: impl FnMut(&str, &mut dyn Read) -> Result<(), IntakeError>,
-    ) -> Result<(), IntakeError> {
-        let (Self { mut multipart, held }, runtime) = (self, Handle::current());
-        let came_out = || held.store(0, Ordering::Relaxed);
-        while let Some(field) = runtime.block_on(multipart.next_field()).map_err(|cause| broke_off(&cause))? {
-            came_out();
-            let name = (field.name() == Some("file")).then(|| field.file_name().unwrap_or_default().to_owned());
-            let mut failure = None;
-            let chunks =
-                field.inspect_ok(|_| came_out()).inspect_err(|cause| _ = failure.get_or_insert(broke_off(cause)));
-            let mut content = SyncIoBridge::new(StreamReader::new(chunks.map_err(io::Error::other)));
-            let taken = name.map_or(Ok(()), |name| take(&name, &mut content));
-            let passed = taken.and_then(|()| Ok(io::copy(&mut content, &mut io::sink()).map(drop)?));
-            failure.map_or(passed, Err)?;
-        }
-        Ok(())
+    pub async fn next(&mut self) -> Result<Option<Part<'_>>, IntakeError> {
+        let field = self.multipart.next_field().await.map_err(|cause| broke_off(&cause))?;
+        self.held.store(0, Ordering::Relaxed);
+        Ok(field.map(|field| Part { field, held: &self.held }))
+    }
+}
+
+impl Part<'_> {
+    /// `None` unless it is a `file` field.
+    pub fn file_name(&self) -> Option<&str> {
+        (self.field.name() == Some("file")).then(|| self.field.file_name().unwrap_or_default())
+    }
+
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, IntakeError> {
+        let chunk = self.field.chunk().await.map_err(|cause| broke_off(&cause))?;
+        self.held.store(0, Ordering::Relaxed);
+        Ok(chunk)
     }
 }
 
@@ -63,16 +66,29 @@ fn broke_off(error: &MultipartError) -> IntakeError {
     IntakeError::BrokeOff(causes.last().unwrap_or(error).to_string())
 }
 
+/// How long the sender has kept the server waiting for the present `MIN_BYTES`, and how many of them have come.
+#[derive(Default)]
+struct Pace {
+    waited: Duration,
+    bytes: usize,
+}
+
 /// Ends after its first error, so that whoever reads on does not wait for ever.
 fn guarded(body: Body, held: Arc<AtomicUsize>) -> impl Stream<Item = io::Result<Bytes>> {
-    stream::try_unfold((body.into_data_stream(), held), async |(mut chunks, held)| {
-        let next = tokio::time::timeout(PATIENCE, chunks.try_next()).await;
-        let next = next.map_err(|_| io::Error::other("nothing came for the limit of 2 minutes"))?;
+    stream::try_unfold((body.into_data_stream(), held, Pace::default()), async |(mut chunks, held, mut pace)| {
+        let asked = Instant::now();
+        let next = timeout(PATIENCE.saturating_sub(pace.waited), chunks.try_next()).await;
+        let next = next.map_err(|_| io::Error::other("it is slower than the limit of 64 KiB in 2 minutes"))?;
         let Some(chunk) = next.map_err(io::Error::other)? else { return Ok(None) };
+        pace.waited += asked.elapsed();
+        pace.bytes += chunk.len();
+        if pace.bytes >= MIN_BYTES {
+            pace = Pace::default();
+        }
         if held.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_HELD {
             return Err(io::Error::other("no part starts within the limit of 16 MiB; is it really multipart?"));
         }
-        Ok(Some((chunk, (chunks, held))))
+        Ok(Some((chunk, (chunks, held, pace))))
     })
 }
 
@@ -91,19 +107,28 @@ mod tests {
 
     const START: &str = "--x\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ntext";
 
-    /// Like the stage, it takes a failed read for a damaged file, and goes on.
     async fn files(body: Body) -> Result<Vec<(String, String)>, IntakeError> {
         let request = Request::builder().header("content-type", "multipart/form-data; boundary=x");
-        let parts = Parts::from_request(request.body(body).unwrap(), &()).await.unwrap();
-        let read = tokio::task::spawn_blocking(|| {
-            let mut files = Vec::new();
-            let take = |name: &str, content: &mut dyn Read| {
-                files.push((name.to_owned(), io::read_to_string(content).unwrap_or_default()));
-                Ok(())
-            };
-            parts.for_each_file(take).map(|()| files)
+        let mut parts = Parts::from_request(request.body(body).unwrap(), &()).await.unwrap();
+        let mut files = Vec::new();
+        while let Some(mut part) = parts.next().await? {
+            let mut text = String::new();
+            while let Some(chunk) = part.chunk().await? {
+                text += str::from_utf8(&chunk).unwrap();
+            }
+            files.push((part.file_name().unwrap().to_owned(), text));
+        }
+        Ok(files)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_that_only_drips_is_ended() {
+        let drops = stream::repeat("x").then(async |drop| {
+            tokio::time::sleep(Duration::from_secs(10)).await;
+            drop
         });
-        read.await.unwrap()
+        let body = Body::from_stream(stream::iter([START]).chain(drops).map(Ok::<_, io::Error>));
+        assert!(files(body).await.unwrap_err().to_string().contains("slower than the limit"));
     }
 
     #[tokio::test]

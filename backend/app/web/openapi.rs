@@ -4,12 +4,12 @@ use axum::Json;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::{OpenApi, ToSchema};
 
-use super::{api, upload};
+use super::{api, files, upload};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "thunkscope"),
-    paths(api::list_runs, upload::create_run, upload::add_files, api::report, api::export, api::compare, api::file, api::delete_run),
+    paths(api::list_runs, upload::create_run, upload::add_files, api::report, api::export, api::compare, files::download, files::remove, api::delete_run),
     components(schemas(crate::export::Format)),
     security(("bearer" = []))
 )]

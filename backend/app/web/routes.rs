@@ -1,17 +1,20 @@
 //! Every route, with what a visitor needs to use it. There is no other way to add one.
 
+use std::time::Duration;
+
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::handler::Handler;
-use axum::http::Method;
-use axum::middleware::from_fn_with_state;
+use axum::http::{Method, StatusCode};
+use axum::middleware::{from_fn_with_state, map_request};
 use axum::routing::{MethodFilter, MethodRouter, on};
+use tokio::time::timeout;
 
 use super::access::{self, Need, invitation, password, single_sign_on};
 use super::context::RunView;
-use super::error::WebError;
+use super::error::{Reply, WebError};
 use super::pages::{self, Page, comments, project, sharing, team};
-use super::{App, api, assets, monitoring, openapi, upload};
+use super::{App, api, assets, files, monitoring, openapi, upload};
 use crate::store::Role::{Administrator, Uploader, Viewer};
 
 #[cfg(test)]
@@ -35,12 +38,24 @@ fn get<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>
 }
 
 fn post<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
-    route(Method::POST, path, need, handler)
+    route(Method::POST, path, need, handler.layer(map_request(whole_form)))
+}
+
+/// Anybody may send a form, so it must be small and must not take long.
+async fn whole_form(request: Request) -> Reply<Request> {
+    let (parts, body) = request.into_parts();
+    match timeout(Duration::from_secs(30), axum::body::to_bytes(body, 256 << 10)).await {
+        Ok(Ok(form)) => Ok(Request::from_parts(parts, form.into())),
+        Ok(Err(_)) => {
+            Err(WebError::new(StatusCode::PAYLOAD_TOO_LARGE, "The form is larger than the limit of 256 KiB."))
+        }
+        Err(_) => Err(WebError::new(StatusCode::REQUEST_TIMEOUT, "The form did not arrive within 30 seconds.")),
+    }
 }
 
 /// The limit of an upload counts bytes after decompression.
 fn upload<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
-    post(path, need, handler.layer(DefaultBodyLimit::disable()))
+    route(Method::POST, path, need, handler.layer(DefaultBodyLimit::disable()))
 }
 
 fn view(path: &'static str, show: fn(&RunView) -> Page) -> Route {
@@ -51,6 +66,7 @@ fn table() -> Vec<Route> {
     use Need::{Admission, CompareRun, Monitor, Nothing, Role, UploadToProject, ViewRun};
     vec![
         get("/healthz", Nothing, async || "ok\n"),
+        get("/readyz", Nothing, monitoring::readiness),
         get("/static/{*path}", Nothing, assets::serve),
         get("/sign-in", Nothing, password::form),
         post("/sign-in", Nothing, password::sign_in),
@@ -105,7 +121,8 @@ fn table() -> Vec<Route> {
         get("/api/v1/runs/{id}/export", ViewRun, api::export),
         get("/api/v1/runs/{id}/compare", CompareRun, api::compare),
         upload("/api/v1/runs/{id}/files", Role(Uploader), upload::add_files),
-        get("/api/v1/runs/{id}/files/{*path}", ViewRun, api::file),
+        get("/api/v1/runs/{id}/files/{*path}", ViewRun, files::download),
+        route(Method::DELETE, "/api/v1/runs/{id}/files/{*path}", Role(Uploader), files::remove),
     ]
 }
 

@@ -13,6 +13,7 @@ pub enum Format {
     Prof,
     ProfJson,
     Eventlog,
+    Recording,
     /// Any other text. Whether it holds Core shows only on reading all of it, as a build log may
     /// run for megabytes before its first dump.
     Text,
@@ -31,6 +32,8 @@ pub fn recognise(head: &[u8]) -> Format {
         Format::Eventlog
     } else if text.starts_with(b"JOB \"") || text.starts_with(b"BEGIN_SAMPLE ") {
         Format::Hp
+    } else if text.starts_with(b"{") && has("\"thunkscope_recording\"") {
+        Format::Recording
     } else if (text.starts_with(b"{") || text.starts_with(b"Retainer Profiling:"))
         && has("\"cost_centres\"")
         && has("\"src_loc\"")

@@ -1,17 +1,27 @@
-//! Limits on growth, for failing a CI job.
+//! Limits on growth, for failing a CI job. Each workload is checked against its like.
 
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thunkscope_formats::Breakdown;
 use utoipa::ToSchema;
 
-use super::{Change, Comparison, NamedChange};
+use super::pairing::{Known, Pairing};
+use super::{Change, Comparison, NamedChange, Side, largest_first, stable_name};
+use crate::flaws::Flaw;
+use crate::format::shortened;
 use crate::run::Run;
+use crate::workloads::Counting;
 
-/// In percent.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Limits {
+    /// In percent, like the next.
     pub max_alloc_growth: Option<f64>,
     pub max_peak_growth: Option<f64>,
+    /// Whether executions are alike even if their arguments differ.
+    pub ignore_arguments: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -24,6 +34,8 @@ pub enum Limit {
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Verdict {
     pub limit: Limit,
+    /// The new run's file that it is of, if this limit has several verdicts.
+    pub workload: Option<String>,
     pub allowed_percent: f64,
     #[serde(flatten)]
     pub change: Change,
@@ -37,65 +49,184 @@ pub struct Verdict {
 #[error("cannot check the growth of {}: the {side} run {cause}", limit.noun())]
 pub struct Unanswerable {
     limit: Limit,
-    side: &'static str,
-    cause: String,
+    side: Side,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Flawed(Flaw),
+    #[error("has no cost-centre profile or runtime summary; run with `+RTS -P` or `-s`")]
+    NoTotal,
+    #[error("has no heap sample; run with `+RTS -hT -i0.01`")]
+    NoPeak,
+    #[error("has no cost-centre profile while the other has, and the two count differently")]
+    CountsDifferently,
+    #[error("has a damaged file, {0}, which may lack part of the figure")]
+    Damaged(String),
+    #[error("has {0}, and the other has no file of that name or command to set against it")]
+    Unmatched(String),
+    #[error("is of `{new}`, and the base of `{base}`; if they do the same work, give `--ignore-arguments`")]
+    OtherArguments { base: String, new: String },
+}
+
+impl Limits {
+    pub fn is_any_set(self) -> bool {
+        self.max_alloc_growth.is_some() || self.max_peak_growth.is_some()
+    }
 }
 
 impl Limit {
     pub fn noun(self) -> &'static str {
-        if self == Self::Alloc { "allocation" } else { "the peak heap" }
-    }
-
-    fn measure(self, run: &Run) -> Result<u64, String> {
-        let damaged = run.heaps.iter().map(|linked| &run.files[linked.file]).find(|file| !file.problems.is_empty());
-        match (self, damaged) {
-            (Self::Alloc, _) => run
-                .total_alloc()
-                .ok_or_else(|| "has no cost-centre profile or runtime summary; run with `+RTS -P` or `-s`".to_owned()),
-            (Self::Peak, Some(file)) => {
-                Err(format!("has a damaged heap profile, {}, which may lack its peak", file.name))
-            }
-            (Self::Peak, None) => {
-                run.peak_heap().ok_or_else(|| "has no heap sample; run with `+RTS -hT -i0.01`".to_owned())
-            }
+        match self {
+            Self::Alloc => "allocation",
+            Self::Peak => "the peak heap",
         }
     }
 }
 
-impl Comparison<'_> {
-    /// A verdict for each limit that is set.
+type Pair<'a> = (Known<'a>, Known<'a>);
+
+impl<'a> Comparison<'a> {
+    /// For each limit that is set, a verdict on each workload.
     pub fn check(self, limits: Limits) -> Result<Vec<Verdict>, Unanswerable> {
-        let set = [(Limit::Alloc, limits.max_alloc_growth), (Limit::Peak, limits.max_peak_growth)];
-        set.into_iter().filter_map(|(limit, allowed)| Some(self.verdict(limit, allowed?))).collect()
+        let mut verdicts = Vec::new();
+        for (limit, allowed) in [(Limit::Alloc, limits.max_alloc_growth), (Limit::Peak, limits.max_peak_growth)] {
+            if let Some(allowed_percent) = allowed {
+                let pairs = self.pairs(limit, limits).map_err(|(side, cause)| Unanswerable { limit, side, cause })?;
+                verdicts.extend(self.verdicts(limit, allowed_percent, &pairs));
+            }
+        }
+        Ok(verdicts)
     }
 
-    fn verdict(self, limit: Limit, allowed_percent: f64) -> Result<Verdict, Unanswerable> {
-        let measure = |side, run| limit.measure(run).map_err(|cause| Unanswerable { limit, side, cause });
-        let change = Change { base: measure("base", self.base)?, new: measure("new", self.new)? };
-        if limit == Limit::Alloc && self.base.lead().is_some() != self.new.lead().is_some() {
-            let side = if self.base.lead().is_some() { "new" } else { "base" };
-            return Err(Unanswerable {
-                limit,
-                side,
-                cause: "has no cost-centre profile while the other has, and the two count differently".to_owned(),
-            });
+    fn pairs(self, limit: Limit, limits: Limits) -> Result<Vec<Pair<'a>>, (Side, Cause)> {
+        for (side, run) in self.sides() {
+            if let Some(flaw) = run.flaw() {
+                return Err((side, Cause::Flawed(flaw)));
+            }
+            match limit {
+                Limit::Alloc if run.total_alloc().is_none() => return Err((side, Cause::NoTotal)),
+                Limit::Peak if run.peak_heap().is_none() => return Err((side, Cause::NoPeak)),
+                _ => {}
+            }
         }
-        let exceeded = allowed_percent.is_nan() || change.growth() > allowed_percent;
-        let mut blame = if exceeded { self.growers(limit) } else { Vec::new() };
-        blame.retain(|named| named.change.difference() > (change.difference() / 50).max(0));
-        blame.truncate(5);
-        Ok(Verdict { limit, allowed_percent, change, exceeded, blame })
+        let Pairing { pairs, base, new } = Pairing::of(self.base, self.new, limit == Limit::Peak);
+        if pairs.is_empty() && limit == Limit::Alloc && self.alloc().is_none() {
+            let side = if self.base.lead().is_some() { Side::New } else { Side::Base };
+            return Err((side, Cause::CountsDifferently));
+        }
+        for (base, new) in &pairs {
+            require_sound(self.base, base).map_err(|cause| (Side::Base, cause))?;
+            require_sound(self.new, new).map_err(|cause| (Side::New, cause))?;
+            if !limits.ignore_arguments && !base.invocation.may_have_same_arguments(new.invocation) {
+                let base = shortened(&base.invocation.to_string(), 200);
+                let new = shortened(&new.invocation.to_string(), 200);
+                return Err((Side::New, Cause::OtherArguments { base, new }));
+            }
+        }
+        // What someone dropped on a baseline must not hold up everybody's CI.
+        let originals = base.iter().filter(|own| !own.is_addition);
+        require_checked(originals, pairs.iter().map(|(base, _)| base)).map_err(|cause| (Side::Base, cause))?;
+        require_checked(new.iter(), pairs.iter().map(|(_, new)| new)).map_err(|cause| (Side::New, cause))?;
+        Ok(pairs)
     }
 
-    fn growers(self, limit: Limit) -> Vec<NamedChange> {
-        if limit == Limit::Alloc {
-            return self
-                .centres()
-                .into_iter()
-                .map(|centre| NamedChange { name: format!("{}.{}", centre.module, centre.name), change: centre.alloc })
-                .collect();
-        }
-        let best = self.heaps().into_iter().min_by_key(|(base, _)| base.heap.breakdown != Breakdown::CostCentre);
-        best.map(|(base, new)| self.bands(base, new)).unwrap_or_default()
+    fn verdicts(self, limit: Limit, allowed_percent: f64, pairs: &[Pair<'a>]) -> Vec<Verdict> {
+        let is_exceeded = |change: Change| allowed_percent.is_nan() || change.growth() > allowed_percent;
+        let groups = match limit {
+            Limit::Alloc => one_total_for_each_workload(pairs, is_exceeded),
+            Limit::Peak => peaks_by_workload(pairs),
+        };
+        let verdict = |group: &Vec<Pair<'a>>| {
+            let change = largest(group);
+            let exceeded = is_exceeded(change);
+            let mut blame = if exceeded { self.growers(group) } else { Vec::new() };
+            blame.retain(|named| named.change.difference() > (change.difference() / 50).max(0));
+            blame.truncate(5);
+            let workload = (groups.len() > 1).then(|| group[0].1.name.to_owned());
+            Verdict { limit, workload, allowed_percent, change, exceeded, blame }
+        };
+        groups.iter().map(verdict).collect()
     }
+
+    fn growers(self, group: &[Pair<'a>]) -> Vec<NamedChange> {
+        let by_centre = group.iter().find(|(_, new)| new.measurement.counting == Counting::Peak(Breakdown::CostCentre));
+        let (base, new) = by_centre.unwrap_or(&group[0]);
+        if base.measurement.counting != new.measurement.counting {
+            return Vec::new();
+        }
+        if new.measurement.counting.is_peak() {
+            let heap = |run: &'a Run, own: &Known| run.heaps.iter().find(|linked| linked.file == own.measurement.file);
+            let heaps = heap(self.base, base).zip(heap(self.new, new));
+            return heaps.map(|(base, new)| self.bands(base, new)).unwrap_or_default();
+        }
+        let mut changes: IndexMap<String, Change> = IndexMap::new();
+        for (side, run, own) in [(Side::Base, self.base, base), (Side::New, self.new, new)] {
+            for linked in run.profiles.iter().filter(|linked| linked.file == own.measurement.file) {
+                let costs = linked.profile.centres.iter().zip(&linked.profile.costs);
+                for (centre, cost) in costs.filter(|(centre, _)| !centre.is_overhead()) {
+                    let (module, name) = stable_name(centre);
+                    changes.entry(format!("{module}.{name}")).or_default().add(side, cost.alloc);
+                }
+            }
+        }
+        largest_first(changes.iter().map(|(name, &change)| (&**name, change)))
+    }
+}
+
+/// A profile states its total in its header, so only a cut makes that doubtful.
+fn require_sound(run: &Run, own: &Known) -> Result<(), Cause> {
+    let file = &run.files[own.measurement.file];
+    let is_summary = run.summaries.iter().any(|(summary, _)| *summary == own.measurement.file);
+    let any_problem_matters = is_summary || own.measurement.counting.is_peak();
+    if file.problems.iter().any(|problem| any_problem_matters || problem.is_cut) {
+        return Err(Cause::Damaged(file.name.clone()));
+    }
+    Ok(())
+}
+
+/// A measurement needs no like if another of its workload has one.
+fn require_checked<'a>(
+    unmatched: impl Iterator<Item = &'a Known<'a>>,
+    matched: impl Iterator<Item = &'a Known<'a>>,
+) -> Result<(), Cause> {
+    let checked: HashSet<_> = matched.map(|own| own.measurement.workload).collect();
+    match unmatched.into_iter().find(|own| !checked.contains(&own.measurement.workload)) {
+        Some(own) => Err(Cause::Unmatched(own.name.to_owned())),
+        None => Ok(()),
+    }
+}
+
+fn largest(group: &[Pair]) -> Change {
+    Change {
+        base: group.iter().map(|(base, _)| base.measurement.bytes).max().unwrap_or(0),
+        new: group.iter().map(|(_, new)| new.measurement.bytes).max().unwrap_or(0),
+    }
+}
+
+/// A workload's first pair speaks for it, unless only another is past the limit.
+fn one_total_for_each_workload<'a>(pairs: &[Pair<'a>], is_exceeded: impl Fn(Change) -> bool) -> Vec<Vec<Pair<'a>>> {
+    let mut by_workload: IndexMap<_, Vec<Pair>> = IndexMap::new();
+    for &(base, new) in pairs {
+        let chosen = by_workload.entry((base.measurement.workload, new.measurement.workload)).or_default();
+        if chosen.is_empty() || !is_exceeded(largest(chosen)) && is_exceeded(largest(&[(base, new)])) {
+            *chosen = vec![(base, new)];
+        }
+    }
+    by_workload.into_values().collect()
+}
+
+/// A peak depends on when the samples fell, so a workload's heaps of different breakdowns count together.
+fn peaks_by_workload<'a>(pairs: &[Pair<'a>]) -> Vec<Vec<Pair<'a>>> {
+    let mut seen: HashMap<_, usize> = HashMap::default();
+    let mut groups: IndexMap<_, Vec<Pair>> = IndexMap::new();
+    for &(base, new) in pairs {
+        let workloads = (base.measurement.workload, new.measurement.workload);
+        let repeats = seen.entry((workloads, new.measurement.counting)).or_default();
+        *repeats += 1;
+        groups.entry((workloads, *repeats)).or_default().push((base, new));
+    }
+    groups.into_values().collect_vec()
 }

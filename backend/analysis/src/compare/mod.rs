@@ -6,6 +6,7 @@
 mod code;
 mod heaps;
 mod limits;
+mod pairing;
 mod report;
 
 use std::cmp::Reverse;
@@ -78,6 +79,12 @@ enum Side {
     New,
 }
 
+impl std::fmt::Display for Side {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(if *self == Self::Base { "base" } else { "new" })
+    }
+}
+
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct NamedChange {
     pub name: String,
@@ -117,9 +124,10 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn alloc(self) -> Option<Change> {
+        let (base_counting, base) = self.base.counted_alloc()?;
+        let (new_counting, new) = self.new.counted_alloc()?;
         // A `.prof` and the runtime count differently, so one is never set against the other.
-        let is_alike = self.base.lead().is_some() == self.new.lead().is_some();
-        is_alike.then_some(Change { base: self.base.total_alloc()?, new: self.new.total_alloc()? })
+        (base_counting == new_counting).then_some(Change { base, new })
     }
 
     pub fn seconds(self) -> Option<(f64, f64)> {

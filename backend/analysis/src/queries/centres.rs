@@ -72,7 +72,7 @@ impl LinkedProfile {
     /// Calls `visit` for each stack, with whether its centre also occurs further up.
     fn for_each_stack(&self, mut visit: impl FnMut(StackId, bool)) {
         let mut open: Vec<StackId> = Vec::new();
-        let mut depths: IndexVec<CentreId, u32> = index_vec![0; self.costs.len()];
+        let mut depths: IndexVec<CentreId, u32> = index_vec![0; self.costs.centres];
         for (id, stack) in self.profile.stacks.iter_enumerated() {
             while let Some(closed) = open.pop_if(|last| Some(*last) != stack.parent) {
                 depths[self.centre_of(closed)] -= 1;
@@ -85,17 +85,16 @@ impl LinkedProfile {
 
     fn inherited_by_centre(&self) -> &IndexVec<CentreId, Cost> {
         self.inherited_by_centre.get_or_init(|| {
-            let mut costs = index_vec![Cost::default(); self.costs.len()];
+            let mut costs = index_vec![Cost::default(); self.costs.centres];
             self.for_each_stack(|stack, is_recursive| {
                 if !is_recursive {
                     costs[self.centre_of(stack)] += self.inherited()[stack];
                 }
             });
             // Rounded percentages can sum to less than the flat table's figure.
-            costs
-                .iter_mut()
-                .zip(&self.costs)
-                .for_each(|(inherited, own)| inherited.alloc = inherited.alloc.max(own.alloc));
+            for &centre in &self.centres {
+                costs[centre].alloc = costs[centre].alloc.max(self.costs[centre].alloc);
+            }
             costs
         })
     }

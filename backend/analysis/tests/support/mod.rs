@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, ReadFile, Run, SiteId, read_file};
+use thunkscope_analysis::{CentreId, CentreRef, LinkedHeap, Origin, ReadFile, Run, SiteId, read_file};
 use thunkscope_formats::BandId;
 
 pub fn fixtures() -> PathBuf {
@@ -20,7 +20,12 @@ pub fn files(paths: &[&str]) -> Vec<ReadFile> {
         .flat_map(|path| walkdir::WalkDir::new(fixtures().join(path)).sort_by_file_name())
         .map(Result::unwrap);
     let read = |path: &Path| {
-        read_file(path.strip_prefix(fixtures()).unwrap().to_str().unwrap(), std::fs::File::open(path).unwrap()).ok()
+        read_file(
+            path.strip_prefix(fixtures()).unwrap().to_str().unwrap(),
+            std::fs::File::open(path).unwrap(),
+            Origin::Named,
+        )
+        .ok()
     };
     entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| read(entry.path())).collect()
 }

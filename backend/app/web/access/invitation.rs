@@ -8,7 +8,7 @@ use axum_extra::extract::CookieJar;
 use serde::Deserialize;
 
 use super::{Visitor, admit, password};
-use crate::store::{Credential, Invitation, Role};
+use crate::store::{Credential, Invitation};
 use crate::web::App;
 use crate::web::error::{Reply, WebError};
 use crate::web::urls::Url;
@@ -44,25 +44,14 @@ pub struct Acceptance {
 pub async fn accept(
     State(app): State<App>,
     Path(secret): Path<String>,
-    visitor: Visitor,
     cookies: CookieJar,
     Form(form): Form<Acceptance>,
 ) -> Reply<Response> {
     let invitation = find(&app, &secret).await?;
-    join(&app, &visitor, cookies, &invitation, Credential::PasswordHash(password::hash(form.password).await?)).await
+    join(&app, cookies, &invitation, Credential::PasswordHash(password::hash(form.password).await?)).await
 }
 
-pub async fn join(
-    app: &App,
-    visitor: &Visitor,
-    cookies: CookieJar,
-    invitation: &Invitation,
-    credential: Credential,
-) -> Reply<Response> {
+pub async fn join(app: &App, cookies: CookieJar, invitation: &Invitation, credential: Credential) -> Reply<Response> {
     let account = app.library.store.accept(invitation, credential).await?.ok_or_else(spent)?;
-    // Whoever came by the printed link now has an account, so nothing that the link started is needed.
-    if account.role == Role::Administrator && visitor.account().is_some_and(|own| own.id.is_empty()) {
-        app.library.store.end_sessions_without_account().await?;
-    }
     admit(app, cookies, Some(&account), None).await
 }

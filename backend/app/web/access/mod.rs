@@ -5,6 +5,7 @@ pub mod password;
 pub mod single_sign_on;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
@@ -15,6 +16,7 @@ use axum_extra::extract::CookieJar;
 
 pub use self::single_sign_on::SingleSignOn;
 use super::App;
+use super::connections::Connection;
 use super::error::{Reply, WebError};
 use crate::secret::digest;
 use crate::store::{Account, Role, RunRecord, Store};
@@ -80,6 +82,14 @@ impl Visitor {
         self.account().map_or("", |account| &account.id)
     }
 
+    /// What tells one uploader from another. A project's tokens count as one.
+    pub fn sender(&self) -> String {
+        match self {
+            Self::UploadToken { project } => format!("project {project}"),
+            _ => format!("account {}", self.account_id()),
+        }
+    }
+
     pub fn is(&self, role: Role) -> bool {
         self.account().is_some_and(|account| account.role >= role)
     }
@@ -114,6 +124,11 @@ pub async fn identify(State(app): State<App>, cookies: CookieJar, mut request: R
         Some((_, token)) => by_token(&app, token.trim()).await?,
         None => by_cookies(&app, &cookies).await?,
     };
+    if !matches!(visitor, Visitor::Nobody)
+        && let Some(connection) = request.extensions().get::<Arc<Connection>>()
+    {
+        connection.mark_as_known();
+    }
     request.extensions_mut().insert(visitor.clone());
     let mut response = next.run(request).await;
     response.extensions_mut().insert(visitor);
@@ -121,9 +136,9 @@ pub async fn identify(State(app): State<App>, cookies: CookieJar, mut request: R
 }
 
 async fn by_token(app: &App, token: &str) -> Reply<Visitor> {
-    let (hash, role) = (Some(digest(token)), Role::Administrator);
+    let hash = Some(digest(token));
     Ok(if app.keys.admin_token == hash {
-        Visitor::Member(Account { id: String::new(), name: role.name().to_owned(), role, password_hash: None })
+        Visitor::Member(Account::of_host())
     } else if app.keys.metrics_token == hash {
         Visitor::Monitor
     } else {

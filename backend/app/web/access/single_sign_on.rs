@@ -10,14 +10,18 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
+use openidconnect::core::{
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreErrorResponseType, CoreProviderMetadata,
+    CoreRequestTokenError, CoreTokenResponse,
+};
 use openidconnect::{
-    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
+    HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError,
+    Scope, TokenResponse,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Visitor, admit, invitation};
+use super::{admit, invitation};
 use crate::store::{Credential, Role};
 use crate::web::App;
 use crate::web::error::{Reply, WebError};
@@ -64,10 +68,24 @@ fn settings(app: &App) -> Reply<&SingleSignOn> {
 /// Asks the provider each time, since its keys rotate.
 async fn client(app: &App, settings: &SingleSignOn) -> anyhow::Result<Client> {
     let provider = CoreProviderMetadata::discover_async(settings.issuer.clone(), &send).await?;
-    let (id, secret) =
-        (ClientId::new(settings.client_id.clone()), settings.client_secret.clone().map(ClientSecret::new));
+    let authentication = client_authentication(&provider);
+    let id = ClientId::new(settings.client_id.clone());
+    let secret = settings.client_secret.clone().map(ClientSecret::new);
     let callback = RedirectUrl::new(app.urls.absolute(None, format_args!("{PATH}/callback")))?;
-    Ok(CoreClient::from_provider_metadata(provider, id, secret).set_redirect_uri(callback))
+    let client = CoreClient::from_provider_metadata(provider, id, secret);
+    Ok(client.set_redirect_uri(callback).set_auth_type(authentication))
+}
+
+/// A provider that lists no method takes the secret in a header.
+fn client_authentication(provider: &CoreProviderMetadata) -> AuthType {
+    let methods = provider.token_endpoint_auth_methods_supported().map_or(&[][..], Vec::as_slice);
+    if methods.contains(&CoreClientAuthMethod::ClientSecretPost)
+        && !methods.contains(&CoreClientAuthMethod::ClientSecretBasic)
+    {
+        AuthType::RequestBody
+    } else {
+        AuthType::BasicAuth
+    }
 }
 
 fn provider_failed(cause: anyhow::Error) -> WebError {
@@ -98,7 +116,7 @@ pub async fn start(State(app): State<App>, cookies: CookieJar, here: Url) -> Rep
     Ok((cookies.add(cookie), Redirect::to(url.as_str())).into_response())
 }
 
-pub async fn finish(State(app): State<App>, visitor: Visitor, cookies: CookieJar, here: Url) -> Reply<Response> {
+pub async fn finish(State(app): State<App>, cookies: CookieJar, here: Url) -> Reply<Response> {
     let (settings, store) = (settings(&app)?, &app.library.store);
     let pending = cookies
         .get(&app.urls.cookie_name("sso"))
@@ -119,10 +137,15 @@ pub async fn finish(State(app): State<App>, visitor: Visitor, cookies: CookieJar
         if let Some(other) = known.filter(|account| account.name != invitation.name) {
             return Err(refused(format!("You already have an account here, as `{}`.", other.name)));
         }
-        return invitation::join(&app, &visitor, cookies, &invitation, Credential::Identity(identity)).await;
+        return invitation::join(&app, cookies, &invitation, Credential::Identity(identity)).await;
     }
     // Accounts are never matched by name or address, which people can often choose at their provider.
     let account = match (known, settings.role_without_invitation) {
+        (None, _) if store.was_removed(&identity).await? => {
+            return Err(refused(format!(
+                "`{name}` was removed from this team. Only a new invitation admits you again."
+            )));
+        }
         (None, Some(role)) => store.enrol(&name, role, &identity).await?,
         (known, _) => known,
     };
@@ -140,17 +163,33 @@ async fn identify(
     here: &Url,
 ) -> anyhow::Result<(String, String)> {
     ensure!(here.get("error").is_none(), "the provider answered {:?}", here.get("error"));
-    let (client, code) = (client(app, settings).await?, here.get("code").context("no code came back")?);
-    let exchange = client.exchange_code(AuthorizationCode::new(code.to_owned()))?;
-    let tokens =
-        exchange.set_pkce_verifier(PkceCodeVerifier::new(pending.verifier.clone())).request_async(&send).await?;
-    let claims = tokens
-        .id_token()
-        .context("no ID token came back")?
-        .claims(&client.id_token_verifier(), &Nonce::new(pending.nonce.clone()))?;
+    let code = here.get("code").context("no code came back")?;
+    let client = client(app, settings).await?;
+    let tokens = match redeem(&client, code, pending).await? {
+        // A provider may list both methods, and hold each client to the one that it was registered with.
+        Err(RequestTokenError::ServerResponse(refusal)) if *refusal.error() == CoreErrorResponseType::InvalidClient => {
+            redeem(&client.clone().set_auth_type(AuthType::RequestBody), code, pending).await??
+        }
+        outcome => outcome?,
+    };
+    // Other audiences are harmless if the token was issued to this client, which `azp` then has to say.
+    let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+    let token = tokens.id_token().context("no ID token came back")?;
+    let claims = token.claims(&verifier, &Nonce::new(pending.nonce.clone()))?;
+    match claims.authorized_party() {
+        Some(party) => ensure!(**party == settings.client_id, "the ID token was issued to the client {}", **party),
+        None => ensure!(claims.audiences().len() == 1, "the ID token has several audiences, and no `azp`"),
+    }
     let name = claims.email().map(|email| email.as_str()).or(claims.preferred_username().map(|name| name.as_str()));
     Ok((
         format!("{} {}", claims.issuer().as_str(), claims.subject().as_str()),
         name.unwrap_or(claims.subject()).to_owned(),
     ))
+}
+
+type Redeemed = Result<CoreTokenResponse, CoreRequestTokenError<reqwest::Error>>;
+
+async fn redeem(client: &Client, code: &str, pending: &Pending) -> anyhow::Result<Redeemed> {
+    let exchange = client.exchange_code(AuthorizationCode::new(code.to_owned()))?;
+    Ok(exchange.set_pkce_verifier(PkceCodeVerifier::new(pending.verifier.clone())).request_async(&send).await)
 }

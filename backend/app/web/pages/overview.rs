@@ -7,13 +7,14 @@ use axum::extract::State;
 use itertools::Itertools;
 use thunkscope_analysis::format::{self, plural};
 use thunkscope_analysis::queries::{BandQuery, CentreQuery, Page as Rows, TimeRange};
-use thunkscope_analysis::{FileId, LinkedProfile, Severity};
+use thunkscope_analysis::{Counting, FileId, LinkedProfile, Severity};
 
 use super::Page;
 use crate::intake::Remark;
 use crate::store::{Role, StoredFile};
 use crate::web::App;
 use crate::web::context::{RunView, Section};
+use crate::web::files::may_remove;
 use crate::web::urls::escaped;
 use crate::web::views::{Cell, Column, FindingView, HeapChart, Link, Prose, Stat, Tab, Table, Uploader};
 
@@ -22,6 +23,7 @@ use crate::web::views::{Cell, Column, FindingView, HeapChart, Link, Prose, Stat,
 struct Overview<'a> {
     view: &'a RunView,
     command: &'a str,
+    flaw: Option<String>,
     stats: Vec<Stat>,
     findings: Vec<FindingView>,
     is_diagnosable: bool,
@@ -62,6 +64,7 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
     let page = Overview {
         view,
         command: &command[..command.floor_char_boundary(300)],
+        flaw: run.flaw().map(|flaw| flaw.to_string()),
         stats: stats(view),
         findings: run.findings().iter().map(|finding| FindingView::new(view, finding)).collect(),
         is_diagnosable: run.peak_heap().is_some() || profile.is_some() && !run.program.modules.is_empty(),
@@ -84,13 +87,15 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
 
 fn stats(view: &RunView) -> Vec<Stat> {
     let (run, mut stats) = (&view.run, Vec::new());
-    if let Some(LinkedProfile { profile, .. }) = view.profile().filter(|linked| linked.profile.has_alloc()) {
-        stats.extend([
-            Stat::bytes(profile.total_alloc, true, "allocated"),
-            Stat::new(format::seconds(profile.seconds), "running"),
-        ]);
+    let profile = view.profile().filter(|linked| linked.profile.has_alloc());
+    let is_runtimes = run.counted_alloc().is_some_and(|(counting, _)| counting == Counting::Runtime);
+    if let Some(LinkedProfile { profile, .. }) = profile
+        && (!is_runtimes || view.here.get("profile").is_some())
+    {
+        stats.push(Stat::bytes(profile.total_alloc, true, "allocated"));
+        stats.push(Stat::new(format::seconds(profile.seconds), "running"));
     } else {
-        stats.extend(run.runtime_alloc().map(|bytes| Stat::bytes(bytes, true, "allocated")));
+        stats.extend(run.total_alloc().map(|bytes| Stat::bytes(bytes, true, "allocated")));
     }
     stats.extend(run.peak_heap().map(|peak| Stat::bytes(peak, true, "live at the peak")));
     stats.extend(view.profile().map(|linked| Stat::count(linked.centres.len() as u64, "cost centres")));
@@ -135,32 +140,44 @@ fn allocators(view: &RunView, linked: &LinkedProfile) -> Table {
 /// Files with something wrong come first, and sources last.
 fn files(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Table {
     let run = &view.run;
-    let sizes: HashMap<&str, u64> = stored.iter().map(|file| (&*file.path, file.bytes as u64)).collect();
+    let stored: HashMap<&str, &StoredFile> = stored.iter().map(|file| (&*file.path, file)).collect();
     let ids = run.files.indices().sorted_by_key(|&id| (run.files[id].problems.is_empty(), run.files[id].format as u8));
     let entries: Vec<Result<FileId, Remark>> = remarks.into_iter().map(Err).chain(ids.map(Ok)).collect();
     let rows = Rows::of(entries, view.here.page_number("page")).map(|entry| match entry {
         Err(Remark { path, remark }) => {
-            vec![Cell::Name(Link::plain(&path)), Cell::Warning(Prose(remark), Vec::new()), Cell::Empty]
+            vec![Cell::Name(Link::plain(&path)), Cell::Warning(Prose(remark), Vec::new()), Cell::Empty, Cell::Empty]
         }
         Ok(id) => {
             let file = &run.files[id];
             let download = view.urls.api(format_args!("runs/{}/files/{}", view.record.id, escaped(&file.name)));
-            let line = |problem: &thunkscope_formats::Problem| {
-                Prose(format!("{}: {}", problem.place().replacen(':', "Line ", 1).trim(), problem.message))
+            let line = |problem: &thunkscope_formats::Problem| match problem.place().replacen(':', "Line ", 1).trim() {
+                "" => Prose(problem.message.clone()),
+                place => Prose(format!("{place}: {}", problem.message)),
             };
             let problems: Vec<Prose> = file.problems.iter().take(20).map(line).collect();
             let role = Prose(run.describe_file(id));
             let role = if problems.is_empty() { Cell::Prose(role, problems) } else { Cell::Warning(role, problems) };
+            let own = stored.get(&*file.name);
+            let is_removable = stored.len() > 1
+                && view.visitor.is(Role::Uploader)
+                && own.is_some_and(|own| may_remove(&view.visitor, &view.record, own));
+            let removal = Cell::Remove {
+                name: file.name.clone(),
+                address: download.clone(),
+                question: format!("Remove {} from this run? The figures that came from it go with it.", file.name),
+                then: view.url("").to_string(),
+            };
             vec![
                 Cell::Path(Link::new(&file.name, download)),
                 role,
-                sizes.get(&*file.name).map_or(Cell::Empty, |&size| Cell::bytes(size)),
+                own.map_or(Cell::Empty, |own| Cell::bytes(own.bytes as u64)),
+                if is_removable { removal } else { Cell::Empty },
             ]
         }
     });
     Table::paged(
         "Files",
-        vec![Column::text("File"), Column::wide("Taken to be"), Column::figure("Size")],
+        vec![Column::text("File"), Column::wide("Taken to be"), Column::figure("Size"), Column::text("")],
         rows,
         &view.here,
         "page",

@@ -15,7 +15,7 @@ use crate::web::App;
 use crate::web::access::Visitor;
 use crate::web::error::{Reply, WebError};
 use crate::web::urls::{Url, Urls};
-use crate::web::views::{Cell, Column, Filter, Frame, Link, Measure, Step, Table, Trend, Uploader};
+use crate::web::views::{Cell, Column, Filter, Frame, Link, Measure, Prose, Step, Table, Trend, Uploader};
 
 #[derive(Template)]
 #[template(path = "pages/project.html")]
@@ -80,7 +80,7 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
 }
 
 fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
-    let ListedRun { record, headline, .. } = step.run;
+    let record = &step.run.record;
     let RunRecord { branch, title, .. } = record;
     let only = |key, value: &str| Link::new(value, here.without(&["page"]).with(key, value));
     let bytes = |measure: Measure| measure.of(step.run).map_or(Cell::Empty, Cell::bytes);
@@ -95,17 +95,23 @@ fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
         if branch.is_empty() { Cell::Empty } else { Cell::Quiet(only("branch", branch)) },
         if record.commit_id.is_empty() { Cell::Empty } else { Cell::Muted(record.short_commit().to_owned()) },
         Cell::names(labels.into_iter(), 3),
-        Cell::prose(format!(
-            "{}{}",
-            if record.is_pinned() { "Pinned. " } else { "" },
-            headline.as_deref().unwrap_or_default()
-        )),
+        in_short(step.run),
         bytes(Measure::Alloc),
         change(Measure::Alloc),
         bytes(Measure::Peak),
         change(Measure::Peak),
         Cell::time(record.created_micros),
     ]
+}
+
+fn in_short(run: &ListedRun) -> Cell {
+    let marks = [(run.record.is_pinned(), "Pinned. "), (run.record.is_pull_request(), "Pull request. ")];
+    let marks = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).join("");
+    match (&run.failure, &run.flaw) {
+        (Some(failure), _) => Cell::Warning(Prose(format!("{marks}Cannot be shown: {failure}.")), Vec::new()),
+        (None, Some(flaw)) => Cell::Warning(Prose(format!("{marks}{flaw}")), Vec::new()),
+        (None, None) => Cell::prose(format!("{marks}{}", run.headline.as_deref().unwrap_or_default())),
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,10 +5,9 @@ use axum::Form;
 use axum::extract::State;
 use axum::response::Redirect;
 use itertools::Itertools;
-use serde::Deserialize;
 
 use super::Page;
-use crate::store::{Details, RunRecord, Share};
+use crate::store::{RunRecord, RunSettings, Share};
 use crate::web::App;
 use crate::web::access::Visitor;
 use crate::web::error::Reply;
@@ -21,6 +20,7 @@ struct SettingsPage<'a> {
     urls: &'a Urls,
     record: &'a RunRecord,
     labels: String,
+    series: String,
     shares: Vec<Share>,
     may_delete: bool,
 }
@@ -31,18 +31,18 @@ pub async fn show(State(app): State<App>, visitor: Visitor, record: RunRecord) -
     let may_delete = visitor.is_author_or_administrator(&record.uploader);
     let crumbs =
         vec![Link::new(&record.project, urls.project(&record.project)), Link::new(&record.title, urls.run(&record.id))];
-    let page = SettingsPage { urls, record: &record, labels: record.labels().join(", "), shares, may_delete };
+    let page = SettingsPage {
+        urls,
+        record: &record,
+        labels: record.labels().join(", "),
+        series: record.series().join(", "),
+        shares,
+        may_delete,
+    };
     Frame { crumbs, ..Frame::new(urls, &visitor, &format!("Settings · {}", record.title)) }.page(&page)
 }
 
-#[derive(Deserialize)]
-pub struct Settings {
-    #[serde(flatten)]
-    details: Details,
-    pinned: Option<String>,
-}
-
-pub async fn save(State(app): State<App>, record: RunRecord, Form(settings): Form<Settings>) -> Reply<Redirect> {
-    app.library.store.set_details(&record.id, &settings.details, settings.pinned.is_some()).await?;
+pub async fn save(State(app): State<App>, record: RunRecord, Form(settings): Form<RunSettings>) -> Reply<Redirect> {
+    app.library.store.change_settings(&record, &settings).await?;
     Ok(Redirect::to(&app.urls.run(&record.id)))
 }

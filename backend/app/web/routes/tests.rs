@@ -22,7 +22,7 @@ const ADMINISTRATOR: &str = "administrator";
 const ALLOWED: [(&str, &str); 9] = [
     (
         EVERYONE,
-        "GET /healthz, GET /static/{*path}, GET /sign-in, POST /sign-in, GET /sign-in/sso, GET /sign-in/sso/callback,
+        "GET /healthz, GET /readyz, GET /static/{*path}, GET /sign-in, POST /sign-in, GET /sign-in/sso, GET /sign-in/sso/callback,
          GET /invitations/{secret}, POST /invitations/{secret}, GET /shared/{secret}",
     ),
     (ADMITTED, "GET /guides/{topic}"),
@@ -44,7 +44,7 @@ const ALLOWED: [(&str, &str); 9] = [
     (
         UPLOADERS,
         "GET /runs/{id}/settings, POST /runs/{id}/settings, POST /runs/{id}/shares, POST /runs/{id}/shares/{share}/revoke,
-         POST /api/v1/runs/{id}/files",
+         POST /api/v1/runs/{id}/files, DELETE /api/v1/runs/{id}/files/{*path}",
     ),
     ("monitor administrator", "GET /metrics"),
     (
@@ -55,8 +55,8 @@ const ALLOWED: [(&str, &str); 9] = [
 ];
 
 async fn add_run(library: &Library, project: &ProjectName) -> String {
-    let staged = library.stage(|stage| stage.add("Main.hs", &mut &b"main = pure ()"[..])).await.unwrap();
-    library.create_run(NewRun::titled(project.clone(), "run"), staged).await.unwrap().id
+    let run = NewRun::titled(project.clone(), "run");
+    library.create_own_run(run, |stage| stage.add("Main.hs", &mut &b"main = pure ()"[..])).await.unwrap().id
 }
 
 #[tokio::test(flavor = "multi_thread")]

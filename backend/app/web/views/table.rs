@@ -36,6 +36,13 @@ pub enum Cell {
     /// A change in bytes, where less is better.
     Verdict(&'static str, String),
     Onward(Prose, Link),
+    /// A button that deletes what is at `address` once `question` is answered, and then goes to `then`.
+    Remove {
+        name: String,
+        address: String,
+        question: String,
+        then: String,
+    },
     /// A row of a tree. The toggle has its node's number, whether it is open, and the view after a click.
     Branch {
         indent: usize,

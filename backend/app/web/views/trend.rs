@@ -42,6 +42,9 @@ impl Measure {
 
 impl Step<'_> {
     pub fn change(&self, measure: Measure) -> Option<Change> {
+        if self.run.flaw.is_some() {
+            return None;
+        }
         let base = self.base.filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
         Some(Change { base: measure.of(base)?, new: measure.of(self.run)? })
     }
@@ -106,10 +109,10 @@ impl Trend {
                 .x_labels(6)
                 .y_labels(5);
             mesh.x_label_formatter(&name).y_label_formatter(&|&bytes| axis_bytes(bytes)).draw()?;
-            // A line joins the runs of one branch that have the same labels.
+            // A line joins the runs of one branch and series.
             let lines = measured
                 .iter()
-                .map(|(point, step)| ((&step.run.record.branch, step.run.record.labels().join(",")), *point))
+                .map(|(point, step)| ((&step.run.record.branch, step.run.record.series().join(",")), *point))
                 .into_group_map();
             let lines = lines.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
             chart.draw_series(lines.map(|((branch, labels), points)| {

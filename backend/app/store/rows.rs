@@ -1,0 +1,40 @@
+//! Writes many rows with few statements, since SQLite lets nobody else write meanwhile.
+
+use itertools::Itertools;
+use sqlx::{AnyConnection, AssertSqlSafe};
+
+use super::Stored;
+
+/// Every column is text or a number.
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    Text(&'a str),
+    Number(i64),
+}
+
+/// Runs `{before} VALUES (…), (…) {after}` for all the rows, in their order.
+pub async fn insert<const N: usize>(
+    connection: &mut AnyConnection,
+    before: &'static str,
+    rows: &[[Column<'_>; N]],
+    after: &'static str,
+) -> Stored<()> {
+    for batch in rows.chunks(200) {
+        let places = |row: usize| (1..=N).map(|column| format!("${}", row * N + column)).join(", ");
+        let values = (0..batch.len()).map(|row| format!("({})", places(row))).join(", ");
+        let mut query = sqlx::query(AssertSqlSafe(format!("{before} VALUES {values} {after}")));
+        for column in batch.iter().flatten() {
+            query = match *column {
+                Column::Text(text) => query.bind(text),
+                Column::Number(number) => query.bind(number),
+            };
+        }
+        query.execute(&mut *connection).await?;
+    }
+    Ok(())
+}
+
+/// The database has no unsigned numbers.
+pub fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
