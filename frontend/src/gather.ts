@@ -1,37 +1,56 @@
-// Collects the files that a visitor drops or picks, leaving out what cannot be of use.
+// Collects the files that a visitor drops or picks, leaving out what is not about the run.
 
 export interface NamedFile {
   path: string;
   file: File;
 }
 
-/** What GHC, Cabal and Stack build, and which dwarfs the dumps beside it. */
-const BUILD_PRODUCTS = /\.(\w+_)?(o|hi|hie|a|so|dylib|dll|exe|rlib|haddock)$/;
-const SKIPPED_FOLDERS = /(^|\/)(\.git|node_modules|__MACOSX)\//;
-const READ_BY_NAME = /\.(hs|lhs|hsc|prof|hp|eventlog|ticky)$|\.dump-(simpl|stg|stg-final)$/;
-
-/** Starts of the binary files that the server reads: eventlog, gzip, zstd, zip, UTF-16. */
-const USEFUL_BINARIES = [
-  [0x68, 0x64, 0x72, 0x62],
-  [0x1f, 0x8b],
-  [0x28, 0xb5, 0x2f, 0xfd],
-  [0x50, 0x4b],
-  [0xff, 0xfe],
-  [0xfe, 0xff],
-];
-
-async function isUseful({ path, file }: NamedFile): Promise<boolean> {
-  // A file that was picked outright is sent, so that the server can say what is wrong with it.
-  if (!path.includes("/")) return true;
-  if (SKIPPED_FOLDERS.test(path) || BUILD_PRODUCTS.test(path)) return false;
-  if (READ_BY_NAME.test(path) || path.endsWith(".tar")) return true;
-  const head = new Uint8Array(await file.slice(0, 512).arrayBuffer());
-  return USEFUL_BINARIES.some((start) => start.every((byte, at) => head[at] === byte)) || !head.includes(0);
+export interface Sorted {
+  /** What was picked outright, and what GHC seems to have written. */
+  first: NamedFile[];
+  /** The sources in folders. Each is sent only if the server asks for one of its name. */
+  sources: NamedFile[];
 }
 
-export async function useful(files: NamedFile[]): Promise<NamedFile[]> {
-  const verdicts = await Promise.all(files.map(isUseful));
-  return files.filter((_, index) => verdicts[index]);
+const SKIPPED_FOLDERS = /(^|\/)(\.git|\.hg|\.svn|\.bzr|\.jj|\.pijul|_darcs|node_modules|\.venv|__MACOSX)\//;
+/** What GHC, Cabal and Stack build, and text that is never a log. */
+const NEVER_READ = /\.((\w+_)?(o|hi|hie|a|so|dylib|dll|exe|rlib|haddock)|csv|tsv|sql|jsonl|ndjson|xml|js|map)$/i;
+const SOURCE = /\.(hs|lhs|hsc)$/i;
+const NAMED_BY_GHC = /\.(prof|hp|eventlog|ticky|dump-simpl|dump-stg|dump-stg-final)(\.gz|\.zst|\.zstd)?$/;
+const ARCHIVE = /\.(zip|tar|tgz|gz|zst|zstd)$/i;
+const SIGNS_OF_GHC =
+  /^(hdrb|\s*JOB ")|={20} |-- RHS size|total alloc = |"cost_centres"|Retainer |Alloc'd|bytes allocated|<<ghc: |"thunkscope_recording"/;
+
+/** As far as the server searches a text, and an archive. */
+const MAX_SEARCHED_TEXT = 16 << 20;
+const MAX_SEARCHED_ARCHIVE = 64 << 20;
+
+async function showsGhc(file: File): Promise<boolean> {
+  const head = new Uint8Array(await file.slice(0, 512).arrayBuffer());
+  const isUtf16 = head[0] === 0xff && head[1] === 0xfe;
+  const searched = head.includes(0) && !isUtf16 ? head : await file.slice(0, MAX_SEARCHED_TEXT).arrayBuffer();
+  return SIGNS_OF_GHC.test(new TextDecoder(isUtf16 ? "utf-16" : "utf-8").decode(searched));
+}
+
+export async function sorted(files: NamedFile[]): Promise<Sorted> {
+  const first: NamedFile[] = [];
+  const sources: NamedFile[] = [];
+  const largeArchives: NamedFile[] = [];
+  for (const found of files) {
+    const { path, file } = found;
+    if (SKIPPED_FOLDERS.test(path)) continue;
+    // A file that was picked outright is sent, so that the server can say what is wrong with it.
+    if (!path.includes("/") || NAMED_BY_GHC.test(path)) first.push(found);
+    else if (SOURCE.test(path)) sources.push(found);
+    else if (ARCHIVE.test(path)) (file.size > MAX_SEARCHED_ARCHIVE ? largeArchives : first).push(found);
+    else if (!NEVER_READ.test(path) && (await showsGhc(file).catch(() => false))) first.push(found);
+  }
+  return { first: first.length > 0 ? first : largeArchives, sources };
+}
+
+export function named(sources: NamedFile[], stems: string[]): NamedFile[] {
+  const wanted = new Set(stems);
+  return sources.filter(({ file }) => wanted.has(file.name.replace(SOURCE, "")));
 }
 
 export function picked(input: HTMLInputElement): NamedFile[] {
@@ -50,16 +69,20 @@ export async function dropped(transfer: DataTransfer): Promise<NamedFile[]> {
 async function filesIn(entry: FileSystemEntry): Promise<NamedFile[]> {
   const path = entry.fullPath.slice(1);
   if (entry.isFile) {
-    return [
-      { path, file: await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)) },
-    ];
+    // What cannot be read, such as a link that leads nowhere, must not stop the rest.
+    return new Promise((resolve) =>
+      (entry as FileSystemFileEntry).file(
+        (file) => resolve([{ path, file }]),
+        () => resolve([]),
+      ),
+    );
   }
   if (SKIPPED_FOLDERS.test(`${path}/`)) return [];
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const files: NamedFile[][] = [];
   for (;;) {
     // Each call gives only the next hundred entries.
-    const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
+    const batch = await new Promise<FileSystemEntry[]>((resolve) => reader.readEntries(resolve, () => resolve([])));
     if (batch.length === 0) return files.flat();
     files.push(...(await Promise.all(batch.map(filesIn))));
   }

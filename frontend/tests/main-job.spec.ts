@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, filesOf, fixture, link, openDemo, test, upload } from "./support";
 
 test("from an upload to the thunk that `ok` builds, and back", async ({ page }) => {
@@ -34,6 +35,40 @@ test("a cabal folder is taken without its build products", async ({ page }) => {
   await page.getByLabel("Choose a folder").setInputFiles(fixture("routes"));
   await page.waitForURL(/\/runs\//);
   await expect(page.locator(".stats")).toContainText("sites in 3 modules");
+});
+
+test("a folder's secrets never leave the browser", async ({ page }, { outputDir }) => {
+  const project = join(outputDir, "project");
+  mkdirSync(join(project, "config"), { recursive: true });
+  cpSync(fixture("nodups/src"), join(project, "src"), { recursive: true });
+  cpSync(fixture("nodups/9.10-auto/prog.prof"), join(project, "prog.prof"));
+  for (const name of [".env", "config/Secrets.hs", "notes.txt"]) writeFileSync(join(project, name), "key = 1\n");
+  const sent = [];
+  await page.exposeFunction("noteSent", (path) => sent.push(path));
+  await page.goto("/projects/secrets");
+  await page.evaluate(() => {
+    const append = FormData.prototype.append;
+    FormData.prototype.append = function (...field) {
+      window.noteSent(field[2]);
+      append.apply(this, field);
+    };
+  });
+  await page.getByLabel("Choose a folder").setInputFiles(project);
+  await page.waitForURL(/\/runs\//);
+  await expect(page.locator("#files td.path")).toHaveText(["project/prog.prof", "project/src/Main.hs"]);
+  expect(sent).toEqual(["project/prog.prof", "project/src/Main.hs"]);
+});
+
+test("a run's files can be added from a folder, replaced and removed", async ({ page }) => {
+  await upload(page, "mending", [fixture("nodups/9.10-auto/prog.prof")]);
+  await page.getByLabel("Choose a folder").setInputFiles(fixture("nodups/src"));
+  await expect(page.locator("#files td.path")).toHaveText(["prog.prof", "src/Main.hs"]);
+  await page.getByLabel("Replace files of the same name").check();
+  await page.getByLabel("Choose files").setInputFiles(fixture("nodups-fixed/9.10-auto/prog.prof"));
+  await expect(page.locator(".stats")).not.toContainText("912 MB");
+  page.on("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Remove src/Main.hs" }).click();
+  await expect(page.locator("#files td.path")).toHaveText(["prog.prof"]);
 });
 
 test("files can be dropped on a run, and the run deleted", async ({ page }) => {
