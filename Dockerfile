@@ -15,6 +15,6 @@ ENV THUNKSCOPE_LISTEN=0.0.0.0:7878 THUNKSCOPE_DATA=/data
 VOLUME /data
 EXPOSE 7878
 HEALTHCHECK --interval=30s --timeout=5s --start-period=20s \
-  CMD curl -fsS --noproxy '*' "http://127.0.0.1:${THUNKSCOPE_LISTEN##*:}/healthz"
+  CMD curl -fsS --noproxy '*' "http://127.0.0.1:${THUNKSCOPE_LISTEN##*:}/readyz"
 ENTRYPOINT ["thunkscope"]
 CMD ["serve"]
