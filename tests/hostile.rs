@@ -19,9 +19,15 @@ fn core(arity: u64, body: &str) -> Vec<u8> {
 
 /// Each of `count` nested thunks captures the variables of all within it.
 fn captures(count: usize) -> Files {
-    let cases: String = (0..count).map(|at| format!("case g x{at} of x{} {{ __DEFAULT -> ", at + 1)).collect();
+    let cases: String = (0..count)
+        .map(|at| format!("case g x{at} of x{} {{ __DEFAULT -> ", at + 1))
+        .collect();
     let calls: String = (0..count).map(|at| format!("h x{at} (")).collect();
-    let body = format!("\\ (x0 :: Int) -> {cases}{calls}x0{}{}", ")".repeat(count), "}".repeat(count));
+    let body = format!(
+        "\\ (x0 :: Int) -> {cases}{calls}x0{}{}",
+        ")".repeat(count),
+        "}".repeat(count)
+    );
     vec![("Main.dump-simpl".to_owned(), core(1, &body))]
 }
 
@@ -29,11 +35,19 @@ fn captures(count: usize) -> Files {
 fn chain(module: &str, names: &[String], depth: usize) -> Vec<u8> {
     let centre = |(id, name)| json!({"id": id, "label": name, "module": module, "src_loc": "Main.hs:1:1"});
     let centres: Vec<Value> = names.iter().enumerate().map(centre).collect();
-    let node =
-        |at: usize| format!(r#"{{"id": {}, "entries": 1, "alloc": 1000, "ticks": 1, "children": ["#, at % names.len());
+    let node = |at: usize| {
+        format!(
+            r#"{{"id": {}, "entries": 1, "alloc": 1000, "ticks": 1, "children": ["#,
+            at % names.len()
+        )
+    };
     let tree = (0..depth).map(node).collect::<String>() + &"]}".repeat(depth);
-    format!(r#"{{"total_alloc": {}, "cost_centres": {}, "profile": {tree}}}"#, depth * 1000, json!(centres))
-        .into_bytes()
+    format!(
+        r#"{{"total_alloc": {}, "cost_centres": {}, "profile": {tree}}}"#,
+        depth * 1000,
+        json!(centres)
+    )
+    .into_bytes()
 }
 
 #[cfg(target_os = "linux")]
@@ -45,9 +59,14 @@ fn peak_memory(server: &Server) -> u64 {
 #[test]
 fn an_absurd_arity_and_a_thousand_profiles_are_simply_read() {
     let (server, _data) = server(&["--max-memory", "256MiB"]);
-    server.report(&server.upload(&vec![("Main.dump-simpl".to_owned(), core(4_000_000_000, "GHC.Types.I#"))]));
+    server.report(&server.upload(&vec![(
+        "Main.dump-simpl".to_owned(),
+        core(4_000_000_000, "GHC.Types.I#"),
+    )]));
     let names: Vec<String> = (0..50).map(|at| format!("f{at}")).collect();
-    let profiles = (0..1000).map(|at| (format!("{at}.prof"), chain(&format!("M{at}"), &names, 50))).collect();
+    let profiles = (0..1000)
+        .map(|at| (format!("{at}.prof"), chain(&format!("M{at}"), &names, 50)))
+        .collect();
     assert_eq!(file_names(&server.report(&server.upload(&profiles))).len(), 1000);
 }
 
@@ -63,7 +82,12 @@ fn what_cannot_fit_in_memory_is_refused_by_name_and_leaves_nothing() {
     ] {
         let response = server.post(RUNS, &files);
         assert_eq!(response.status(), 413);
-        assert!(response.text().unwrap().contains("more memory than the limit of 48.0 MiB"));
+        assert!(
+            response
+                .text()
+                .unwrap()
+                .contains("more memory than the limit of 48.0 MiB")
+        );
     }
     let long_path = server.post(RUNS, &packed("a.tar.zst", &tar_of(&[(&"a".repeat(100 << 20), b"")])));
     assert!(long_path.status() == 422 && long_path.text().unwrap().contains("longer than the limit of 1 MiB"));
@@ -84,7 +108,11 @@ fn a_stored_run_that_cannot_be_analysed_is_marked_and_can_be_deleted() {
     let page = tight.get(&format!("/runs/{greedy}"));
     assert_eq!(page.status(), 422);
     assert!(links(&page.text().unwrap()).contains(&format!("/runs/{greedy}/settings")));
-    assert!(tight.text("/projects/test").contains("Cannot be shown: analysing the run takes more memory"));
+    assert!(
+        tight
+            .text("/projects/test")
+            .contains("Cannot be shown: analysing the run takes more memory")
+    );
     tight.report(&modest);
     drop(tight);
 
@@ -93,7 +121,14 @@ fn a_stored_run_that_cannot_be_analysed_is_marked_and_can_be_deleted() {
     assert!(roomy.runs("")[1]["failure"].is_null());
     drop(roomy);
     let tight = storage.serve(&["--max-memory", "64MiB"]);
-    assert_eq!(tight.request(Method::DELETE, &format!("/api/v1/runs/{greedy}")).send().unwrap().status(), 204);
+    assert_eq!(
+        tight
+            .request(Method::DELETE, &format!("/api/v1/runs/{greedy}"))
+            .send()
+            .unwrap()
+            .status(),
+        204
+    );
 }
 
 #[test]
@@ -104,7 +139,10 @@ fn an_endless_export_is_streamed_and_ends_when_its_client_goes() {
     let id = server.upload(&vec![("p.prof".to_owned(), chain("Main", &names, 50_000))]);
     for format in ["folded", "speedscope", "pprof"] {
         let mut start = vec![0; 200_000];
-        server.get(&format!("/api/v1/runs/{id}/export?format={format}")).read_exact(&mut start).unwrap();
+        server
+            .get(&format!("/api/v1/runs/{id}/export?format={format}"))
+            .read_exact(&mut start)
+            .unwrap();
     }
     assert!(peak_memory(&server) < 200 << 20);
     let cpu_ticks = || {
@@ -126,8 +164,11 @@ fn thousands_of_files_of_one_name_are_each_kept() {
     let (server, _data) = server(&[]);
     let sources: Vec<String> = (0..3000).map(|at| format!("main = print {at}\n")).collect();
     let profile = chain("Main", &["f".to_owned()], 1);
-    let members: Vec<(&str, &[u8])> =
-        sources.iter().map(|text| ("Main.hs", text.as_bytes())).chain([("p.prof", &profile[..])]).collect();
+    let members: Vec<(&str, &[u8])> = sources
+        .iter()
+        .map(|text| ("Main.hs", text.as_bytes()))
+        .chain([("p.prof", &profile[..])])
+        .collect();
     let id = server.upload(&vec![("all.tar".to_owned(), tar_of(&members))]);
     assert_eq!(file_names(&server.report(&id)).len(), 3001);
     assert!(server.holds(&id, &("all.tar/Main-3000.hs".to_owned(), sources[2999].clone().into())));
@@ -164,9 +205,15 @@ fn half_send(server: &Server, request: &str) -> TcpStream {
 fn half_sent_requests_crowd_nobody_out() {
     let data = tempfile::tempdir().unwrap();
     let script = r#"ulimit -n 256; exec "$0" serve --listen 127.0.0.1:0 --log off --data "$1""#;
-    let server = Server::of(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_thunkscope")]).arg(data.path()));
-    let starts =
-        ["GET /healthz HTTP/1.1\r\nHo", "POST /sign-in HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\nname="];
+    let server = Server::of(
+        Command::new("sh")
+            .args(["-c", script, env!("CARGO_BIN_EXE_thunkscope")])
+            .arg(data.path()),
+    );
+    let starts = [
+        "GET /healthz HTTP/1.1\r\nHo",
+        "POST /sign-in HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\nname=",
+    ];
     let mut held: Vec<TcpStream> = (0..300).map(|at| half_send(&server, starts[at % 2])).collect();
     assert_eq!(server.text("/healthz"), "ok\n");
     server.upload(&build("nodups"));
@@ -192,7 +239,11 @@ fn one_sender_cannot_hold_every_place_for_uploads() {
 
     // The sender's own next job gets in too, once the others have had their time.
     let _refilled = fill(1);
-    let own = || server.anonymous(Method::POST, "/api/v1/projects/slow/runs").bearer_auth(&token);
+    let own = || {
+        server
+            .anonymous(Method::POST, "/api/v1/projects/slow/runs")
+            .bearer_auth(&token)
+    };
     wait_until(|| own().multipart(form(&build("nodups"))).send().unwrap().status() == 201);
 }
 
@@ -218,5 +269,11 @@ fn a_sample_that_overflows_is_a_problem_and_no_peak() {
     let bands: String = (0..30).map(|at| format!("B{at}\t999999999999999999\n")).collect();
     let heap = format!("JOB \"p\"\nBEGIN_SAMPLE 1\nA\t8\nEND_SAMPLE 1\nBEGIN_SAMPLE 2\n{bands}END_SAMPLE 2\n");
     let report = server.report(&server.upload(&vec![("p.hp".to_owned(), heap.into())]));
-    assert_eq!((&server.runs("")[0]["peak_heap"], &report["files"][0]["problems"][0]["line"]), (&8.into(), &5.into()));
+    assert_eq!(
+        (
+            &server.runs("")[0]["peak_heap"],
+            &report["files"][0]["problems"][0]["line"]
+        ),
+        (&8.into(), &5.into())
+    );
 }

@@ -10,7 +10,11 @@ use support::*;
 const HEADER: &[u8] = b"JOB \"p\"\n";
 
 fn refusal(folder: &Path, limit: &str) -> String {
-    let output = thunkscope().args(["report", "--max-run-size", limit]).arg(folder).output().unwrap();
+    let output = thunkscope()
+        .args(["report", "--max-run-size", limit])
+        .arg(folder)
+        .output()
+        .unwrap();
     assert_eq!(output.status.code(), Some(2), "{}", stderr(&output));
     stderr(&output)
 }
@@ -30,7 +34,12 @@ fn a_decompression_bomb_meets_the_limit() {
 fn what_is_sure_to_be_too_large_is_refused_unread() {
     let start = [HEADER, &[b'a'; 100_000]].concat();
     let plain = scratch(&[("a.hp", &start)]);
-    std::fs::File::options().write(true).open(plain.path().join("a.hp")).unwrap().set_len(200 << 20).unwrap();
+    std::fs::File::options()
+        .write(true)
+        .open(plain.path().join("a.hp"))
+        .unwrap()
+        .set_len(200 << 20)
+        .unwrap();
 
     let frames = [zstd(&start[..]), zstd(&[b'a'; 100_000][..]).repeat(2000)].concat();
     let compressed = scratch(&[("a.hp.zst", &frames)]);
@@ -52,10 +61,19 @@ fn what_is_sure_to_be_too_large_is_refused_unread() {
 #[test]
 fn an_unrelated_file_in_a_folder_may_be_of_any_size() {
     let folder = scratch(&[("a.hp", &fixture("nodups/9.10-auto/hT.hp"))]);
-    std::fs::File::create(folder.path().join("disk.img")).unwrap().set_len(200 << 20).unwrap();
+    std::fs::File::create(folder.path().join("disk.img"))
+        .unwrap()
+        .set_len(200 << 20)
+        .unwrap();
     std::fs::write(folder.path().join("disk.zst"), zstd(&[0; 100_000][..]).repeat(2000)).unwrap();
     assert!(
-        thunkscope().args(["report", "--max-run-size", "1MiB"]).arg(folder.path()).output().unwrap().status.success()
+        thunkscope()
+            .args(["report", "--max-run-size", "1MiB"])
+            .arg(folder.path())
+            .output()
+            .unwrap()
+            .status
+            .success()
     );
 }
 
@@ -71,8 +89,11 @@ fn a_body_without_parts_is_refused_but_a_part_of_no_use_may_be_long() {
     let (server, _data) = server(&[]);
     let (long, profile) = (vec![0; (16 << 20) + 1], file("a.hp", "nodups/9.10-auto/hT.hp"));
     let request = || server.request(reqwest::Method::POST, "/api/v1/projects/test/runs");
-    let refused =
-        request().header("content-type", "multipart/form-data; boundary=x").body(long.clone()).send().unwrap();
+    let refused = request()
+        .header("content-type", "multipart/form-data; boundary=x")
+        .body(long.clone())
+        .send()
+        .unwrap();
     assert!(refused.status() == 400 && refused.text().unwrap().contains("limit of 16 MiB"));
 
     let files = vec![("build/disk.img".to_owned(), long.repeat(2)), profile];
@@ -87,7 +108,10 @@ fn a_site_far_down_a_deep_binding_is_brought_into_view() {
     (0..DEPTH).for_each(|at| writeln!(dump, "  let {{ x{} = g x{at} }} in", at + 1).unwrap());
     writeln!(dump, "  x{DEPTH}").unwrap();
     let (server, _data) = server(&[]);
-    let page = format!("/runs/{}/binding?module=M&name=f", server.upload(&vec![("M.dump-simpl".to_owned(), dump)]));
+    let page = format!(
+        "/runs/{}/binding?module=M&name=f",
+        server.upload(&vec![("M.dump-simpl".to_owned(), dump)])
+    );
     assert!(server.text(&page).contains("thousands more lines"));
     let focused = server.text(&format!("{page}&site={}", DEPTH - 500));
     assert!(
@@ -97,7 +121,11 @@ fn a_site_far_down_a_deep_binding_is_brought_into_view() {
 }
 
 fn wait_until_cached(server: &Server, runs: usize) {
-    wait_until(|| server.text("/metrics").contains(&format!("thunkscope_cached_runs {runs}\n")));
+    wait_until(|| {
+        server
+            .text("/metrics")
+            .contains(&format!("thunkscope_cached_runs {runs}\n"))
+    });
 }
 
 #[test]
@@ -109,9 +137,23 @@ fn runs_make_way_when_memory_is_short_and_come_back_with_one_parse() {
     wait_until_cached(&roomy, 2);
 
     let data = tempfile::tempdir().unwrap();
-    let flags = ["serve", "--listen", "127.0.0.1:0", "--max-memory", "1MiB", "--log", "debug", "--data"];
+    let flags = [
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--max-memory",
+        "1MiB",
+        "--log",
+        "debug",
+        "--data",
+    ];
     let log = data.path().join("log");
-    let tight = Server::of(thunkscope().args(flags).arg(data.path()).stderr(std::fs::File::create(&log).unwrap()));
+    let tight = Server::of(
+        thunkscope()
+            .args(flags)
+            .arg(data.path())
+            .stderr(std::fs::File::create(&log).unwrap()),
+    );
     let parses = || std::fs::read_to_string(&log).unwrap().matches("parsing").count();
     let [first, second] = ["nodups", "stats"].map(|program| tight.upload(&build(program)));
     for id in [&first, &second] {

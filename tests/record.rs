@@ -35,7 +35,11 @@ fn recorded(folder: &Path, arguments: &[&str]) -> (Value, String) {
 }
 
 fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[key].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -44,11 +48,17 @@ fn a_file_is_recorded_and_diagnosed() {
     std::fs::write(folder.path().join("Main.hp"), "the user's own").unwrap();
     let (report, said) = recorded(folder.path(), &["Main.hs"]);
     let finding = &report["findings"][0];
-    assert_eq!((&finding["kind"], &finding["cost_centre"]["name"]), (&"lazy-argument".into(), &"nodups'.ok".into()));
+    assert_eq!(
+        (&finding["kind"], &finding["cost_centre"]["name"]),
+        (&"lazy-argument".into(), &"nodups'.ok".into())
+    );
     assert_eq!(column(&report["heaps"], "breakdown"), ["cost-centre", "closure-type"]);
     assert!(report["heaps"][1]["samples"].as_u64() > Some(5) && report["rts"].is_object());
     assert!(said.contains("$ ghc -O -prof") && said.contains("will run 3 times"));
-    assert_eq!(std::fs::read_to_string(folder.path().join("Main.hp")).unwrap(), "the user's own");
+    assert_eq!(
+        std::fs::read_to_string(folder.path().join("Main.hp")).unwrap(),
+        "the user's own"
+    );
     assert!(stderr(&record(folder.path(), &["Main.hs"])).contains("run is not empty"));
 }
 
@@ -60,10 +70,24 @@ fn a_cabal_project_brings_every_local_package() {
     }
     let (report, _) = recorded(folder.path(), &["tiler", "--interval", "0.005", "--", "1000000"]);
     assert_eq!(column(&report["modules"], "name"), ["Main", "Shapes"]);
-    assert_eq!(files_in(&folder.path().join("run")).iter().filter(|path| path.extension().unwrap() == "hs").count(), 2);
-    assert_eq!(column(&report["files"], "format").iter().filter(|&&format| format == "haskell").count(), 2);
+    assert_eq!(
+        files_in(&folder.path().join("run"))
+            .iter()
+            .filter(|path| path.extension().unwrap() == "hs")
+            .count(),
+        2
+    );
+    assert_eq!(
+        column(&report["files"], "format")
+            .iter()
+            .filter(|&&format| format == "haskell")
+            .count(),
+        2
+    );
     assert!(
-        column(&report["findings"], "advice").iter().any(|advice| advice.contains("width :: !Int")),
+        column(&report["findings"], "advice")
+            .iter()
+            .any(|advice| advice.contains("width :: !Int")),
         "{}",
         report["findings"]
     );
@@ -74,10 +98,24 @@ fn a_service_is_stopped_so_that_it_writes_its_reports() {
     let load = "until test -e ready; do sleep 0.1; done; sleep 1";
     for stop in [["--duration", "2"], ["--while", load]] {
         let folder = workspace("service/src");
-        let (report, said) = recorded(folder.path(), &[&["Main.hs", "--interval", "0.001"], &stop[..]].concat());
+        let (report, said) = recorded(
+            folder.path(),
+            &[&["Main.hs", "--interval", "0.001"], &stop[..]].concat(),
+        );
         assert!(said.contains("will run once"));
-        assert!(report["profile"]["cost_centres"][0]["name"].as_str().unwrap().starts_with("serve"));
-        assert!(report["files"].as_array().unwrap().iter().all(|file| file["problems"] == Value::Array(vec![])));
+        assert!(
+            report["profile"]["cost_centres"][0]["name"]
+                .as_str()
+                .unwrap()
+                .starts_with("serve")
+        );
+        assert!(
+            report["files"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|file| file["problems"] == Value::Array(vec![]))
+        );
         assert!(report["heaps"][0]["samples"].as_u64() > Some(0));
     }
 }
@@ -101,7 +139,14 @@ fn missing_profiling_libraries_are_named_with_their_remedy() {
     let script = r#"ghc -v0 -c -this-unit-id shapes-0 -outputdir plain shapes/src/Shapes.hs && ghc-pkg init db &&
         printf 'name: shapes\nversion: 0\nid: shapes-0\nkey: shapes-0\nexposed: True\nexposed-modules: Shapes\nimport-dirs: "%s/plain"\n' "$PWD" |
         ghc-pkg -v0 --package-db db register -"#;
-    assert!(std::process::Command::new("sh").args(["-c", script]).current_dir(&folder).status().unwrap().success());
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", script])
+            .current_dir(&folder)
+            .status()
+            .unwrap()
+            .success()
+    );
     let output = record(folder.path(), &["tiler/app/Main.hs", "--ghc-option=-package-db=db"]);
     assert!(stderr(&output).contains("install `ghc-prof`"), "{}", stderr(&output));
 }
@@ -112,12 +157,24 @@ fn a_recording_goes_straight_to_a_dashboard() {
     let mut command = thunkscope();
     command.current_dir(&folder).env("THUNKSCOPE_TOKEN", TOKEN);
     let output = command
-        .args(["record", "Main.hs", "--upload", "--project", "test", "--server", &server.origin])
+        .args([
+            "record",
+            "Main.hs",
+            "--upload",
+            "--project",
+            "test",
+            "--server",
+            &server.origin,
+        ])
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", stderr(&output));
     let report = server.report(between(&stdout(&output), "/runs/", "\n"));
-    assert!(report["profile"]["total_alloc"].as_u64() > Some(100_000_000), "{}", report["profile"]["total_alloc"]);
+    assert!(
+        report["profile"]["total_alloc"].as_u64() > Some(100_000_000),
+        "{}",
+        report["profile"]["total_alloc"]
+    );
     assert_eq!(report["heaps"].as_array().unwrap().len(), 2);
 }
 
@@ -126,10 +183,17 @@ fn a_program_that_fails_runs_once_and_leaves_a_marked_run() {
     let source = b"import System.Exit\nmain = appendFile \"executions\" \"x\" >> exitWith (ExitFailure 3)\n";
     let folder = scratch(&[("Exits.hs", source)]);
     let output = record(folder.path(), &["Exits.hs"]);
-    assert!(output.status.code() == Some(2) && stderr(&output).contains("--expect-status 3"), "{}", stderr(&output));
+    assert!(
+        output.status.code() == Some(2) && stderr(&output).contains("--expect-status 3"),
+        "{}",
+        stderr(&output)
+    );
     assert_eq!(std::fs::read_to_string(folder.path().join("executions")).unwrap(), "x");
     let report = report(&[folder.path().join("run").to_str().unwrap()]);
-    assert_eq!(report["flaw"], "The run is of a program that failed with exit status 3.");
+    assert_eq!(
+        report["flaw"],
+        "The run is of a program that failed with exit status 3."
+    );
     assert!(file_names(&report).iter().any(|name| name.ends_with("src/Exits.hs")));
 
     let expected = scratch(&[("Exits.hs", source)]);

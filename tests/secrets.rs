@@ -26,12 +26,18 @@ fn project() -> tempfile::TempDir {
         ("app/run.log", &logged(summary)),
         ("app/counters.log", &logged(of_stats("plain/prog.ticky"))),
         ("app/profile.log", &logged(of_stats("auto/extra/percent.prof"))),
-        ("app/heap.log", format!("{}{SECRET}\n", of_stats("auto/hT.hp")).as_bytes()),
+        (
+            "app/heap.log",
+            format!("{}{SECRET}\n", of_stats("auto/hT.hp")).as_bytes(),
+        ),
         ("app/.env", SECRET.as_bytes()),
         ("app/config/Secrets.hs", &secrets),
         ("app/scripts/deploy.hs", &old_main),
         ("app/.hg/store/Main.hs", &old_main),
-        ("app/backup.tar", &tar_of(&[("Main.hs", &old_main), ("config/Secrets.hs", &secrets)])),
+        (
+            "app/backup.tar",
+            &tar_of(&[("Main.hs", &old_main), ("config/Secrets.hs", &secrets)]),
+        ),
         ("outside/Main.hs", &old_main),
     ]);
     #[cfg(unix)]
@@ -46,10 +52,22 @@ fn assert_kept_only_the_run(server: &Server, id: &str) {
     bare.sort();
     assert_eq!(
         bare,
-        ["build.log", "counters.log", "heap.log", "profile.log", "prog.prof", "run.log", "src/Main.hs", "stg.log"]
+        [
+            "build.log",
+            "counters.log",
+            "heap.log",
+            "profile.log",
+            "prog.prof",
+            "run.log",
+            "src/Main.hs",
+            "stg.log"
+        ]
     );
     for name in names {
-        assert!(!server.text(&format!("/api/v1/runs/{id}/files/{name}")).contains(SECRET), "{name}");
+        assert!(
+            !server.text(&format!("/api/v1/runs/{id}/files/{name}")).contains(SECRET),
+            "{name}"
+        );
     }
     assert!(!report.to_string().contains(SECRET) && !server.text(&format!("/runs/{id}")).contains(SECRET));
 
@@ -60,10 +78,22 @@ fn assert_kept_only_the_run(server: &Server, id: &str) {
     ]);
     assert_eq!(report["rts"], clean["rts"]);
     assert_eq!(report["modules"][0]["bindings"], clean["modules"][0]["bindings"]);
-    assert_eq!(report["counters"].as_array().unwrap().len(), clean["counters"].as_array().unwrap().len());
+    assert_eq!(
+        report["counters"].as_array().unwrap().len(),
+        clean["counters"].as_array().unwrap().len()
+    );
     // The log has one line before the dump.
-    assert_eq!(report["sites"][0]["line"], clean["sites"][0]["line"].as_u64().unwrap() + 1);
-    assert!(report["files"].as_array().unwrap().iter().all(|file| file["problems"] == Value::Array(vec![])));
+    assert_eq!(
+        report["sites"][0]["line"],
+        clean["sites"][0]["line"].as_u64().unwrap() + 1
+    );
+    assert!(
+        report["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|file| file["problems"] == Value::Array(vec![]))
+    );
 }
 
 fn sent(output: &std::process::Output) -> String {
@@ -75,24 +105,35 @@ fn upload_sends_only_the_run_and_says_what_it_sent() {
     let ((server, _data), folder) = (server(&[]), project());
     let app = folder.path().join("app").display().to_string();
     let planned = stdout(&run(&["upload", "--dry-run", &app]));
-    assert!(planned.starts_with("Would send 8 files") && server.runs("").is_empty(), "{planned}");
+    assert!(
+        planned.starts_with("Would send 8 files") && server.runs("").is_empty(),
+        "{planned}"
+    );
 
     let output = upload(&server.origin, TOKEN, &[], &[&app]);
     assert_kept_only_the_run(&server, &sent(&output));
     let said = stderr(&output);
-    assert!(planned.lines().skip(1).all(|line| said.contains(line)) && said.contains("left out 4 sources"), "{said}");
+    assert!(
+        planned.lines().skip(1).all(|line| said.contains(line)) && said.contains("left out 4 sources"),
+        "{said}"
+    );
 }
 
 #[test]
 fn the_server_keeps_as_little_of_a_folder_or_an_archive() {
     let ((server, _data), folder) = (server(&[]), project());
-    let paths = files_in(&folder.path().join("app")).into_iter().filter(|path| !path.is_symlink());
+    let paths = files_in(&folder.path().join("app"))
+        .into_iter()
+        .filter(|path| !path.is_symlink());
     let named = |path: &Path| path.strip_prefix(&folder).unwrap().display().to_string();
     let files: Files = paths.map(|path| (named(&path), std::fs::read(path).unwrap())).collect();
     assert_kept_only_the_run(&server, &server.upload(&files));
 
     let members: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, &bytes[..])).collect();
-    assert_kept_only_the_run(&server, &server.upload(&vec![("project.tar".to_owned(), tar_of(&members))]));
+    assert_kept_only_the_run(
+        &server,
+        &server.upload(&vec![("project.tar".to_owned(), tar_of(&members))]),
+    );
 }
 
 #[test]
@@ -100,7 +141,12 @@ fn a_file_that_is_named_outright_is_taken_whole() {
     let ((server, _data), folder) = (server(&[]), project());
     let paths =
         ["app", "app/config/Secrets.hs", "app/run.log"].map(|path| folder.path().join(path).display().to_string());
-    let id = sent(&upload(&server.origin, TOKEN, &[], &paths.each_ref().map(String::as_str)));
+    let id = sent(&upload(
+        &server.origin,
+        TOKEN,
+        &[],
+        &paths.each_ref().map(String::as_str),
+    ));
     for (name, path) in [("Secrets.hs", &paths[1]), ("run.log", &paths[2])] {
         assert!(server.holds(&id, &(name.to_owned(), std::fs::read(path).unwrap())));
     }
@@ -122,9 +168,19 @@ fn unrelated_things_count_against_no_limit_and_are_not_read_through() {
     ]);
     // Reading any of these to its end would take minutes.
     for name in ["data.csv", "data.txt", "disk.tar"] {
-        std::fs::File::options().write(true).open(folder.path().join(name)).unwrap().set_len(900 << 30).unwrap();
+        std::fs::File::options()
+            .write(true)
+            .open(folder.path().join(name))
+            .unwrap()
+            .set_len(900 << 30)
+            .unwrap();
     }
-    let output = run(&["upload", "--dry-run", "--max-run-size=1MiB", folder.path().to_str().unwrap()]);
+    let output = run(&[
+        "upload",
+        "--dry-run",
+        "--max-run-size=1MiB",
+        folder.path().to_str().unwrap(),
+    ]);
     assert!(stdout(&output).starts_with("Would send 1 file,"));
     let said = stderr(&output);
     assert!(
@@ -137,7 +193,11 @@ fn unrelated_things_count_against_no_limit_and_are_not_read_through() {
 #[cfg(unix)]
 fn what_cannot_be_read_stops_nothing() {
     use std::os::unix::fs::PermissionsExt;
-    let folder = scratch(&[("hT.hp", &fixture("nodups/9.10-auto/hT.hp")), (".env", b"A=1"), ("private/a.txt", b"")]);
+    let folder = scratch(&[
+        ("hT.hp", &fixture("nodups/9.10-auto/hT.hp")),
+        (".env", b"A=1"),
+        ("private/a.txt", b""),
+    ]);
     let set_modes = |mode| {
         for name in [".env", "private"] {
             std::fs::set_permissions(folder.path().join(name), std::fs::Permissions::from_mode(mode)).unwrap();
@@ -149,8 +209,11 @@ fn what_cannot_be_read_stops_nothing() {
     if rustix::process::geteuid().is_root() {
         command.args(["setpriv", "--bounding-set=-dac_override,-dac_read_search"]);
     }
-    let output =
-        command.args([env!("CARGO_BIN_EXE_thunkscope"), "upload", "--dry-run"]).arg(folder.path()).output().unwrap();
+    let output = command
+        .args([env!("CARGO_BIN_EXE_thunkscope"), "upload", "--dry-run"])
+        .arg(folder.path())
+        .output()
+        .unwrap();
     set_modes(0o700);
     assert!(stdout(&output).starts_with("Would send 1 file,"));
     assert!(

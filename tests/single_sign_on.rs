@@ -27,7 +27,11 @@ struct Provider {
 
 impl Provider {
     fn with_claims(claims: Value) -> Self {
-        Self { claims, methods: json!(["client_secret_basic"]), takes_header: true }
+        Self {
+            claims,
+            methods: json!(["client_secret_basic"]),
+            takes_header: true,
+        }
     }
 
     /// Returns its address. The code that it is given back is the nonce.
@@ -51,7 +55,10 @@ impl Provider {
                 return (StatusCode::UNAUTHORIZED, Json(json!({"error": "invalid_client"})));
             }
             let id_token = self.id_token(&own_issuer, &form["code"]);
-            (StatusCode::OK, Json(json!({"access_token": "x", "token_type": "Bearer", "id_token": id_token})))
+            (
+                StatusCode::OK,
+                Json(json!({"access_token": "x", "token_type": "Bearer", "id_token": id_token})),
+            )
         };
         let routes = Router::new()
             .route("/.well-known/openid-configuration", get(Json(metadata)))
@@ -66,10 +73,16 @@ impl Provider {
     fn id_token(&self, issuer: &str, nonce: &str) -> String {
         let now = jiff::Timestamp::now().as_second();
         let mut claims = json!({"iss": issuer, "sub": "7", "aud": "scope", "iat": now, "exp": now + 60, "nonce": nonce, "email": "ada@example.org"});
-        claims.as_object_mut().unwrap().extend(self.claims.as_object().unwrap().clone());
-        let signed =
-            [json!({"alg": "HS256"}), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let signature = CoreHmacKey::new(SECRET).sign(&CoreJwsSigningAlgorithm::HmacSha256, signed.as_bytes()).unwrap();
+        claims
+            .as_object_mut()
+            .unwrap()
+            .extend(self.claims.as_object().unwrap().clone());
+        let signed = [json!({"alg": "HS256"}), claims]
+            .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+            .join(".");
+        let signature = CoreHmacKey::new(SECRET)
+            .sign(&CoreJwsSigningAlgorithm::HmacSha256, signed.as_bytes())
+            .unwrap();
         format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature))
     }
 }
@@ -88,13 +101,19 @@ fn server_with(provider: Provider) -> (Server, tempfile::TempDir) {
         "--oidc-role",
         "viewer",
     ]);
-    command.args(["--oidc-issuer", &provider.start()]).arg("--data").arg(data.path());
+    command
+        .args(["--oidc-issuer", &provider.start()])
+        .arg("--data")
+        .arg(data.path());
     (Server::of(command.env("THUNKSCOPE_OIDC_CLIENT_SECRET", SECRET)), data)
 }
 
 /// The status of the last step, which is 303 for whoever is let in.
 fn sign_on(server: &Server, query: &str) -> u16 {
-    let started = server.anonymous(Method::GET, &format!("/sign-in/sso?{query}")).send().unwrap();
+    let started = server
+        .anonymous(Method::GET, &format!("/sign-in/sso?{query}"))
+        .send()
+        .unwrap();
     let request = reqwest::Url::parse(started.headers()["location"].to_str().unwrap()).unwrap();
     let asked: HashMap<_, _> = request.query_pairs().collect();
     let callback = format!("/sign-in/sso/callback?state={}&code={}", asked["state"], asked["nonce"]);
@@ -118,9 +137,16 @@ fn dates_strings_and_second_audiences_are_accepted() {
 
 #[test]
 fn the_secret_goes_in_the_form_where_the_provider_wants_it() {
-    for methods in [json!(["client_secret_post"]), json!(["client_secret_basic", "client_secret_post"]), Value::Null] {
-        let (server, _data) =
-            server_with(Provider { claims: json!({}), methods: methods.clone(), takes_header: false });
+    for methods in [
+        json!(["client_secret_post"]),
+        json!(["client_secret_basic", "client_secret_post"]),
+        Value::Null,
+    ] {
+        let (server, _data) = server_with(Provider {
+            claims: json!({}),
+            methods: methods.clone(),
+            takes_header: false,
+        });
         assert_eq!(sign_on(&server, ""), 303, "{methods}");
     }
 }
@@ -129,7 +155,13 @@ fn the_secret_goes_in_the_form_where_the_provider_wants_it() {
 fn a_removed_person_comes_back_only_by_invitation() {
     let (server, _data) = server_with(Provider::with_claims(json!({})));
     assert_eq!(sign_on(&server, ""), 303);
-    server.submit(&format!("/team/accounts/{}", between(&server.text("/team"), "/team/accounts/", "\"")), &[]);
+    server.submit(
+        &format!(
+            "/team/accounts/{}",
+            between(&server.text("/team"), "/team/accounts/", "\"")
+        ),
+        &[],
+    );
     assert_eq!(sign_on(&server, ""), 403);
     let link = server.secret("/team/invitations", &[("name", "ada"), ("role", "viewer")]);
     assert_eq!(sign_on(&server, &link.replace("/invitations/", "invitation=")), 303);
@@ -140,9 +172,21 @@ fn a_removed_person_comes_back_only_by_invitation() {
 fn setting_a_password_leaves_single_sign_on_linked() {
     let (server, _data) = server_with(Provider::with_claims(json!({})));
     sign_on(&server, "");
-    let link =
-        server.secret("/team/invitations", &[("name", "ada@example.org"), ("role", "viewer"), ("reset", "true")]);
-    server.anonymous(Method::POST, &link).form(&[("password", PASSWORD)]).send().unwrap();
-    assert_eq!([sign_on(&server, ""), server.sign_in("ada@example.org", PASSWORD).status().as_u16()], [303, 303]);
+    let link = server.secret(
+        "/team/invitations",
+        &[("name", "ada@example.org"), ("role", "viewer"), ("reset", "true")],
+    );
+    server
+        .anonymous(Method::POST, &link)
+        .form(&[("password", PASSWORD)])
+        .send()
+        .unwrap();
+    assert_eq!(
+        [
+            sign_on(&server, ""),
+            server.sign_in("ada@example.org", PASSWORD).status().as_u16()
+        ],
+        [303, 303]
+    );
     assert!(server.text("/team").contains("password and single sign-on"));
 }

@@ -18,7 +18,11 @@ fn ids(runs: &[Value]) -> Vec<&str> {
 }
 
 fn delete(server: &Server, id: &str) -> reqwest::Result<u16> {
-    Ok(server.request(Method::DELETE, &format!("/api/v1/runs/{id}")).send()?.status().as_u16())
+    Ok(server
+        .request(Method::DELETE, &format!("/api/v1/runs/{id}"))
+        .send()?
+        .status()
+        .as_u16())
 }
 
 /// One file that every run has, and one of its own.
@@ -37,13 +41,20 @@ fn try_upload(server: &Server, number: &str) -> Option<String> {
 }
 
 fn all_runs(server: &Server) -> Vec<Value> {
-    (1..).map(|page| server.runs(&format!("page={page}"))).take_while(|runs| !runs.is_empty()).flatten().collect()
+    (1..)
+        .map(|page| server.runs(&format!("page={page}")))
+        .take_while(|runs| !runs.is_empty())
+        .flatten()
+        .collect()
 }
 
 fn assert_whole(server: &Server, runs: &[Value]) {
     for run in runs {
         let files = numbered_files(run["title"].as_str().unwrap());
-        assert!(files.iter().all(|file| server.holds(run["id"].as_str().unwrap(), file)), "{run}");
+        assert!(
+            files.iter().all(|file| server.holds(run["id"].as_str().unwrap(), file)),
+            "{run}"
+        );
     }
 }
 
@@ -86,7 +97,13 @@ fn fifty_kills_lose_no_acknowledged_run_and_leave_no_half_run() {
     storage.execute("UPDATE blobs SET claimed = claimed - 2 * 86400");
     let server = storage.serve(&[]);
     let runs = all_runs(&server);
-    assert!(acknowledged.into_inner().unwrap().iter().all(|id| ids(&runs).contains(&&**id)));
+    assert!(
+        acknowledged
+            .into_inner()
+            .unwrap()
+            .iter()
+            .all(|id| ids(&runs).contains(&&**id))
+    );
     assert_whole(&server, &runs);
     assert_eq!((storage.objects(), storage.temporary_files()), (runs.len() + 1, 0));
 }
@@ -124,7 +141,9 @@ fn a_dropped_connection_leaves_nothing() {
         "POST /api/v1/projects/test/runs HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: multipart/form-data; boundary=b\r\nContent-Length: 99999\r\n\r\n"
     );
     let mut connection = std::net::TcpStream::connect(server.origin.trim_start_matches("http://")).unwrap();
-    connection.write_all(&[head.as_bytes(), &part("whole.hp"), &part("cut.hp")].concat()).unwrap();
+    connection
+        .write_all(&[head.as_bytes(), &part("whole.hp"), &part("cut.hp")].concat())
+        .unwrap();
     while storage.temporary_files() == 0 {
         std::thread::sleep(Duration::from_millis(5));
     }
@@ -132,7 +151,10 @@ fn a_dropped_connection_leaves_nothing() {
     while !server.text("/metrics").contains("status=\"400\"") && storage.temporary_files() > 0 {
         std::thread::sleep(Duration::from_millis(5));
     }
-    assert_eq!((server.runs("").len(), storage.objects(), storage.temporary_files()), (0, 0, 0));
+    assert_eq!(
+        (server.runs("").len(), storage.objects(), storage.temporary_files()),
+        (0, 0, 0)
+    );
 }
 
 /// A limit on the size of files makes writes fail as a full disk does, without needing root.
@@ -142,16 +164,25 @@ fn a_write_that_fails_loses_nothing_and_adds_nothing() {
     let storage = Storage::embedded();
     let script = r#"trap '' XFSZ; ulimit -f 1000; exec "$0" serve --listen 127.0.0.1:0 --log off --data "$1""#;
     let server = Server::of(
-        std::process::Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_thunkscope")]).arg(storage.folder()),
+        std::process::Command::new("sh")
+            .args(["-c", script, env!("CARGO_BIN_EXE_thunkscope")])
+            .arg(storage.folder()),
     );
     let large = server
         .request(Method::POST, "/api/v1/projects/test/runs")
         .multipart(form(&vec![("Big.hs".to_owned(), hex::encode(noise(2 << 20)).into())]));
-    assert!(large.send().map_or(true, |response| response.status().is_server_error()));
+    assert!(
+        large
+            .send()
+            .map_or(true, |response| response.status().is_server_error())
+    );
     // Now it is the database's own log that outgrows the limit.
     let send = |number: usize| {
         server
-            .post(&format!("/api/v1/projects/test/runs?title={number}"), &numbered_files(&number.to_string()))
+            .post(
+                &format!("/api/v1/projects/test/runs?title={number}"),
+                &numbered_files(&number.to_string()),
+            )
             .status()
     };
     let acknowledged = (0..500).take_while(|&number| send(number) == 201).count();
@@ -160,7 +191,10 @@ fn a_write_that_fails_loses_nothing_and_adds_nothing() {
     let server = storage.serve(&[]);
     let runs = all_runs(&server);
     assert_whole(&server, &runs);
-    assert_eq!((runs.len(), storage.objects(), storage.temporary_files()), (acknowledged, acknowledged + 1, 0));
+    assert_eq!(
+        (runs.len(), storage.objects(), storage.temporary_files()),
+        (acknowledged, acknowledged + 1, 0)
+    );
 }
 
 #[test]
@@ -183,7 +217,12 @@ fn a_run_and_a_session_are_there_for_the_next_server() {
     let name = |cookie: &str| cookie.split('=').next().unwrap().to_owned();
     let session = session.replace(&name(&session), &name(&cookie(&second.sign_in("ada", PASSWORD))));
     assert_eq!(second.status_with(&session, Method::GET, &format!("/runs/{id}")), 200);
-    assert!(files.iter().filter(|(name, _)| name != "truth.json").all(|file| second.holds(&id, file)));
+    assert!(
+        files
+            .iter()
+            .filter(|(name, _)| name != "truth.json")
+            .all(|file| second.holds(&id, file))
+    );
 }
 
 #[test]
@@ -191,7 +230,10 @@ fn only_retention_that_was_asked_for_deletes_and_it_spares_pinned_runs() {
     let storage = Storage::under_test();
     let server = storage.serve(&[]);
     let [_, pinned, recent] = ["old", "pinned", "recent"].map(|title| try_upload(&server, title).unwrap());
-    server.submit(&format!("/runs/{pinned}/settings"), &[("title", "pinned"), ("pinned", "on")]);
+    server.submit(
+        &format!("/runs/{pinned}/settings"),
+        &[("title", "pinned"), ("pinned", "on")],
+    );
     drop(server);
     storage.execute("UPDATE runs SET created_micros = created_micros / 2 WHERE title <> 'recent'");
     assert_eq!(storage.serve(&[]).runs("").len(), 3);
@@ -207,7 +249,10 @@ fn a_backup_taken_while_serving_moves_a_team_to_other_storage() {
     let (from, to, folder) = (Storage::embedded(), Storage::under_test(), tempfile::tempdir().unwrap());
     let (old, backup) = (from.serve(&[]), folder.path().join("backup.tar").display().to_string());
     let id = old.upload_as("branch=main&commit=abc&labels=big", &build("nodups"));
-    old.submit(&format!("/runs/{id}/comments"), &[("address", ""), ("about", "this run"), ("body", "Größe?")]);
+    old.submit(
+        &format!("/runs/{id}/comments"),
+        &[("address", ""), ("about", "this run"), ("body", "Größe?")],
+    );
     old.join("ada", "uploader");
     let token = old.secret("/team/tokens", &[("project", "test"), ("name", "CI")]);
     stdout(&from.run(&["backup", &backup]));
@@ -218,13 +263,23 @@ fn a_backup_taken_while_serving_moves_a_team_to_other_storage() {
     assert!(new.text(&format!("/runs/{id}")).contains("Größe?") && new.sign_in("ada", PASSWORD).status() == 303);
 
     // Restoring again adds nothing, and does not bring back what has been revoked since.
-    new.submit(&format!("/team/tokens/{}/revoke", between(&new.text("/team"), "/team/tokens/", "/revoke")), &[]);
+    new.submit(
+        &format!(
+            "/team/tokens/{}/revoke",
+            between(&new.text("/team"), "/team/tokens/", "/revoke")
+        ),
+        &[],
+    );
     stdout(&to.run(&["backup", &format!("{backup}.2")]));
     for file in [backup.clone(), format!("{backup}.2")] {
         assert!(stdout(&to.run(&["restore", &file])).contains("Restored 0 runs. The store was in use"));
     }
     assert_eq!(
-        new.anonymous(Method::GET, &format!("/api/v1/runs/{id}/compare")).bearer_auth(token).send().unwrap().status(),
+        new.anonymous(Method::GET, &format!("/api/v1/runs/{id}/compare"))
+            .bearer_auth(token)
+            .send()
+            .unwrap()
+            .status(),
         401
     );
     assert_eq!(to.objects(), from.objects());
@@ -248,7 +303,10 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
 
 #[test]
 fn every_released_store_and_backup_opens_whole() {
-    for stored in std::fs::read_dir(fixtures().join("stores")).unwrap().map(|entry| entry.unwrap().path()) {
+    for stored in std::fs::read_dir(fixtures().join("stores"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         let storage = Storage::embedded();
         copy_folder(&stored.join("data"), storage.folder());
         assert_holds_the_stored_fixture(&storage.serve(&[]));
@@ -262,7 +320,9 @@ fn every_released_store_and_backup_opens_whole() {
 fn assert_holds_the_stored_fixture(server: &Server) {
     let runs = server.runs("");
     assert_eq!(
-        runs.iter().map(|run| (run["title"].as_str().unwrap(), run["pinned"] == true)).collect::<Vec<_>>(),
+        runs.iter()
+            .map(|run| (run["title"].as_str().unwrap(), run["pinned"] == true))
+            .collect::<Vec<_>>(),
         [("fixed", false), ("base", true)]
     );
     assert!(runs[1]["branch"] == "main" && runs[1]["labels"][0] == "small" && runs[1]["series"][0] == "small");
@@ -271,7 +331,11 @@ fn assert_holds_the_stored_fixture(server: &Server) {
             assert!(server.holds(id, &file(name, &format!("{program}/9.10-auto/{name}"))));
         }
     }
-    assert!(server.text(&format!("/runs/{}", ids(&runs)[1])).contains("Is this the thunk?"));
+    assert!(
+        server
+            .text(&format!("/runs/{}", ids(&runs)[1]))
+            .contains("Is this the thunk?")
+    );
     let comparison = server.text(&format!("/api/v1/runs/{}/compare?format=text", ids(&runs)[0]));
     assert!(comparison.contains("`THUNK_0_2` is gone"));
     assert_eq!(server.sign_in("tester", PASSWORD).status(), 303);
@@ -283,23 +347,36 @@ fn history_is_filtered_and_each_run_has_its_baseline() {
     let storage = Storage::under_test();
     let server = storage.serve(&[]);
     let upload = |details: &str, program: &str| {
-        server.upload_as(details, &vec![file("p.prof", &format!("{program}/9.10-auto/prog.prof"))])
+        server.upload_as(
+            details,
+            &vec![file("p.prof", &format!("{program}/9.10-auto/prog.prof"))],
+        )
     };
     let baseline = |id: &str| {
         let page = server.text(&format!("/runs/{id}/compare"));
-        page.contains("<h1><a href=\"/runs/").then(|| between(&page, "<h1><a href=\"/runs/", "\"").to_owned())
+        page.contains("<h1><a href=\"/runs/")
+            .then(|| between(&page, "<h1><a href=\"/runs/", "\"").to_owned())
     };
     let main = upload("title=100%25&branch=main&commit=aaa1&labels=b,a", "nodups-fixed");
     let other_labels = upload("branch=main&labels=a", "stats");
     let experiment = upload("labels=a,b", "stats");
-    let [first, second] =
-        [1, 2].map(|commit| upload(&format!("title=Slow&branch=topic&commit=bbb{commit}&labels=a,b"), "nodups"));
+    let [first, second] = [1, 2].map(|commit| {
+        upload(
+            &format!("title=Slow&branch=topic&commit=bbb{commit}&labels=a,b"),
+            "nodups",
+        )
+    });
     assert_eq!(
         [&main, &other_labels, &experiment, &second].map(|id| baseline(id)),
         [None, None, Some(main.clone()), Some(main.clone())]
     );
 
-    let found = |query: &str| ids(&server.runs(query)).into_iter().map(str::to_owned).collect::<Vec<_>>();
+    let found = |query: &str| {
+        ids(&server.runs(query))
+            .into_iter()
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(
         [found("search=%25"), found("search=aaa"), found("branch=main&label=b")],
         [[main.clone()], [main.clone()], [main.clone()]]
@@ -307,7 +384,10 @@ fn history_is_filtered_and_each_run_has_its_baseline() {
     assert_eq!(found("search=slow"), [second.clone(), first.clone()]);
     let by_centre = server.runs("label=b&centre=Main.nodups'.ok");
     assert_eq!(
-        by_centre.iter().map(|run| run["centre_alloc"].as_u64().unwrap()).collect::<Vec<_>>(),
+        by_centre
+            .iter()
+            .map(|run| run["centre_alloc"].as_u64().unwrap())
+            .collect::<Vec<_>>(),
         [188_958_032, 188_958_032, 0, 0]
     );
     assert_eq!(server.text("/projects/test").matches("step regressed").count(), 2);
@@ -334,7 +414,14 @@ fn sign_in_attempts_are_limited_until_the_host_recovers_the_account() {
             .status()
     };
     assert_eq!([accept(), accept()], [303, 404]);
-    assert_eq!(server.status_with(&cookie(&server.sign_in("ada", "another password")), Method::GET, "/team"), 200);
+    assert_eq!(
+        server.status_with(
+            &cookie(&server.sign_in("ada", "another password")),
+            Method::GET,
+            "/team"
+        ),
+        200
+    );
     assert_eq!(server.status_with(&session, Method::GET, "/"), 401);
 }
 
@@ -346,8 +433,13 @@ fn flip_a_bit(mut stored: Vec<u8>) -> Option<Vec<u8>> {
 
 fn problems(report: &Value) -> Vec<String> {
     let files = report["files"].as_array().unwrap().iter();
-    let described =
-        |file: &Value| Some(format!("{}: {}", file["name"].as_str()?, file["problems"][0]["message"].as_str()?));
+    let described = |file: &Value| {
+        Some(format!(
+            "{}: {}",
+            file["name"].as_str()?,
+            file["problems"][0]["message"].as_str()?
+        ))
+    };
     files.filter_map(described).collect()
 }
 
@@ -372,9 +464,20 @@ fn a_damaged_or_missing_file_is_one_listed_problem_until_it_is_sent_again() {
     let download = server.get(&format!("/api/v1/runs/{new}/files/prog.prof"));
     assert!(download.status() == 500 && download.text().unwrap().contains("is damaged in the store"));
     let limited = format!("/api/v1/runs/{new}/compare?max_alloc_growth=5");
-    assert!(server.get(&limited).text().unwrap().contains("has lost a file, prog.prof"));
+    assert!(
+        server
+            .get(&limited)
+            .text()
+            .unwrap()
+            .contains("has lost a file, prog.prof")
+    );
 
-    assert_eq!(server.post(&format!("/api/v1/runs/{new}/files"), &vec![profile.clone()]).status(), 200);
+    assert_eq!(
+        server
+            .post(&format!("/api/v1/runs/{new}/files"), &vec![profile.clone()])
+            .status(),
+        200
+    );
     assert!(problems(&server.report(&new)).is_empty() && server.holds(&new, &profile));
     assert_eq!(server.get(&limited).headers()["thunkscope-limits"], "exceeded");
 }
@@ -423,7 +526,11 @@ fn a_backup_whose_rows_are_damaged_is_refused() {
 fn a_summary_by_another_build_is_rebuilt() {
     let storage = Storage::under_test();
     storage.serve(&[]).upload(&build("nodups"));
-    storage.execute(concat!("UPDATE run_summaries SET total_alloc = 1, analyser = '", env!("CARGO_PKG_VERSION"), "'"));
+    storage.execute(concat!(
+        "UPDATE run_summaries SET total_alloc = 1, analyser = '",
+        env!("CARGO_PKG_VERSION"),
+        "'"
+    ));
     let server = storage.serve(&[]);
     wait_until(|| server.runs("")[0]["total_alloc"] == 912_287_304);
 }
@@ -455,8 +562,9 @@ fn a_slow_read_from_s3_is_not_cut_off() {
     server.report(&id);
     // Left to its defaults, the client would give up after 30 seconds, and ask for the rest.
     *s3.stall.lock().unwrap() = Some(Duration::from_secs(32));
-    let download =
-        server.request(Method::GET, &format!("/api/v1/runs/{id}/files/Large.hs")).timeout(Duration::from_secs(120));
+    let download = server
+        .request(Method::GET, &format!("/api/v1/runs/{id}/files/Large.hs"))
+        .timeout(Duration::from_secs(120));
     assert!(download.send().unwrap().bytes().unwrap() == large.1);
     assert!(s3.stall.lock().unwrap().is_none());
     assert!(!String::from_utf8_lossy(&s3.requests.lock().unwrap()).contains("range: bytes="));
@@ -467,7 +575,14 @@ fn a_slow_read_from_s3_is_not_cut_off() {
 fn a_full_store_refuses_uploads_whole_and_can_be_started_read_and_freed() {
     let storage = Storage::embedded();
     let mut mount = std::process::Command::new("mount");
-    assert!(mount.args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"]).arg(storage.folder()).status().unwrap().success());
+    assert!(
+        mount
+            .args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"])
+            .arg(storage.folder())
+            .status()
+            .unwrap()
+            .success()
+    );
     let server = storage.serve(&[]);
     let large = vec![("Large.hs".to_owned(), hex::encode(noise(3 << 20)).into_bytes())];
     let [kept, doomed] = [build("nodups"), large].map(|files| server.upload(&files));
@@ -476,18 +591,28 @@ fn a_full_store_refuses_uploads_whole_and_can_be_started_read_and_freed() {
     let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
     zip.start_file("program", stored).unwrap();
     zip.write_all(&noise(16 << 20)).unwrap();
-    let with_zip =
-        vec![file("a.hp", "nodups/9.10-auto/hT.hp"), ("run.zip".to_owned(), zip.finish().unwrap().into_inner())];
+    let with_zip = vec![
+        file("a.hp", "nodups/9.10-auto/hT.hp"),
+        ("run.zip".to_owned(), zip.finish().unwrap().into_inner()),
+    ];
     assert_eq!(server.post("/api/v1/projects/test/runs", &with_zip).status(), 507);
     wait_until(|| storage.temporary_files() == 0);
-    assert_eq!(try_upload(&server, "fits").map(|id| delete(&server, &id).unwrap()), Some(204));
+    assert_eq!(
+        try_upload(&server, "fits").map(|id| delete(&server, &id).unwrap()),
+        Some(204)
+    );
 
     drop(server);
     assert!(std::fs::write(storage.folder().join("someone else's"), vec![1; 16 << 20]).is_err());
     let server = storage.serve(&[]);
     assert_eq!(server.client.get(&server.link).send().unwrap().status(), 303);
     assert_eq!(server.report(&kept)["profile"]["total_alloc"], 912_287_304);
-    assert_eq!(server.post("/api/v1/projects/test/runs", &numbered_files("refused")).status(), 507);
+    assert_eq!(
+        server
+            .post("/api/v1/projects/test/runs", &numbered_files("refused"))
+            .status(),
+        507
+    );
     assert_eq!(delete(&server, &doomed).unwrap(), 204);
     assert!(try_upload(&server, "again").is_some());
 }

@@ -51,7 +51,11 @@ fn files(program: &str) -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
 
 /// The run that the guides are written on, whether or not the demo is installed.
 pub static NODUPS: LazyLock<Run> = LazyLock::new(|| {
-    Run::link(files("nodups").filter_map(|(name, data)| read_file(&name, &data[..], Origin::Named).ok()).collect())
+    Run::link(
+        files("nodups")
+            .filter_map(|(name, data)| read_file(&name, &data[..], Origin::Named).ok())
+            .collect(),
+    )
 });
 
 /// Adds the demo runs that the library does not have.

@@ -43,9 +43,16 @@ impl<'a> View<'a> {
     pub fn profile(self) -> Result<&'a LinkedProfile, ViewError> {
         let lacking = "there is no cost-centre profile; build with `-prof -fprof-auto` and run with `+RTS -P`";
         let Some(name) = self.params.get("profile") else {
-            return self.run.cost_profiles().next().ok_or_else(|| ViewError::Lacking(lacking.to_owned()));
+            return self
+                .run
+                .cost_profiles()
+                .next()
+                .ok_or_else(|| ViewError::Lacking(lacking.to_owned()));
         };
-        let named = self.run.cost_profiles().find(|linked| self.run.file_name(linked.file) == name);
+        let named = self
+            .run
+            .cost_profiles()
+            .find(|linked| self.run.file_name(linked.file) == name);
         named.ok_or_else(|| ViewError::Lacking(format!("there is no cost-centre profile `{name}`")))
     }
 
@@ -58,10 +65,20 @@ impl<'a> View<'a> {
                 .first()
                 .ok_or_else(|| ViewError::Lacking("there is no heap profile; run with `+RTS -hT`".to_owned()));
         };
-        let by_file = self.run.heaps.iter().find(|linked| self.run.file_name(linked.file) == name);
-        let by_flag =
-            || self.run.heaps.iter().find(|linked| linked.heap.breakdown.flag()[1..] == *name.trim_start_matches('-'));
-        by_file.or_else(by_flag).ok_or_else(|| ViewError::Lacking(format!("there is no heap profile `{name}`")))
+        let by_file = self
+            .run
+            .heaps
+            .iter()
+            .find(|linked| self.run.file_name(linked.file) == name);
+        let by_flag = || {
+            self.run
+                .heaps
+                .iter()
+                .find(|linked| linked.heap.breakdown.flag()[1..] == *name.trim_start_matches('-'))
+        };
+        by_file
+            .or_else(by_flag)
+            .ok_or_else(|| ViewError::Lacking(format!("there is no heap profile `{name}`")))
     }
 
     pub fn mode(self) -> Result<Mode, ViewError> {
@@ -87,7 +104,10 @@ impl<'a> View<'a> {
             let linked = self.profile()?;
             let query = match self.params.get("weight") {
                 _ if linked.profile.has_alloc() => query,
-                None | Some("time") if linked.profile.total_ticks > 0 => TreeQuery { weight: Weight::Time, ..query },
+                None | Some("time") if linked.profile.total_ticks > 0 => TreeQuery {
+                    weight: Weight::Time,
+                    ..query
+                },
                 _ => {
                     return Err(ViewError::Lacking(
                         "an eventlog's stacks have only the time samples of `+RTS -l -p`; add the `.prof` for more"
@@ -99,13 +119,23 @@ impl<'a> View<'a> {
                 CallTree::of_profile(self.run, linked, query.weight).reshaped(&query),
                 Unit::of(query.weight, &linked.profile),
             );
-            return Ok(Stacks { tree, query, unit, title: linked.profile.command.clone() });
+            return Ok(Stacks {
+                tree,
+                query,
+                unit,
+                title: linked.profile.command.clone(),
+            });
         }
         let linked = Some(self.heap()?).filter(|linked| linked.heap.breakdown == Breakdown::CostCentre);
         let linked =
             linked.ok_or_else(|| ViewError::Lacking("stacks of live bytes need a `+RTS -hc` profile".to_owned()))?;
-        let (sample, query) =
-            (&linked.heap.samples()[self.sample(linked)?], TreeQuery { weight: Default::default(), ..query });
+        let (sample, query) = (
+            &linked.heap.samples()[self.sample(linked)?],
+            TreeQuery {
+                weight: Default::default(),
+                ..query
+            },
+        );
         let title = format!("{} at {:.3} s", linked.heap.command, sample.seconds);
         Ok(Stacks {
             tree: CallTree::of_sample(self.run, linked, sample).reshaped(&query),

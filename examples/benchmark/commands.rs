@@ -16,9 +16,16 @@ const CONTESTS: [Contest; 5] = [
     (
         "prof",
         "export --format flame-svg",
-        &[("inferno-flamegraph", r#"inferno-collapse-ghcprof --bytes "$1" | inferno-flamegraph"#)],
+        &[(
+            "inferno-flamegraph",
+            r#"inferno-collapse-ghcprof --bytes "$1" | inferno-flamegraph"#,
+        )],
     ),
-    ("eventlog", "export --format heap-svg", &[("eventlog2html", r#"eventlog2html -o /dev/null "$1""#)]),
+    (
+        "eventlog",
+        "export --format heap-svg",
+        &[("eventlog2html", r#"eventlog2html -o /dev/null "$1""#)],
+    ),
     ("dump-simpl", "report", &[]),
     ("log", "report", &[]),
 ];
@@ -48,11 +55,18 @@ fn measure(script: &str, binary: &str, input: &Path) -> Result<(f64, u64)> {
 
 pub fn time(binary: &str, folder: &str, files: &[PathBuf]) -> Result<()> {
     let is_installed = |program| {
-        Command::new("sh").args(["-c", "command -v \"$0\"", program]).output().is_ok_and(|found| found.status.success())
+        Command::new("sh")
+            .args(["-c", "command -v \"$0\"", program])
+            .output()
+            .is_ok_and(|found| found.status.success())
     };
     for (extension, ours, peers) in CONTESTS {
-        let candidates = files.iter().filter(|file| file.extension().is_some_and(|own| own == extension));
-        let Some(file) = candidates.max_by_key(|file| file.metadata().map_or(0, |own| own.len())) else { continue };
+        let candidates = files
+            .iter()
+            .filter(|file| file.extension().is_some_and(|own| own == extension));
+        let Some(file) = candidates.max_by_key(|file| file.metadata().map_or(0, |own| own.len())) else {
+            continue;
+        };
         println!("\n{} ({:.1} MB)", file.display(), file.metadata()?.len() as f64 / 1e6);
         let (time, memory) = measure(&format!(r#"exec "$0" {ours} "$1""#), binary, file)?;
         println!("  {ours:<34}{time:>9.1} ms{memory:>7} MiB");

@@ -17,17 +17,25 @@ fn main() -> Result<()> {
     let [_, binary, folder, parts @ ..] = &arguments[..] else {
         bail!("usage: benchmark BINARY FOLDER [commands] [views] [memory] [history]")
     };
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
-    let files: Vec<PathBuf> =
-        entries.into_iter().map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect();
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+    let files: Vec<PathBuf> = entries
+        .into_iter()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.is_file())
+        .collect();
     let all = ["commands", "views", "memory", "history"].map(String::from);
-    if parts.is_empty() { &all } else { parts }.iter().try_for_each(|part| match &**part {
-        "commands" => commands::time(binary, folder, &files),
-        "views" => views::time(binary, &files),
-        "memory" => many_runs::memory(binary, &files),
-        "history" => many_runs::history(binary),
-        other => bail!("there is no part `{other}`"),
-    })
+    if parts.is_empty() { &all } else { parts }
+        .iter()
+        .try_for_each(|part| match &**part {
+            "commands" => commands::time(binary, folder, &files),
+            "views" => views::time(binary, &files),
+            "memory" => many_runs::memory(binary, &files),
+            "history" => many_runs::history(binary),
+            other => bail!("there is no part `{other}`"),
+        })
 }
 
 fn percentile(times: &mut [f64], part: f64) -> f64 {

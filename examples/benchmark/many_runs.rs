@@ -14,15 +14,24 @@ pub fn memory(binary: &str, files: &[PathBuf]) -> Result<()> {
     const LIMIT: &str = "512MiB";
     let data = tempfile::tempdir()?;
     let server = Server::start(binary, data.path(), &["--max-memory", LIMIT])?;
-    let runs = (0..RUNS).map(|_| Ok(server.upload(files)?.0)).collect::<Result<Vec<_>>>()?;
+    let runs = (0..RUNS)
+        .map(|_| Ok(server.upload(files)?.0))
+        .collect::<Result<Vec<_>>>()?;
     let open = |run: &str| {
-        ["", "/flame", "/heap", "/core"].iter().try_for_each(|page| server.get(&format!("{run}{page}")).map(drop))
+        ["", "/flame", "/heap", "/core"]
+            .iter()
+            .try_for_each(|page| server.get(&format!("{run}{page}")).map(drop))
     };
     runs.iter().try_for_each(|run| open(run))?;
-    println!("\nPeak memory with a limit of {LIMIT}: {} MiB after opening {RUNS} runs in turn", server.peak_memory()?);
+    println!(
+        "\nPeak memory with a limit of {LIMIT}: {} MiB after opening {RUNS} runs in turn",
+        server.peak_memory()?
+    );
     std::thread::scope(|scope| {
         let readers: Vec<_> = runs.iter().map(|run| scope.spawn(|| server.get(run))).collect();
-        readers.into_iter().try_for_each(|reader| reader.join().expect("no reader panics").map(drop))
+        readers
+            .into_iter()
+            .try_for_each(|reader| reader.join().expect("no reader panics").map(drop))
     })?;
     println!("  and {} MiB after opening all at once", server.peak_memory()?);
     Ok(())
@@ -33,7 +42,9 @@ pub fn history(binary: &str) -> Result<()> {
     let build = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/nodups/9.10-auto");
     let (data, files) = (tempfile::tempdir()?, [build.join("prog.prof"), build.join("hc.hp")]);
     let server = Server::start(binary, data.path(), &[])?;
-    (0..RUNS).into_par_iter().try_for_each(|_| server.upload(&files).map(drop))?;
+    (0..RUNS)
+        .into_par_iter()
+        .try_for_each(|_| server.upload(&files).map(drop))?;
     println!("\nA project of {RUNS} runs");
     let project = "/projects/benchmark";
     for query in ["", "?page=100", "?search=nothing", "?centre=Main.main"] {

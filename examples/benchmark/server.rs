@@ -48,23 +48,41 @@ impl Server {
             .args(flags)
             .env("THUNKSCOPE_ADMIN_TOKEN", TOKEN);
         let mut child = command.stdout(Stdio::piped()).spawn()?;
-        let mut lines = BufReader::new(child.stdout.as_mut().context("no output")?).lines().map_while(Result::ok);
-        let link = lines.find(|line| line.contains("/sign-in")).context("the server did not start")?.trim().to_owned();
+        let mut lines = BufReader::new(child.stdout.as_mut().context("no output")?)
+            .lines()
+            .map_while(Result::ok);
+        let link = lines
+            .find(|line| line.contains("/sign-in"))
+            .context("the server did not start")?
+            .trim()
+            .to_owned();
         let origin = link.split("/sign-in").next().unwrap_or_default().to_owned();
-        Ok(Self { child, origin, link, client: Client::builder().no_proxy().timeout(None).build()? })
+        Ok(Self {
+            child,
+            origin,
+            link,
+            client: Client::builder().no_proxy().timeout(None).build()?,
+        })
     }
 
     pub fn get(&self, path: &str) -> Result<(f64, Vec<u8>)> {
         let started = Instant::now();
-        let body =
-            self.client.get(format!("{}{path}", self.origin)).bearer_auth(TOKEN).send()?.error_for_status()?.bytes()?;
+        let body = self
+            .client
+            .get(format!("{}{path}", self.origin))
+            .bearer_auth(TOKEN)
+            .send()?
+            .error_for_status()?
+            .bytes()?;
         Ok((milliseconds(started), body.into()))
     }
 
     /// The most that it has held at once, in MiB, as Linux tells.
     pub fn peak_memory(&self) -> Result<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        let kibibytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
         Ok(kibibytes.context("no peak is given")?.parse::<u64>()? / 1024)
     }
 
@@ -78,9 +96,16 @@ impl Server {
             );
             form = form.part("file", part.file_name(file.display().to_string()));
         }
-        let request = self.client.post(format!("{}/api/v1/projects/benchmark/runs", self.origin)).bearer_auth(TOKEN);
+        let request = self
+            .client
+            .post(format!("{}/api/v1/projects/benchmark/runs", self.origin))
+            .bearer_auth(TOKEN);
         let response = request.multipart(form).send()?;
-        ensure!(response.status().is_success(), "the upload failed: {}", response.text()?);
+        ensure!(
+            response.status().is_success(),
+            "the upload failed: {}",
+            response.text()?
+        );
         let path = response.headers()["location"].to_str()?.to_owned();
         Ok((path, *last_read.lock().expect("no holder panics")))
     }
@@ -95,10 +120,12 @@ impl Server {
                 .filter_map(|rest| rest.split(['"', '#']).next())
                 .filter(|link| link.starts_with(run))
             {
-                found.entry(link.split('?').next().unwrap_or(link).to_owned()).or_insert_with(|| {
-                    pending.push(link.to_owned());
-                    link.to_owned()
-                });
+                found
+                    .entry(link.split('?').next().unwrap_or(link).to_owned())
+                    .or_insert_with(|| {
+                        pending.push(link.to_owned());
+                        link.to_owned()
+                    });
             }
         }
         let variants = [
@@ -112,6 +139,9 @@ impl Server {
             "heap?filter=e",
             "centres?sort=inherited",
         ];
-        Ok(found.into_values().chain(variants.map(|view| format!("{run}/{view}"))).collect())
+        Ok(found
+            .into_values()
+            .chain(variants.map(|view| format!("{run}/{view}")))
+            .collect())
     }
 }

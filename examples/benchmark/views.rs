@@ -31,7 +31,12 @@ pub fn time(binary: &str, files: &[PathBuf]) -> Result<()> {
     println!("First view after a restart: {:.0} ms\n", server.get(&run)?.0);
     println!("  {:<34}{:>12}{:>12}{:>12}{:>10}", "", "first", "median", "95%", "size");
     views.retain(|view| row(&server, &run, view, 20).is_ok());
-    for call in ["report", "export?format=heap-svg", "export?format=flame-svg", "export?format=csv"] {
+    for call in [
+        "report",
+        "export?format=heap-svg",
+        "export?format=flame-svg",
+        "export?format=csv",
+    ] {
         // A run may lack what a call exports.
         let _ = row(&server, &run, &format!("/api/v1{run}/{call}"), 3);
     }
@@ -48,10 +53,15 @@ pub fn time(binary: &str, files: &[PathBuf]) -> Result<()> {
 /// The first request may have links to work out, so it is shown apart.
 pub fn row(server: &Server, base: &str, path: &str, repeats: usize) -> Result<()> {
     let (first, body) = server.get(path)?;
-    let mut times = (0..repeats).map(|_| Ok(server.get(path)?.0)).collect::<Result<Vec<_>>>()?;
+    let mut times = (0..repeats)
+        .map(|_| Ok(server.get(path)?.0))
+        .collect::<Result<Vec<_>>>()?;
     let name: String = path.replace(base, "…").chars().take(33).collect();
     let (median, slow) = (percentile(&mut times, 0.5), percentile(&mut times, 0.95));
-    println!("  {name:<34}{first:>9.1} ms{median:>9.1} ms{slow:>9.1} ms{:>7} kB", body.len() / 1000);
+    println!(
+        "  {name:<34}{first:>9.1} ms{median:>9.1} ms{slow:>9.1} ms{:>7} kB",
+        body.len() / 1000
+    );
     Ok(())
 }
 
@@ -63,8 +73,11 @@ fn clicks(server: &Server, run: &str) -> Result<()> {
     }
     println!("\nFrom a click to the paint");
     let link = format!("{}&next={run}", server.link);
-    let status =
-        Command::new("npm").args(["run", "--silent", "clicks"]).env("RUN_LINK", link).current_dir(frontend).status()?;
+    let status = Command::new("npm")
+        .args(["run", "--silent", "clicks"])
+        .env("RUN_LINK", link)
+        .current_dir(frontend)
+        .status()?;
     ensure!(status.success(), "the clicks could not be timed");
     Ok(())
 }
@@ -89,7 +102,13 @@ fn read_during_upload(server: &Server, views: &[String], files: &[PathBuf]) -> R
         let readers: Vec<_> = (0..READERS).map(|reader| scope.spawn(move || read(reader))).collect();
         let uploaded = server.upload(files);
         is_done.store(true, Ordering::Relaxed);
-        (uploaded, readers.into_iter().flat_map(|reader| reader.join().expect("no reader panics")).collect())
+        (
+            uploaded,
+            readers
+                .into_iter()
+                .flat_map(|reader| reader.join().expect("no reader panics"))
+                .collect(),
+        )
     });
     let mut times: Vec<f64> = outcomes.iter().flatten().copied().collect();
     let (errors, slow) = (outcomes.len() - times.len(), percentile(&mut times, 0.95));

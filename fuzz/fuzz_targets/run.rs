@@ -13,11 +13,25 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         rest = end.map(|end| &whole[end + 2..]);
         Some(&whole[..end.unwrap_or(whole.len())])
     });
-    let name = |file: &[u8]| if file.starts_with(b"--") { "Main.hs" } else { "Main.dump" };
-    let run = Run::link(files.filter_map(|file| read_file(name(file), file, Origin::Named).ok()).collect());
+    let name = |file: &[u8]| {
+        if file.starts_with(b"--") {
+            "Main.hs"
+        } else {
+            "Main.dump"
+        }
+    };
+    let run = Run::link(
+        files
+            .filter_map(|file| read_file(name(file), file, Origin::Named).ok())
+            .collect(),
+    );
     Report::of(&run);
     ComparisonReport::of(Comparison { base: &run, new: &run }, &[]);
-    let query = TreeQuery { fold: true, merge: "go".to_owned(), ..TreeQuery::default() };
+    let query = TreeQuery {
+        fold: true,
+        merge: "go".to_owned(),
+        ..TreeQuery::default()
+    };
     for linked in run.cost_profiles() {
         let tree = CallTree::of_profile(&run, linked, query.weight).reshaped(&query);
         Flame::of(&tree, &query, 1000, 1000);

@@ -19,13 +19,18 @@ pub struct Relay {
 impl Relay {
     pub fn to(upstream: &str) -> Arc<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Arc::new(Self { address: listener.local_addr().unwrap().to_string(), ..Self::default() });
+        let relay = Arc::new(Self {
+            address: listener.local_addr().unwrap().to_string(),
+            ..Self::default()
+        });
         let (shared, upstream) = (Arc::clone(&relay), upstream.to_owned());
         std::thread::spawn(move || {
             for client in listener.incoming().map(Result::unwrap) {
                 let server = TcpStream::connect(&upstream).unwrap();
-                let directions =
-                    [(client.try_clone().unwrap(), server.try_clone().unwrap(), false), (server, client, true)];
+                let directions = [
+                    (client.try_clone().unwrap(), server.try_clone().unwrap(), false),
+                    (server, client, true),
+                ];
                 for (from, to, is_answer) in directions {
                     let relay = Arc::clone(&shared);
                     std::thread::spawn(move || relay.pass(from, to, is_answer));

@@ -23,7 +23,11 @@ pub struct Storage {
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(future)
 }
 
 fn execute(database: &str, statement: String) {
@@ -31,29 +35,44 @@ fn execute(database: &str, statement: String) {
     sqlx::any::install_default_drivers();
     block_on(async {
         let mut connection = sqlx::AnyConnection::connect(database).await.unwrap();
-        sqlx::raw_sql(sqlx::AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+        sqlx::raw_sql(sqlx::AssertSqlSafe(statement))
+            .execute(&mut connection)
+            .await
+            .unwrap();
         connection.close().await.unwrap();
     });
 }
 
 impl Storage {
     pub fn embedded() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), shared: None }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            shared: None,
+        }
     }
 
     pub fn under_test() -> Self {
         let shared = std::env::var("TEST_POSTGRES").ok().map(|server| {
-            let (endpoint, name) = (std::env::var("TEST_S3").unwrap(), format!("test_{:x}", getrandom::u64().unwrap()));
+            let (endpoint, name) = (
+                std::env::var("TEST_S3").unwrap(),
+                format!("test_{:x}", getrandom::u64().unwrap()),
+            );
             assert!(endpoint.starts_with("http://127.0.0.1:"));
             execute(&format!("{server}/postgres"), format!("CREATE DATABASE {name}"));
             (format!("{server}/{name}"), endpoint, name)
         });
-        Self { shared, ..Self::embedded() }
+        Self {
+            shared,
+            ..Self::embedded()
+        }
     }
 
     /// From now on, the binary reaches the database and the files through these.
     pub fn behind_relays(&mut self) -> [Arc<Relay>; 2] {
-        let (database, endpoint, _) = self.shared.as_mut().expect("scripts/test-shared-storage runs this test");
+        let (database, endpoint, _) = self
+            .shared
+            .as_mut()
+            .expect("scripts/test-shared-storage runs this test");
         [database, endpoint].map(|url| {
             let upstream = format!("127.0.0.1:{}", reqwest::Url::parse(url).unwrap().port().unwrap());
             let relay = Relay::to(&upstream);
@@ -78,10 +97,25 @@ impl Storage {
 
     fn object_store(&self) -> (Box<dyn ObjectStore>, &str) {
         let Some((_, endpoint, prefix)) = &self.shared else {
-            return (Box::new(LocalFileSystem::new_with_prefix(self.folder()).unwrap()), "files");
+            return (
+                Box::new(LocalFileSystem::new_with_prefix(self.folder()).unwrap()),
+                "files",
+            );
         };
-        let bucket = AmazonS3Builder::new().with_endpoint(endpoint).with_allow_http(true).with_bucket_name(BUCKET);
-        (Box::new(bucket.with_access_key_id(KEY).with_secret_access_key(KEY).build().unwrap()), prefix)
+        let bucket = AmazonS3Builder::new()
+            .with_endpoint(endpoint)
+            .with_allow_http(true)
+            .with_bucket_name(BUCKET);
+        (
+            Box::new(
+                bucket
+                    .with_access_key_id(KEY)
+                    .with_secret_access_key(KEY)
+                    .build()
+                    .unwrap(),
+            ),
+            prefix,
+        )
     }
 
     pub fn is_shared(&self) -> bool {
@@ -116,12 +150,18 @@ impl Storage {
     }
 
     pub fn serve_from(&self, folder: &Path, flags: &[&str]) -> Server {
-        Server::of(self.command(folder, &["serve", "--listen", "127.0.0.1:0", "--log", "error"]).args(flags))
+        Server::of(
+            self.command(folder, &["serve", "--listen", "127.0.0.1:0", "--log", "error"])
+                .args(flags),
+        )
     }
 
     pub fn execute(&self, statement: &str) {
         let embedded = format!("sqlite:{}", self.folder().join("thunkscope.sqlite").display());
-        execute(self.shared.as_ref().map_or(&embedded, |shared| &shared.0), statement.to_owned());
+        execute(
+            self.shared.as_ref().map_or(&embedded, |shared| &shared.0),
+            statement.to_owned(),
+        );
     }
 
     /// How many objects are stored, whole or not.
@@ -130,7 +170,9 @@ impl Storage {
             return files_in(&self.folder().join("files")).len();
         }
         let (objects, prefix) = self.object_store();
-        block_on(objects.list(Some(&prefix.into())).try_collect::<Vec<_>>()).unwrap().len()
+        block_on(objects.list(Some(&prefix.into())).try_collect::<Vec<_>>())
+            .unwrap()
+            .len()
     }
 
     pub fn temporary_files(&self) -> usize {

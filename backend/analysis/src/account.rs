@@ -28,7 +28,11 @@ pub struct Account {
 impl Account {
     /// The bytes that the sites cannot have allocated.
     pub fn unexplained(&self) -> Option<u64> {
-        Some(self.measured.alloc.saturating_sub(self.dearest?.saturating_mul(self.measured.entries)))
+        Some(
+            self.measured
+                .alloc
+                .saturating_sub(self.dearest?.saturating_mul(self.measured.entries)),
+        )
     }
 
     pub fn describe(&self) -> String {
@@ -38,22 +42,33 @@ impl Account {
             _ if let Some(counted) = self.counted => {
                 sentences.push(format!("Ticky counted {} of them.", grouped(counted)))
             }
-            Some((objects, size)) if objects * size == alloc => {
-                sentences.push(format!("Exactly {} of them make up all {}.", grouped(objects), bytes(alloc)))
-            }
-            Some((objects, _)) => {
-                sentences.push(format!("About {} of them account for all {}.", count(objects), bytes(alloc)))
-            }
+            Some((objects, size)) if objects * size == alloc => sentences.push(format!(
+                "Exactly {} of them make up all {}.",
+                grouped(objects),
+                bytes(alloc)
+            )),
+            Some((objects, _)) => sentences.push(format!(
+                "About {} of them account for all {}.",
+                count(objects),
+                bytes(alloc)
+            )),
             None => {}
         }
         if entries > 0 && self.dearest != Some(0) {
             let range = match self.dearest {
                 Some(dearest) if dearest == self.cheapest => format!("{} on every path", bytes(dearest)),
                 Some(dearest) => {
-                    format!("{} on the cheapest path and {} on the dearest", bytes(self.cheapest), bytes(dearest))
+                    format!(
+                        "{} on the cheapest path and {} on the dearest",
+                        bytes(self.cheapest),
+                        bytes(dearest)
+                    )
                 }
                 None if self.cheapest > 0 => {
-                    format!("{} or more, as some can run many times for one entry", bytes(self.cheapest))
+                    format!(
+                        "{} or more, as some can run many times for one entry",
+                        bytes(self.cheapest)
+                    )
                 }
                 None => "any amount, as some can run many times for one entry".to_owned(),
             };
@@ -98,7 +113,10 @@ impl Run {
         };
         for &(id, _) in &charges.sites {
             let (_, site) = self.site(id);
-            walk.sizes.entry((self.locate(id).0, site.expr)).or_default().push(site.shape.bytes.map(u64::from));
+            walk.sizes
+                .entry((self.locate(id).0, site.expr))
+                .or_default()
+                .push(site.shape.bytes.map(u64::from));
         }
         let range = walk.per_entry(charges);
         let is_open = charges.calls_unknown || !charges.calls.is_empty();
@@ -137,10 +155,16 @@ impl Run {
 
     /// The most that some of a centre's sites can have allocated.
     pub fn bound(&self, account: &Account, sites: &[SiteId]) -> u64 {
-        let size: u64 = sites.iter().filter_map(|&id| self.site(id).1.shape.bytes).map(u64::from).sum();
+        let size: u64 = sites
+            .iter()
+            .filter_map(|&id| self.site(id).1.shape.bytes)
+            .map(u64::from)
+            .sum();
         account
             .dearest
-            .map_or(u64::MAX, |dearest| size.min(dearest).saturating_mul(account.measured.entries))
+            .map_or(u64::MAX, |dearest| {
+                size.min(dearest).saturating_mul(account.measured.entries)
+            })
             .min(account.measured.alloc)
     }
 }
@@ -152,7 +176,10 @@ struct Range {
 }
 
 impl Range {
-    const NOTHING: Self = Self { least: 0, most: Some(0) };
+    const NOTHING: Self = Self {
+        least: 0,
+        most: Some(0),
+    };
 
     fn then(self, other: Self) -> Self {
         Self {
@@ -162,7 +189,10 @@ impl Range {
     }
 
     fn or(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), most: self.most.zip(other.most).map(|(a, b)| a.max(b)) }
+        Self {
+            least: self.least.min(other.least),
+            most: self.most.zip(other.most).map(|(a, b)| a.max(b)),
+        }
     }
 
     fn at_most_once(self) -> Self {
@@ -170,7 +200,10 @@ impl Range {
     }
 
     fn repeatedly(self) -> Self {
-        Self { least: 0, most: self.most.filter(|&most| most == 0) }
+        Self {
+            least: 0,
+            most: self.most.filter(|&most| most == 0),
+        }
     }
 }
 
@@ -199,7 +232,8 @@ impl Walk<'_> {
             let (module, tree) = (definition.module, &self.run.program[definition.module].dump.tree);
             let before = bodies.len();
             bodies.extend(
-                tree.exprs_of(definition.binding).filter_map(|expr| Some((module, self.entered(module, expr)?))),
+                tree.exprs_of(definition.binding)
+                    .filter_map(|expr| Some((module, self.entered(module, expr)?))),
             );
             if bodies.len() == before && evidence == Evidence::Name && self.run.bare_name(definition) == self.label {
                 self.entries.push(definition);
@@ -211,7 +245,10 @@ impl Walk<'_> {
             .map(|(module, body)| self.cost(module, body))
             .reduce(Range::or)
             .unwrap_or(Range::NOTHING);
-        Range { most: range.most.filter(|_| self.reached.len() == self.sizes.len()), ..range }
+        Range {
+            most: range.most.filter(|_| self.reached.len() == self.sizes.len()),
+            ..range
+        }
     }
 
     /// The body of a tick that counts an entry of the centre.
@@ -233,19 +270,24 @@ impl Walk<'_> {
             _ if self.entered(module, expr).is_some() => Range::NOTHING,
             Expr::Literal | Expr::Type | Expr::Coercion | Expr::Foreign => Range::NOTHING,
             // A function that is passed on may be called any number of times.
-            Expr::Var { .. } => self
-                .call(module, expr)
-                .map_or(Range::NOTHING, |(cost, arity)| if arity == 0 { cost } else { cost.repeatedly() }),
+            Expr::Var { .. } => {
+                self.call(module, expr).map_or(
+                    Range::NOTHING,
+                    |(cost, arity)| if arity == 0 { cost } else { cost.repeatedly() },
+                )
+            }
             Expr::App { fun, args } => {
                 let head = match self.call(module, tree.erased(fun)) {
                     Some((cost, arity)) if tree.call(expr).1.len() >= arity => cost,
                     _ => self.cost(module, fun),
                 };
-                tree[args].iter().fold(head, |sum, &argument| sum.then(self.suspended(module, argument)))
+                tree[args]
+                    .iter()
+                    .fold(head, |sum, &argument| sum.then(self.suspended(module, argument)))
             }
-            Expr::Tuple { items, .. } => {
-                tree[items].iter().fold(Range::NOTHING, |sum, &item| sum.then(self.suspended(module, item)))
-            }
+            Expr::Tuple { items, .. } => tree[items]
+                .iter()
+                .fold(Range::NOTHING, |sum, &item| sum.then(self.suspended(module, item))),
             Expr::Lambda { params, body } if tree.values(params).next().is_some() => {
                 self.cost(module, body).repeatedly()
             }
@@ -253,21 +295,27 @@ impl Walk<'_> {
             Expr::Closure { body, .. } => self.cost(module, body).at_most_once(),
             Expr::Lambda { body, .. } | Expr::Cast { body, .. } | Expr::Tick { body, .. } => self.cost(module, body),
             Expr::Let { kind, binds, body } => {
-                let built = tree[binds].iter().filter(|_| !kind.join).fold(Range::NOTHING, |sum, bind| {
-                    match tree.function(bind.value).0[..] {
+                let built = tree[binds]
+                    .iter()
+                    .filter(|_| !kind.join)
+                    .fold(Range::NOTHING, |sum, bind| match tree.function(bind.value).0[..] {
                         [] => sum.then(self.suspended(module, bind.value)),
                         _ => sum.then(self.object(module, bind.value)),
-                    }
-                });
+                    });
                 built.then(self.cost(module, body))
             }
             Expr::Case { scrutinee, alts, .. } => {
                 // A branch that throws is no path on which an entry completes.
                 let returns = |body| !matches!(tree[tree.erased(body)], Expr::Case { alts, .. } if alts.is_empty());
-                let branches: Vec<(bool, Range)> =
-                    tree[alts].iter().map(|alt| (returns(alt.body), self.cost(module, alt.body))).collect();
-                let taken =
-                    branches.into_iter().filter(|&(returns, _)| returns).map(|(_, range)| range).reduce(Range::or);
+                let branches: Vec<(bool, Range)> = tree[alts]
+                    .iter()
+                    .map(|alt| (returns(alt.body), self.cost(module, alt.body)))
+                    .collect();
+                let taken = branches
+                    .into_iter()
+                    .filter(|&(returns, _)| returns)
+                    .map(|(_, range)| range)
+                    .reduce(Range::or);
                 self.cost(module, scrutinee).then(taken.unwrap_or(Range::NOTHING))
             }
         }
@@ -277,10 +325,12 @@ impl Walk<'_> {
     fn object(&mut self, module: ModuleId, expr: ExprId) -> Range {
         let sizes = self.sizes.get(&(module, expr));
         self.reached.extend(sizes.map(|_| (module, expr)));
-        sizes
-            .into_iter()
-            .flatten()
-            .fold(Range::NOTHING, |sum, &size| sum.then(Range { least: size.unwrap_or(0), most: size }))
+        sizes.into_iter().flatten().fold(Range::NOTHING, |sum, &size| {
+            sum.then(Range {
+                least: size.unwrap_or(0),
+                most: size,
+            })
+        })
     }
 
     /// An argument or a `let`, whose body runs at most once if it is a thunk.
@@ -293,34 +343,48 @@ impl Walk<'_> {
     /// The cost of one call of a known function or join point, and its arity.
     fn call(&mut self, module: ModuleId, variable: ExprId) -> Option<(Range, usize)> {
         let program = &self.run.program;
-        let (home, binder) =
-            match (program.definition_of_variable(module, variable), program[module].dump.tree[variable]) {
-                (Some(definition), _)
-                    if self.entries.contains(&definition) || !self.run.is_charged_to_callers(definition) =>
-                {
-                    return None;
-                }
-                (Some(Definition { module, binding }), _) => {
-                    (module, program[module].dump.tree.bindings[binding].binder)
-                }
-                (None, Expr::Var { binder: Some(binder), .. }) => (module, binder),
-                _ => return None,
-            };
+        let (home, binder) = match (
+            program.definition_of_variable(module, variable),
+            program[module].dump.tree[variable],
+        ) {
+            (Some(definition), _)
+                if self.entries.contains(&definition) || !self.run.is_charged_to_callers(definition) =>
+            {
+                return None;
+            }
+            (Some(Definition { module, binding }), _) => (module, program[module].dump.tree.bindings[binding].binder),
+            (
+                None,
+                Expr::Var {
+                    binder: Some(binder), ..
+                },
+            ) => (module, binder),
+            _ => return None,
+        };
         let tree = &program[home].dump.tree;
         let (params, body) = tree.function(tree.value_of(binder)?);
         if params.is_empty() && !tree.is_join_point(binder) {
             return None;
         }
-        let cost = match self
-            .functions
-            .insert((home, binder), Function::Open { recurs: self.functions.contains_key(&(home, binder)) })
-        {
+        let cost = match self.functions.insert(
+            (home, binder),
+            Function::Open {
+                recurs: self.functions.contains_key(&(home, binder)),
+            },
+        ) {
             Some(Function::Open { .. }) => return Some((Range::NOTHING, params.len())),
             Some(Function::Costs(cost)) => cost,
             None => {
                 let once = self.cost(home, body);
                 let recurs = matches!(self.functions[&(home, binder)], Function::Open { recurs: true });
-                if recurs { Range { least: once.least, ..once.repeatedly() } } else { once }
+                if recurs {
+                    Range {
+                        least: once.least,
+                        ..once.repeatedly()
+                    }
+                } else {
+                    once
+                }
             }
         };
         self.functions.insert((home, binder), Function::Costs(cost));

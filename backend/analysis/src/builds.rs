@@ -48,7 +48,11 @@ pub fn choose(dumps: Vec<(FileId, Dump)>, measured: &Measured, path_of: impl Fn(
                 .into_iter()
                 .filter(|(_, other)| main.language == Language::Core && other.language == Language::Stg);
             let (stg_file, stg) = stg.min_by_key(|&(other, _)| stem(other) != stem(file)).unzip();
-            chosen.push(Chosen { dumps: ModuleDumps { main, stg }, file, stg_file });
+            chosen.push(Chosen {
+                dumps: ModuleDumps { main, stg },
+                file,
+                stg_file,
+            });
         }
     }
     chosen
@@ -56,12 +60,18 @@ pub fn choose(dumps: Vec<(FileId, Dump)>, measured: &Measured, path_of: impl Fn(
 
 fn fitness(dump: &Dump, measured: &Measured) -> impl Ord + use<> {
     let tree = &dump.tree;
-    let ticks = tree.bindings.indices().flat_map(|id| tree.exprs_of(id)).filter_map(|expr| match tree[expr] {
-        Expr::Tick { kind, label, .. } if kind.is_cost_centre() => Some(dump.slice(label)),
-        _ => None,
-    });
+    let ticks = tree
+        .bindings
+        .indices()
+        .flat_map(|id| tree.exprs_of(id))
+        .filter_map(|expr| match tree[expr] {
+            Expr::Tick { kind, label, .. } if kind.is_cost_centre() => Some(dump.slice(label)),
+            _ => None,
+        });
     let names = ticks.chain(tree.bindings.indices().map(|id| dump.bare_binding_name(id)));
-    let known: HashSet<&str> = names.filter(|&name| measured.centres.contains(&(&*dump.module, name))).collect();
+    let known: HashSet<&str> = names
+        .filter(|&name| measured.centres.contains(&(&*dump.module, name)))
+        .collect();
     let dialect = dump.dialect;
     (
         dump.language == Language::Core,

@@ -112,7 +112,8 @@ const DOCUMENT_EXTENSIONS: [&str; 5] = ["md", "markdown", "rst", "org", "html"];
 const DATA_EXTENSIONS: [&str; 8] = ["csv", "tsv", "sql", "jsonl", "ndjson", "xml", "js", "map"];
 
 fn has_extension(name: &str, extensions: &[&str]) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, own)| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    name.rsplit_once('.')
+        .is_some_and(|(_, own)| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
 /// Profiles refer to sources by path, so for those the name is what matters.
@@ -129,9 +130,14 @@ pub fn is_ghc_name(name: &str) -> bool {
 pub fn read_file(name: &str, reader: impl Read, origin: Origin) -> Result<ReadFile, Refusal> {
     let mut reader = formats::decoded(reader);
     let mut head = Vec::new();
-    reader.by_ref().take(formats::HEAD_BYTES as u64).read_to_end(&mut head)?;
+    reader
+        .by_ref()
+        .take(formats::HEAD_BYTES as u64)
+        .read_to_end(&mut head)?;
     if !head.contains(&b'\n') && !head.contains(&0) && head.iter().filter(|&&byte| byte == b'\r').count() > 2 {
-        return Err(Refusal::Unrelated("its lines end in carriage returns alone; save it with line feeds"));
+        return Err(Refusal::Unrelated(
+            "its lines end in carriage returns alone; save it with line feeds",
+        ));
     }
     let may_be_log = origin == Origin::Found && !is_ghc_name(name);
     let whole = head.chain(reader);
@@ -164,10 +170,18 @@ pub fn read_file(name: &str, reader: impl Read, origin: Origin) -> Result<ReadFi
             return Err(Refusal::Unrelated("it is data"));
         }
         Format::Text => {
-            let searched = if may_be_log && !is_source_name(name) { MAX_SEARCHED_TEXT } else { usize::MAX };
+            let searched = if may_be_log && !is_source_name(name) {
+                MAX_SEARCHED_TEXT
+            } else {
+                usize::MAX
+            };
             read_text(name, plain_text(whole, searched)?, may_be_log)?
         }
-        Format::Binary => return Err(Refusal::Unrelated("it is binary data, not a profile, a dump or Haskell source")),
+        Format::Binary => {
+            return Err(Refusal::Unrelated(
+                "it is binary data, not a profile, a dump or Haskell source",
+            ));
+        }
         Format::Empty => return Err(refusal_of_empty(name)),
     };
     if may_be_log && let Content::Heap(Heap { lines, .. }) | Content::Profile(Profile { lines, .. }) = &file.content {
@@ -197,7 +211,10 @@ fn plain_text(mut reader: impl Read, searched: usize) -> Result<String, Refusal>
         if reader.by_ref().take(STEP as u64).read_to_end(&mut bytes)? < STEP {
             break;
         }
-        line_start = bytes[before..].iter().rposition(|&byte| byte == b'\n').map_or(line_start, |at| before + at);
+        line_start = bytes[before..]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(line_start, |at| before + at);
         if bytes.len() - line_start > formats::MAX_LINE_BYTES {
             return Err(Refusal::Unrelated("it has a line longer than the limit of 16 MiB"));
         }
@@ -211,7 +228,11 @@ fn plain_text(mut reader: impl Read, searched: usize) -> Result<String, Refusal>
     }
     bytes.shrink_to_fit();
     let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    Ok(if text.contains(NO_BREAK_SPACE) { text.replace(NO_BREAK_SPACE, " ") } else { text })
+    Ok(if text.contains(NO_BREAK_SPACE) {
+        text.replace(NO_BREAK_SPACE, " ")
+    } else {
+        text
+    })
 }
 
 fn shows_ghc(start: &[u8]) -> bool {
@@ -225,16 +246,28 @@ fn read_text(name: &str, text: String, may_be_log: bool) -> Result<ReadFile, Ref
         let has_core = dumps.iter().any(|dump| dump.language == Language::Core);
         let format = if has_core { FileFormat::Core } else { FileFormat::Stg };
         let excerpt = if may_be_log { dumps_excerpt(&dumps) } else { None };
-        return Ok(ReadFile { excerpt, ..ReadFile::new(name, format, Content::Dumps(dumps), problems) });
+        return Ok(ReadFile {
+            excerpt,
+            ..ReadFile::new(name, format, Content::Dumps(dumps), problems)
+        });
     }
     if is_source_name(name) {
-        return Ok(ReadFile::new(name, FileFormat::Haskell, Content::Source(text), Vec::new()));
+        return Ok(ReadFile::new(
+            name,
+            FileFormat::Haskell,
+            Content::Source(text),
+            Vec::new(),
+        ));
     }
     if has_extension(name, &DOCUMENT_EXTENSIONS) {
         return Err(Refusal::Unrelated("it is documentation"));
     }
     if let Some((counters, problems)) = formats::read_ticky(&text) {
-        let excerpt = if may_be_log { formats::ticky_excerpt(&text) } else { None };
+        let excerpt = if may_be_log {
+            formats::ticky_excerpt(&text)
+        } else {
+            None
+        };
         return Ok(ReadFile {
             excerpt,
             ..ReadFile::new(name, FileFormat::Ticky, Content::Counters(counters), problems)
@@ -242,12 +275,20 @@ fn read_text(name: &str, text: String, may_be_log: bool) -> Result<ReadFile, Ref
     }
     if let Some((summary, problems)) = formats::read_rts_summary(&text) {
         return Ok(ReadFile {
-            excerpt: if may_be_log { formats::rts_summary_excerpt(&text) } else { None },
-            invocation: formats::rts_summary_command(&text).map(Invocation::parse).unwrap_or_default(),
+            excerpt: if may_be_log {
+                formats::rts_summary_excerpt(&text)
+            } else {
+                None
+            },
+            invocation: formats::rts_summary_command(&text)
+                .map(Invocation::parse)
+                .unwrap_or_default(),
             ..ReadFile::new(name, FileFormat::RtsSummary, Content::Summary(summary), problems)
         });
     }
-    Err(Refusal::Unrelated("it is not a profile, a runtime report, a Core or STG dump, or Haskell source"))
+    Err(Refusal::Unrelated(
+        "it is not a profile, a runtime report, a Core or STG dump, or Haskell source",
+    ))
 }
 
 impl ReadFile {
@@ -260,7 +301,15 @@ impl ReadFile {
             Content::Eventlog(log) => Invocation::parse(&log.trace.command),
             _ => Invocation::default(),
         };
-        Self { name: name.to_owned(), format, problems, arrival: 0, excerpt: None, invocation, content }
+        Self {
+            name: name.to_owned(),
+            format,
+            problems,
+            arrival: 0,
+            excerpt: None,
+            invocation,
+            content,
+        }
     }
 
     /// Stands for a file of the run that can no longer be had.

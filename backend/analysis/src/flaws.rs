@@ -20,7 +20,10 @@ pub enum Flaw {
 impl Run {
     /// The names of the stored files that could not be had.
     pub fn lost_files(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().filter(|file| file.format == FileFormat::Lost).map(|file| &*file.name)
+        self.files
+            .iter()
+            .filter(|file| file.format == FileFormat::Lost)
+            .map(|file| &*file.name)
     }
 
     pub fn has_lost_files(&self) -> bool {
@@ -31,11 +34,16 @@ impl Run {
     pub fn flaw(&self) -> Option<Flaw> {
         let is_original = |file: FileId| self.files[file].arrival == 0;
         let recordings = self.recordings.iter().filter(|(file, _)| is_original(*file));
-        let mut endings = recordings.flat_map(|(_, recording)| &recording.executions).map(|own| own.ending);
+        let mut endings = recordings
+            .flat_map(|(_, recording)| &recording.executions)
+            .map(|own| own.ending);
         if let Some(ending) = endings.find(|ending| !ending.is_whole()) {
             return Some(Flaw::Ended(ending));
         }
-        let unfinished = self.heaps.iter().find(|linked| linked.heap.is_unfinished && is_original(linked.file));
+        let unfinished = self
+            .heaps
+            .iter()
+            .find(|linked| linked.heap.is_unfinished && is_original(linked.file));
         if let Some(linked) = unfinished {
             return Some(Flaw::CutShort(self.file_name(linked.file).to_owned()));
         }

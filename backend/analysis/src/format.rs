@@ -7,12 +7,20 @@ pub fn bytes(bytes: u64) -> String {
 
 /// `+189 MB`, with a true minus sign.
 pub fn signed_bytes(change: i64) -> String {
-    format!("{}{}", ["−", "", "+"][(change.signum() + 1) as usize], bytes(change.unsigned_abs()))
+    format!(
+        "{}{}",
+        ["−", "", "+"][(change.signum() + 1) as usize],
+        bytes(change.unsigned_abs())
+    )
 }
 
 /// Exact up to 99,999, and then `6.1M`.
 pub fn count(count: u64) -> String {
-    if count < 100_000 { grouped(count) } else { scaled(count, &["", "k", "M", "G", "T", "P", "E"], 2) }
+    if count < 100_000 {
+        grouped(count)
+    } else {
+        scaled(count, &["", "k", "M", "G", "T", "P", "E"], 2)
+    }
 }
 
 fn scaled(value: u64, units: &[&str], digits: usize) -> String {
@@ -21,14 +29,23 @@ fn scaled(value: u64, units: &[&str], digits: usize) -> String {
         (scaled, unit) = (scaled / 1000.0, unit + 1);
     }
     let whole_digits = [9.995, 99.95].iter().filter(|&&limit| scaled >= limit).count() + 1;
-    let decimals = if unit == 0 { 0 } else { digits.saturating_sub(whole_digits) };
+    let decimals = if unit == 0 {
+        0
+    } else {
+        digits.saturating_sub(whole_digits)
+    };
     format!("{scaled:.decimals$}{}", units[unit])
 }
 
 /// `188,958,032`.
 pub fn grouped(value: u64) -> String {
     let digits = value.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
@@ -39,11 +56,19 @@ pub fn share(part: u64, whole: u64) -> f64 {
 
 /// `20.7%`. Something is never shown as nothing.
 pub fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.0005 { "<0.1%".to_owned() } else { format!("{:.1}%", share * 100.0) }
+    if share > 0.0 && share < 0.0005 {
+        "<0.1%".to_owned()
+    } else {
+        format!("{:.1}%", share * 100.0)
+    }
 }
 
 pub fn seconds(seconds: f64) -> String {
-    if seconds < 1.0 { format!("{:.0} ms", seconds * 1000.0) } else { format!("{seconds:.2} s") }
+    if seconds < 1.0 {
+        format!("{:.0} ms", seconds * 1000.0)
+    } else {
+        format!("{seconds:.2} s")
+    }
 }
 
 /// `1 site`, `2 sites`.
@@ -59,7 +84,11 @@ pub fn listing(items: impl IntoIterator<Item = String>, shown: usize) -> String 
     } else {
         items.pop().unwrap_or_default()
     };
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+    if items.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", items.join(", "))
+    }
 }
 
 /// The start of a long name.
@@ -77,7 +106,12 @@ mod tests {
     #[test]
     fn rounding_never_shows_a_thousand() {
         let shown = [0, 999, 1000, 9_996, 999_499, 999_500, 188_958_032, u64::MAX].map(bytes);
-        assert_eq!(shown, ["0 B", "999 B", "1.00 kB", "10.0 kB", "999 kB", "1.00 MB", "189 MB", "18.4 EB"]);
+        assert_eq!(
+            shown,
+            [
+                "0 B", "999 B", "1.00 kB", "10.0 kB", "999 kB", "1.00 MB", "189 MB", "18.4 EB"
+            ]
+        );
         assert_eq!([1234, 700_000, 6_104_938].map(count), ["1,234", "700k", "6.1M"]);
     }
 }

@@ -23,7 +23,10 @@ impl Run {
             _ => format!("with {}", self.describe_measurements(file)),
         };
         if self.is_outweighed(file) {
-            return format!("{} {detail}. The run's totals stay those of the files that came before it", format.noun());
+            return format!(
+                "{} {detail}. The run's totals stay those of the files that came before it",
+                format.noun()
+            );
         }
         format!("{} {detail}", format.noun())
     }
@@ -32,7 +35,10 @@ impl Run {
     fn is_outweighed(&self, file: FileId) -> bool {
         let arrival = self.files[file].arrival;
         let kinds = |wanted: &dyn Fn(FileId) -> bool| -> Vec<bool> {
-            self.measurements().filter(|own| wanted(own.file)).map(|own| own.counting.is_peak()).collect()
+            self.measurements()
+                .filter(|own| wanted(own.file))
+                .map(|own| own.counting.is_peak())
+                .collect()
         };
         arrival > 0 && {
             let earlier = kinds(&|other| self.files[other].arrival < arrival);
@@ -45,7 +51,11 @@ impl Run {
         let used = modules.filter(|(module, (main, stg))| *main == file || *stg == Some(file) && !module.stg_refused);
         match used.map(|(module, _)| module).collect::<Vec<_>>()[..] {
             [] => "that is not used: another build of the module fits this run better".to_owned(),
-            [only] => format!("of `{}`, {}", only.name(), plural(only.dump.tree.bindings.len(), "binding")),
+            [only] => format!(
+                "of `{}`, {}",
+                only.name(),
+                plural(only.dump.tree.bindings.len(), "binding")
+            ),
             ref several => format!("of {}", plural(several.len(), "module")),
         }
     }
@@ -60,21 +70,29 @@ impl Run {
             .iter()
             .find(|twin| twin.0 == file)
             .map(|&(_, kept)| format!("the same samples as `{}`, which count once", self.file_name(kept)));
-        let profile = self.profiles.iter().find(|linked| linked.file == file).map(|linked| &linked.profile);
+        let profile = self
+            .profiles
+            .iter()
+            .find(|linked| linked.file == file)
+            .map(|linked| &linked.profile);
         let trace = self.trace_of(file);
         let counts = [
             (profile.map(|profile| profile.stacks.len()), "stack"),
             (profile.map(|profile| profile.retainer_sets.len()), "retainer set"),
             (
-                self.counters.iter().find(|counters| counters.file == file).map(|counters| counters.rows.len()),
+                self.counters
+                    .iter()
+                    .find(|counters| counters.file == file)
+                    .map(|counters| counters.rows.len()),
                 "counter",
             ),
             (trace.map(|trace| trace.info_table_count()), "info table"),
             (trace.map(|trace| trace.memory.heap.len()), "collection"),
             (trace.map(|trace| trace.markers.len()), "marker"),
         ];
-        let counts =
-            counts.into_iter().filter_map(|(count, noun)| Some(plural(count.filter(|&count| count > 0)?, noun)));
+        let counts = counts
+            .into_iter()
+            .filter_map(|(count, noun)| Some(plural(count.filter(|&count| count > 0)?, noun)));
         Some(listing(heap.into_iter().chain(twin).chain(counts), 9))
             .filter(|held| !held.is_empty())
             .unwrap_or_else(|| "nothing about memory".to_owned())

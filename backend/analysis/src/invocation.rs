@@ -13,7 +13,9 @@ impl Invocation {
     /// Leaves out the runtime's flags, and the folders of paths, which CI makes anew for each job.
     pub fn parse(command: &str) -> Self {
         let mut words = command.split_whitespace().map(|word| word.trim_matches('\''));
-        let Some(program) = words.next() else { return Self::default() };
+        let Some(program) = words.next() else {
+            return Self::default();
+        };
         let mut arguments = Vec::new();
         let mut is_for_runtime = false;
         for word in words {
@@ -24,11 +26,17 @@ impl Invocation {
                 _ => arguments.push(without_folders(word)),
             }
         }
-        Self { program: Some(without_folders(program)), arguments: Some(arguments) }
+        Self {
+            program: Some(without_folders(program)),
+            arguments: Some(arguments),
+        }
     }
 
     pub fn without_arguments(self) -> Self {
-        Self { arguments: None, ..self }
+        Self {
+            arguments: None,
+            ..self
+        }
     }
 
     pub fn may_have_same_arguments(&self, other: &Self) -> bool {
@@ -66,7 +74,10 @@ fn without_folders(word: &str) -> String {
 impl fmt::Display for Invocation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(self.program.as_deref().unwrap_or_default())?;
-        self.arguments.iter().flatten().try_for_each(|argument| write!(out, " {argument}"))
+        self.arguments
+            .iter()
+            .flatten()
+            .try_for_each(|argument| write!(out, " {argument}"))
     }
 }
 

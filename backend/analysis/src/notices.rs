@@ -30,7 +30,11 @@ pub struct Notice {
 const DUMP_FLAGS: &str = "`-ddump-simpl -ddump-stg-final -ddump-to-file`";
 
 fn notice(severity: Severity, message: impl Into<String>, remedy: impl Into<String>) -> Notice {
-    Notice { severity, message: message.into(), remedy: remedy.into() }
+    Notice {
+        severity,
+        message: message.into(),
+        remedy: remedy.into(),
+    }
 }
 
 fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
@@ -41,8 +45,13 @@ impl Run {
     /// The most serious first.
     pub fn notices(&self) -> &[Notice] {
         self.notices.get_or_init(|| {
-            let mut notices =
-                [self.profile_notices(), self.heap_notices(), self.runtime_notices(), self.core_notices()].concat();
+            let mut notices = [
+                self.profile_notices(),
+                self.heap_notices(),
+                self.runtime_notices(),
+                self.core_notices(),
+            ]
+            .concat();
             notices.sort_by_key(|notice| notice.severity);
             notices
         })
@@ -106,13 +115,15 @@ impl Run {
         let mut notices = Vec::new();
 
         let without_samples = self.traces.iter().filter(|_| self.heaps.is_empty());
-        notices.extend(some_of(without_samples.map(|&(file, _)| self.file_name(file))).map(|files| {
-            notice(
-                Severity::Missing,
-                format!("There are no heap samples in {files}: `-l` alone does not take any."),
-                "Run with `+RTS -l -hT`, or `-l -hi` after building with `-finfo-table-map`.",
-            )
-        }));
+        notices.extend(
+            some_of(without_samples.map(|&(file, _)| self.file_name(file))).map(|files| {
+                notice(
+                    Severity::Missing,
+                    format!("There are no heap samples in {files}: `-l` alone does not take any."),
+                    "Run with `+RTS -l -hT`, or `-l -hi` after building with `-finfo-table-map`.",
+                )
+            }),
+        );
         for counters in &self.counters {
             let name = self.file_name(counters.file);
             if counters.rows.is_empty() {
@@ -142,7 +153,12 @@ notice(Severity::Mismatch, format!("`{name}` is of another compilation than the 
             )];
         }
         let names = |wanted: &dyn Fn(&thunkscope_ghc_core::Module) -> bool| {
-            some_of(modules.iter().filter(|module| wanted(module)).map(|module| module.name()))
+            some_of(
+                modules
+                    .iter()
+                    .filter(|module| wanted(module))
+                    .map(|module| module.name()),
+            )
         };
         let mut notices = Vec::new();
         notices.extend(names(&|module| module.stg_refused).map(|modules| {
@@ -163,13 +179,15 @@ notice(Severity::Mismatch, format!("`{name}` is of another compilation than the 
                 },
             ),
         );
-        notices.extend(names(&|module| self.source_of_module(module.name()).is_none()).map(|modules| {
-            notice(
-                Severity::Optional,
-                format!("No source for {modules}."),
-                "Add the `.hs` files to see them beside the Core.",
-            )
-        }));
+        notices.extend(
+            names(&|module| self.source_of_module(module.name()).is_none()).map(|modules| {
+                notice(
+                    Severity::Optional,
+                    format!("No source for {modules}."),
+                    "Add the `.hs` files to see them beside the Core.",
+                )
+            }),
+        );
         let Some(lead) = self.lead() else { return notices };
 
         let heavy = || {
@@ -188,11 +206,17 @@ notice(Severity::Mismatch, format!("`{name}` is of another compilation than the 
                 !has_dump(&centre.module) && !self.has_core(id) && centre.source != "<built-in>"
             })
         };
-        let unexplained = share(undumped().map(|(id, _)| lead.costs[id].alloc).sum(), lead.profile.total_alloc);
+        let unexplained = share(
+            undumped().map(|(id, _)| lead.costs[id].alloc).sum(),
+            lead.profile.total_alloc,
+        );
         notices.extend(some_of(undumped().map(|(_, centre)| &*centre.module)).map(|modules| {
             notice(
                 Severity::Missing,
-                format!("No Core for {modules}, where {} of the bytes are allocated.", percent(unexplained)),
+                format!(
+                    "No Core for {modules}, where {} of the bytes are allocated.",
+                    percent(unexplained)
+                ),
                 format!("Build those packages with {DUMP_FLAGS} too."),
             )
         }));

@@ -7,22 +7,32 @@ pub fn folder_of(path: &str) -> &str {
 
 pub fn without_extension(path: &str) -> &str {
     let name_start = folder_of(path).len();
-    path[name_start..].rfind('.').map_or(path, |dot| &path[..name_start + dot])
+    path[name_start..]
+        .rfind('.')
+        .map_or(path, |dot| &path[..name_start + dot])
 }
 
 /// The last first.
 pub fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.rsplit(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."))
+    path.rsplit(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "." | ".."))
 }
 
 /// How many components two paths end in alike.
 pub fn shared_tail(one: &str, other: &str) -> usize {
-    components(one).zip(components(other)).take_while(|(a, b)| a == b).count()
+    components(one)
+        .zip(components(other))
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 /// How many components two paths start with alike.
 pub fn shared_head(one: &str, other: &str) -> usize {
-    components(one).rev().zip(components(other).rev()).take_while(|(a, b)| a == b).count()
+    components(one)
+        .rev()
+        .zip(components(other).rev())
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 /// GHC's paths start at the package, and uploads start wherever the user stood. So two paths may

@@ -20,7 +20,10 @@ impl<K: PartialEq, V> Recent<K, V> {
     /// Those who ask the same at once wait for one answer; those who ask something else do not wait.
     pub fn get_or(&self, question: K, work_out: impl FnOnce() -> V) -> Arc<V> {
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = entries.iter().position(|(asked, _)| *asked == question).and_then(|at| entries.remove(at));
+        let known = entries
+            .iter()
+            .position(|(asked, _)| *asked == question)
+            .and_then(|at| entries.remove(at));
         let entry = known.unwrap_or_else(|| (question, Answer::default()));
         let answer = Arc::clone(&entry.1);
         entries.push_front(entry);

@@ -51,13 +51,18 @@ impl<'a> References<'a> {
         let from = folder_of(&file.name);
         let mut add = |module, hint| _ = self.0.insert(Reference { module, hint, from });
         let mut add_span = |module, span| {
-            add(Some(module), SourceSpan::parse(span).map_or(Hint::None, |span| Hint::Path(span.path)));
+            add(
+                Some(module),
+                SourceSpan::parse(span).map_or(Hint::None, |span| Hint::Path(span.path)),
+            );
         };
         match &file.content {
             Content::Profile(profile) => of_profile(profile, &mut add_span),
             Content::Heap(heap) => of_heap(heap, &mut add_span),
             Content::Eventlog(log) => {
-                log.profile.iter().for_each(|profile| of_profile(profile, &mut add_span));
+                log.profile
+                    .iter()
+                    .for_each(|profile| of_profile(profile, &mut add_span));
                 log.heap.iter().for_each(|heap| of_heap(heap, &mut add_span));
                 let labels = log.heap.iter().flat_map(|heap| heap.labels());
                 for table in labels.filter_map(|label| log.trace.info_table(label)) {
@@ -70,9 +75,14 @@ impl<'a> References<'a> {
                 }
             }
             Content::Dumps(dumps) => {
-                let stem_length = file.name[from.len()..].find('.').map_or(file.name.len(), |dot| from.len() + dot);
+                let stem_length = file.name[from.len()..]
+                    .find('.')
+                    .map_or(file.name.len(), |dot| from.len() + dot);
                 for dump in dumps {
-                    let hint = dump.source.as_deref().map_or(Hint::Dump(&file.name[..stem_length]), Hint::Path);
+                    let hint = dump
+                        .source
+                        .as_deref()
+                        .map_or(Hint::Dump(&file.name[..stem_length]), Hint::Path);
                     add(Some(&dump.module), hint);
                 }
             }
@@ -83,7 +93,13 @@ impl<'a> References<'a> {
 
     /// The names, without folders or extensions, that the sources are likely to have.
     pub fn stems(&self) -> Vec<String> {
-        self.0.iter().flat_map(Reference::stems).sorted().dedup().map(str::to_owned).collect()
+        self.0
+            .iter()
+            .flat_map(Reference::stems)
+            .sorted()
+            .dedup()
+            .map(str::to_owned)
+            .collect()
     }
 
     /// For each candidate, whether it is the best that some reference can mean.
@@ -96,15 +112,21 @@ impl<'a> References<'a> {
                 by_stem.entry(stem(&candidate.file.name)).or_default().push(index);
             }
         }
-        let modules: HashMap<usize, &str> =
-            by_module.iter().flat_map(|(&module, indices)| indices.iter().map(move |&index| (index, module))).collect();
+        let modules: HashMap<usize, &str> = by_module
+            .iter()
+            .flat_map(|(&module, indices)| indices.iter().map(move |&index| (index, module)))
+            .collect();
 
         let mut is_selected = vec![false; candidates.len()];
         for reference in &self.0 {
             // Every script without a header is a `Main`, so that name alone means nothing.
             let possible = match reference.module {
                 Some(module) if module != "Main" => by_module.get(module).into_iter().flatten().collect_vec(),
-                _ => reference.stems().filter_map(|stem| by_stem.get(stem)).flatten().collect_vec(),
+                _ => reference
+                    .stems()
+                    .filter_map(|stem| by_stem.get(stem))
+                    .flatten()
+                    .collect_vec(),
             };
             let possible = possible.into_iter().filter(|&index| {
                 reference.module.is_none_or(|module| modules[index] == module)
@@ -161,6 +183,10 @@ impl<'a> Reference<'a> {
             Hint::Path(path) => shared_tail(source, path),
             Hint::Dump(path) => shared_tail(without_extension(source), path),
         };
-        (likeness, shared_head(source, self.from), Reverse((candidate.archives, components(source).count())))
+        (
+            likeness,
+            shared_head(source, self.from),
+            Reverse((candidate.archives, components(source).count())),
+        )
     }
 }

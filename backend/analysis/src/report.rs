@@ -149,8 +149,10 @@ pub(crate) struct FindingEntry<'a> {
 }
 
 pub(crate) fn finding<'a>(run: &'a Run, finding: &'a Finding) -> FindingEntry<'a> {
-    let (cost_centre, sites) =
-        (finding.centre.clone().map(|centre| reference(run, centre)), numbers(finding.sites.iter().copied()));
+    let (cost_centre, sites) = (
+        finding.centre.clone().map(|centre| reference(run, centre)),
+        numbers(finding.sites.iter().copied()),
+    );
     FindingEntry {
         kind: finding.kind,
         stake: finding.stake,
@@ -162,14 +164,18 @@ pub(crate) fn finding<'a>(run: &'a Run, finding: &'a Finding) -> FindingEntry<'a
 }
 
 fn counters<'a>(run: &'a Run, counters: &'a Counters) -> Vec<CounterEntry<'a>> {
-    let rows = counters.rows.iter().zip(run.counter_links(counters)).map(|(row, link)| CounterEntry {
-        name: &row.name,
-        entries: row.entries,
-        alloc: row.alloc,
-        allocd: row.allocd,
-        binding: link.binding.map(|binding| run.printed_name(binding)),
-        site: link.site.map(SiteId::raw),
-    });
+    let rows = counters
+        .rows
+        .iter()
+        .zip(run.counter_links(counters))
+        .map(|(row, link)| CounterEntry {
+            name: &row.name,
+            entries: row.entries,
+            alloc: row.alloc,
+            allocd: row.allocd,
+            binding: link.binding.map(|binding| run.printed_name(binding)),
+            site: link.site.map(SiteId::raw),
+        });
     rows.collect()
 }
 
@@ -184,7 +190,11 @@ impl<'a> Report<'a> {
             files: run
                 .files
                 .iter()
-                .map(|file| FileEntry { name: &file.name, format: file.format, problems: &file.problems })
+                .map(|file| FileEntry {
+                    name: &file.name,
+                    format: file.format,
+                    problems: &file.problems,
+                })
                 .collect(),
             workloads: run.workloads().iter().map(|own| workload(run, own)).collect(),
             flaw: run.flaw().map(|flaw| format!("The run {flaw}.")),
@@ -220,7 +230,12 @@ impl<'a> Report<'a> {
 fn workload<'a>(run: &'a Run, workload: &Workload) -> WorkloadEntry<'a> {
     WorkloadEntry {
         command: workload.invocation.to_string(),
-        files: workload.measurements.iter().map(|own| run.file_name(own.file)).unique().collect(),
+        files: workload
+            .measurements
+            .iter()
+            .map(|own| run.file_name(own.file))
+            .unique()
+            .collect(),
         alloc: workload.alloc(),
         peak: workload.peak(),
     }
@@ -246,7 +261,12 @@ fn profile<'a>(run: &'a Run, lead: &'a LinkedProfile) -> ProfileEntry<'a> {
         total_ticks: lead.profile.total_ticks,
         exact: lead.profile.exact,
         stacks: lead.profile.stacks.len(),
-        cost_centres: run.centres.indices().sorted_by_key(|&id| Reverse(lead.costs[id].alloc)).map(entry).collect(),
+        cost_centres: run
+            .centres
+            .indices()
+            .sorted_by_key(|&id| Reverse(lead.costs[id].alloc))
+            .map(entry)
+            .collect(),
     }
 }
 
@@ -257,19 +277,32 @@ pub(crate) fn reference(run: &Run, centre: CentreRef) -> Reference<'_> {
             module: Some(&run.centres[id].module),
             name: (&run.centres[id].name).into(),
         },
-        CentreRef::Named(name) => Reference { id: None, module: None, name: name.into() },
+        CentreRef::Named(name) => Reference {
+            id: None,
+            module: None,
+            name: name.into(),
+        },
     }
 }
 
 fn heap<'a>(run: &'a Run, linked: &'a LinkedHeap) -> HeapEntry<'a> {
     let heap = &linked.heap;
-    let bands = heap.bands().sorted_by_key(|&band| Reverse(heap.peaks()[band])).map(|band| {
-        let (label, links) = (&heap.labels()[band], run.band_links(linked, band));
-        let cost_centres = links.centres.into_iter().map(|centre| reference(run, centre)).collect();
-        let named = run.info_table(linked, band).map(|_| run.whole_label(linked, band));
-        let decoded = named.or_else(|| zencoding::Symbol::find_in(label).map(|symbol| symbol.qualified()));
-        BandEntry { label, decoded, peak: heap.peaks()[band], sites: numbers(links.sites), cost_centres }
-    });
+    let bands = heap
+        .bands()
+        .sorted_by_key(|&band| Reverse(heap.peaks()[band]))
+        .map(|band| {
+            let (label, links) = (&heap.labels()[band], run.band_links(linked, band));
+            let cost_centres = links.centres.into_iter().map(|centre| reference(run, centre)).collect();
+            let named = run.info_table(linked, band).map(|_| run.whole_label(linked, band));
+            let decoded = named.or_else(|| zencoding::Symbol::find_in(label).map(|symbol| symbol.qualified()));
+            BandEntry {
+                label,
+                decoded,
+                peak: heap.peaks()[band],
+                sites: numbers(links.sites),
+                cost_centres,
+            }
+        });
     HeapEntry {
         file: run.file_name(linked.file),
         breakdown: heap.breakdown,
@@ -290,7 +323,11 @@ pub(crate) fn site(run: &Run, id: SiteId) -> SiteEntry<'_> {
         closure_type: site.shape.closure_type,
         constructor: module.constructor_name(site),
         bytes: site.shape.bytes,
-        captures: site.captures.iter().map(|capture| module.capture_name(site, capture)).collect(),
+        captures: site
+            .captures
+            .iter()
+            .map(|capture| module.capture_name(site, capture))
+            .collect(),
         certain: site.doubt.is_none(),
         builds: explain::site_builds(module, site),
         counted: run.counted(id).map(|counted| counted.objects),

@@ -57,7 +57,11 @@ impl std::ops::Index<CentreId> for Costs {
     type Output = Cost;
 
     fn index(&self, centre: CentreId) -> &Cost {
-        self.listed.get(&centre).unwrap_or(&Cost { entries: 0, alloc: 0, ticks: 0 })
+        self.listed.get(&centre).unwrap_or(&Cost {
+            entries: 0,
+            alloc: 0,
+            ticks: 0,
+        })
     }
 }
 
@@ -116,15 +120,30 @@ pub struct Run {
 impl Run {
     pub fn link(files: Vec<ReadFile>) -> Self {
         let (mut run, mut profiles, mut dumps) = (Self::default(), Vec::new(), Vec::new());
-        for ReadFile { name, format, problems, arrival, invocation, content, .. } in files {
+        for ReadFile {
+            name,
+            format,
+            problems,
+            arrival,
+            invocation,
+            content,
+            ..
+        } in files
+        {
             let file = run.files.next_idx();
             match content {
                 Content::Heap(heap) => run.heaps.extend([LinkedHeap::new(file, heap)]),
                 Content::Eventlog(log) => {
-                    let Eventlog { heap, profile, counters, trace } = *log;
+                    let Eventlog {
+                        heap,
+                        profile,
+                        counters,
+                        trace,
+                    } = *log;
                     run.heaps.extend(heap.map(|heap| LinkedHeap::new(file, heap)));
                     profiles.extend(profile.map(|profile| (file, profile)));
-                    run.counters.extend((!counters.is_empty()).then(|| Counters::new(file, counters)));
+                    run.counters
+                        .extend((!counters.is_empty()).then(|| Counters::new(file, counters)));
                     run.traces.push((file, trace));
                 }
                 Content::Counters(rows) => run.counters.push(Counters::new(file, rows)),
@@ -135,13 +154,24 @@ impl Run {
                 Content::Recording(recording) => run.recordings.push((file, recording)),
                 Content::Lost => {}
             }
-            run.files.push(FileInfo { name, format, problems, arrival, invocation });
+            run.files.push(FileInfo {
+                name,
+                format,
+                problems,
+                arrival,
+                invocation,
+            });
         }
         run.twins = run.drop_twin_heaps();
         let depth = |file: FileId| run.files[file].name.matches('/').count();
         let arrival = |file: FileId| run.files[file].arrival;
         run.heaps.sort_by_key(|linked| {
-            (linked.heap.samples().is_empty(), linked.heap.breakdown, arrival(linked.file), depth(linked.file))
+            (
+                linked.heap.samples().is_empty(),
+                linked.heap.breakdown,
+                arrival(linked.file),
+                depth(linked.file),
+            )
         });
         profiles.sort_by_key(|(file, profile)| {
             (
@@ -160,7 +190,11 @@ impl Run {
             profiled: !run.profiles.is_empty()
                 || run.heaps.is_empty() && run.counters.is_empty()
                 || run.heaps.iter().any(|linked| linked.heap.is_profiled),
-            centres: run.centres.iter().map(|centre| (&*centre.module, &*centre.name)).collect(),
+            centres: run
+                .centres
+                .iter()
+                .map(|centre| (&*centre.module, &*centre.name))
+                .collect(),
         };
         let chosen = builds::choose(dumps, &measured, |file| run.files[file].name.clone());
         run.module_files = chosen.iter().map(|chosen| (chosen.file, chosen.stg_file)).collect();
@@ -176,8 +210,11 @@ impl Run {
     fn add_profiles(&mut self, profiles: Vec<(FileId, Profile)>) {
         let mut centres: IndexSet<Centre, foldhash::fast::RandomState> = IndexSet::default();
         for (file, profile) in profiles {
-            let ids =
-                profile.centres.iter().map(|centre| CentreId::new(centres.insert_full(centre.clone()).0)).collect();
+            let ids = profile
+                .centres
+                .iter()
+                .map(|centre| CentreId::new(centres.insert_full(centre.clone()).0))
+                .collect();
             let (inherited, inherited_by_centre, nodes) = Default::default();
             self.profiles.push(LinkedProfile {
                 file,
@@ -226,7 +263,9 @@ impl Run {
 
     /// All that the program allocated, and how that was counted. Files that are added later do not change it.
     pub fn counted_alloc(&self) -> Option<(Counting, u64)> {
-        self.figures().find(|(_, counting, _)| !counting.is_peak()).map(|(_, counting, bytes)| (counting, bytes))
+        self.figures()
+            .find(|(_, counting, _)| !counting.is_peak())
+            .map(|(_, counting, bytes)| (counting, bytes))
     }
 
     pub fn total_alloc(&self) -> Option<u64> {
@@ -234,7 +273,9 @@ impl Run {
     }
 
     pub fn heap_id(&self, linked: &LinkedHeap) -> HeapId {
-        self.heaps.position(|other| std::ptr::eq(other, linked)).expect("a heap of this run")
+        self.heaps
+            .position(|other| std::ptr::eq(other, linked))
+            .expect("a heap of this run")
     }
 
     pub fn file_name(&self, file: FileId) -> &str {
@@ -252,7 +293,10 @@ impl Run {
 
     pub fn locate(&self, site: SiteId) -> (ModuleId, LocalSiteId) {
         let module = ModuleId::new(self.first_sites.raw.partition_point(|&first| first <= site) - 1);
-        (module, LocalSiteId::new(site.index() - self.first_sites[module].index()))
+        (
+            module,
+            LocalSiteId::new(site.index() - self.first_sites[module].index()),
+        )
     }
 
     pub fn site(&self, site: SiteId) -> (&Module, &Site) {
@@ -261,14 +305,20 @@ impl Run {
     }
 
     pub fn definition_of(&self, site: SiteId) -> Definition {
-        Definition { module: self.locate(site).0, binding: self.site(site).1.binding }
+        Definition {
+            module: self.locate(site).0,
+            binding: self.site(site).1.binding,
+        }
     }
 
     /// Whether another centre has the same module and name.
     pub fn has_namesake(&self, centre: CentreId) -> bool {
         let namesakes = self.namesakes.get_or_init(|| {
             let counts = self.centres.iter().counts_by(|centre| (&centre.module, &centre.name));
-            self.centres.iter().map(|centre| counts[&(&centre.module, &centre.name)] > 1).collect()
+            self.centres
+                .iter()
+                .map(|centre| counts[&(&centre.module, &centre.name)] > 1)
+                .collect()
         });
         namesakes[centre]
     }
@@ -291,15 +341,28 @@ impl Run {
 
 impl LinkedHeap {
     fn new(file: FileId, heap: Heap) -> Self {
-        Self { file, heap, links: OnceLock::new(), figures: OnceLock::new(), named_peaks: OnceLock::new() }
+        Self {
+            file,
+            heap,
+            links: OnceLock::new(),
+            figures: OnceLock::new(),
+            named_peaks: OnceLock::new(),
+        }
     }
 }
 
 impl LinkedProfile {
     /// The total without the runtime's own centres, which only `-pa` and `-pj` include.
     pub fn program_alloc(&self) -> u64 {
-        let hidden = self.profile.centres.iter().zip(&self.profile.costs).filter(|(centre, _)| centre.is_overhead());
-        hidden.fold(self.profile.total_alloc, |total, (_, cost)| total.saturating_sub(cost.alloc))
+        let hidden = self
+            .profile
+            .centres
+            .iter()
+            .zip(&self.profile.costs)
+            .filter(|(centre, _)| centre.is_overhead());
+        hidden.fold(self.profile.total_alloc, |total, (_, cost)| {
+            total.saturating_sub(cost.alloc)
+        })
     }
 
     pub fn centre_of(&self, stack: StackId) -> CentreId {

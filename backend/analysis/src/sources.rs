@@ -23,28 +23,44 @@ pub struct SourcePlace<'a> {
 
 /// The module that a source says it is.
 pub(crate) fn declared_module(text: &str) -> &str {
-    let module = code_lines(text)
-        .find_map(|line| line.strip_prefix("module ")?.split([' ', '(', '\t']).find(|word| !word.is_empty()));
+    let module = code_lines(text).find_map(|line| {
+        line.strip_prefix("module ")?
+            .split([' ', '(', '\t'])
+            .find(|word| !word.is_empty())
+    });
     module.unwrap_or("Main")
 }
 
 impl Source {
     pub(crate) fn new(file: FileId, path: &str, text: String) -> Self {
-        Self { file, path: path.to_owned(), module: declared_module(&text).to_owned(), text }
+        Self {
+            file,
+            path: path.to_owned(),
+            module: declared_module(&text).to_owned(),
+            text,
+        }
     }
 
     /// The lines of a top-level definition, for profiles that give no span.
     pub fn definition(&self, name: &str) -> Option<SourcePlace<'_>> {
         let defines = |line: &str| {
-            let rest =
-                line.strip_prefix(name).or_else(|| line.strip_prefix('(')?.strip_prefix(name)?.strip_prefix(')'));
+            let rest = line
+                .strip_prefix(name)
+                .or_else(|| line.strip_prefix('(')?.strip_prefix(name)?.strip_prefix(')'));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
         };
         let mut lines = (1..).zip(code_lines(&self.text)).skip_while(|(_, line)| !defines(line));
         let (first, _) = lines.next()?;
         let rest = lines.take_while(|(_, line)| defines(line) || line.is_empty() || line.starts_with([' ', '\t']));
-        let last = rest.filter(|(_, line)| !line.trim().is_empty()).last().map_or(first, |(number, _)| number);
-        Some(SourcePlace { source: self, start: (first, 1), end: (last, u32::MAX) })
+        let last = rest
+            .filter(|(_, line)| !line.trim().is_empty())
+            .last()
+            .map_or(first, |(number, _)| number);
+        Some(SourcePlace {
+            source: self,
+            start: (first, 1),
+            end: (last, u32::MAX),
+        })
     }
 }
 
@@ -69,7 +85,11 @@ impl Run {
         let is_meant = |source: &&Source| source.module == module && may_be_same_file(&source.path, span.path);
         let candidates = self.sources.iter().rev().filter(is_meant);
         let source = candidates.max_by_key(|source| shared_tail(&source.path, span.path))?;
-        Some(SourcePlace { source, start: span.start, end: span.end })
+        Some(SourcePlace {
+            source,
+            start: span.start,
+            end: span.end,
+        })
     }
 
     /// The source of a module, unless several files claim the name.
@@ -96,6 +116,8 @@ impl Run {
     /// The definition that a Core name such as `$wgo1` descends from.
     pub fn source_of_name(&self, module: &str, bare: &str) -> Option<SourcePlace<'_>> {
         let source = self.source_of_module(module)?;
-        source.definition(thunkscope_ghc_core::names::source_name(bare, |name| source.definition(name).is_some())?)
+        source.definition(thunkscope_ghc_core::names::source_name(bare, |name| {
+            source.definition(name).is_some()
+        })?)
     }
 }

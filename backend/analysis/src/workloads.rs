@@ -48,11 +48,18 @@ pub struct Workload {
 impl Workload {
     /// By a `.prof` if it has one.
     pub fn alloc(&self) -> Option<u64> {
-        self.measurements.iter().find(|own| !own.counting.is_peak()).map(|own| own.bytes)
+        self.measurements
+            .iter()
+            .find(|own| !own.counting.is_peak())
+            .map(|own| own.bytes)
     }
 
     pub fn peak(&self) -> Option<u64> {
-        self.measurements.iter().filter(|own| own.counting.is_peak()).map(|own| own.bytes).max()
+        self.measurements
+            .iter()
+            .filter(|own| own.counting.is_peak())
+            .map(|own| own.bytes)
+            .max()
     }
 }
 
@@ -69,18 +76,30 @@ impl Run {
     }
 
     pub fn measurements(&self) -> impl Iterator<Item = Measurement> {
-        self.workloads().iter().flat_map(|workload| workload.measurements.iter().copied())
+        self.workloads()
+            .iter()
+            .flat_map(|workload| workload.measurements.iter().copied())
     }
 
     /// In the order of their arrival, and then those that tell most about a workload first.
     pub(crate) fn figures(&self) -> impl Iterator<Item = (FileId, Counting, u64)> {
         let profiles = self.cost_profiles().filter(|linked| linked.profile.has_alloc());
         let profiles = profiles.map(|linked| (linked.file, Counting::Profile, linked.program_alloc()));
-        let summaries = self.summaries.iter().map(|(file, summary)| (*file, Counting::Runtime, summary.allocated));
-        let traces = self.traces.iter().filter_map(|(file, trace)| Some((*file, Counting::Runtime, trace.allocated?)));
+        let summaries = self
+            .summaries
+            .iter()
+            .map(|(file, summary)| (*file, Counting::Runtime, summary.allocated));
+        let traces = self
+            .traces
+            .iter()
+            .filter_map(|(file, trace)| Some((*file, Counting::Runtime, trace.allocated?)));
         let heaps = self.heaps.iter().filter(|linked| linked.heap.peak() > 0);
         let heaps = heaps.map(|linked| (linked.file, Counting::Peak(linked.heap.breakdown), linked.heap.peak()));
-        profiles.chain(summaries).chain(traces).chain(heaps).sorted_by_key(|&(file, ..)| self.files[file].arrival)
+        profiles
+            .chain(summaries)
+            .chain(traces)
+            .chain(heaps)
+            .sorted_by_key(|&(file, ..)| self.files[file].arrival)
     }
 }
 
@@ -128,14 +147,25 @@ impl<'a> Grouping<'a> {
             None => self.infer(file, counting, bytes),
         };
         let workload = known.unwrap_or_else(|| {
-            self.workloads.push(Workload { invocation: Invocation::default(), measurements: Vec::new() })
+            self.workloads.push(Workload {
+                invocation: Invocation::default(),
+                measurements: Vec::new(),
+            })
         });
         self.workloads[workload].invocation.complete_from(invocation);
-        self.workloads[workload].measurements.push(Measurement { file, workload, counting, bytes });
+        self.workloads[workload].measurements.push(Measurement {
+            file,
+            workload,
+            counting,
+            bytes,
+        });
 
-        self.by_recording.extend(recording.map(|recording| (recording, workload)));
+        self.by_recording
+            .extend(recording.map(|recording| (recording, workload)));
         self.by_stem.entry(without_extension(name)).or_insert(workload);
-        self.by_total.entry((invocation, counting, magnitude(bytes))).or_insert(workload);
+        self.by_total
+            .entry((invocation, counting, magnitude(bytes)))
+            .or_insert(workload);
         self.counted.insert((workload, counting));
         for folder in folders_around(name) {
             let neighbours = self.by_folder.entry(folder).or_default();
@@ -167,7 +197,10 @@ impl<'a> Grouping<'a> {
                 return Some(workload);
             }
         }
-        let mut neighbours = folders_around(name).filter_map(|folder| self.by_folder.get(folder)).flatten().copied();
+        let mut neighbours = folders_around(name)
+            .filter_map(|folder| self.by_folder.get(folder))
+            .flatten()
+            .copied();
         neighbours.find(has_room)
     }
 }

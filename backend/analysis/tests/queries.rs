@@ -39,7 +39,9 @@ fn bars(run: &Run, query: &TreeQuery) -> Vec<(usize, String, u64)> {
 }
 
 fn expected(bars: &[(usize, &str, u64)]) -> Vec<(usize, String, u64)> {
-    bars.iter().map(|&(depth, name, value)| (depth, name.to_owned(), value)).collect()
+    bars.iter()
+        .map(|&(depth, name, value)| (depth, name.to_owned(), value))
+        .collect()
 }
 
 #[test]
@@ -47,9 +49,18 @@ fn recursion_is_counted_once() {
     let run = recursive();
     let row = run.centre_row(run.lead().unwrap(), centre(&run, "a"));
     assert_eq!((row.own.alloc, row.inherited.alloc), (301, 321));
-    let query = TreeQuery { search: "=M.a".to_owned(), ..TreeQuery::default() };
+    let query = TreeQuery {
+        search: "=M.a".to_owned(),
+        ..TreeQuery::default()
+    };
     assert_eq!(
-        Flame::of(&CallTree::of_profile(&run, run.lead().unwrap(), Weight::Alloc), &query, 1000, 100).matched,
+        Flame::of(
+            &CallTree::of_profile(&run, run.lead().unwrap(), Weight::Alloc),
+            &query,
+            1000,
+            100
+        )
+        .matched,
         321
     );
 }
@@ -61,14 +72,56 @@ fn each_reshaping_of_the_tree() {
         bars(&run, &TreeQuery { fold: true, ..plain() }),
         expected(&[(0, "MAIN", 4321), (1, "a", 321), (1, "b", 4000), (2, "b", 20)])
     );
-    assert_eq!(bars(&run, &TreeQuery { focus: text("=M.b"), ..plain() }), expected(&[(0, "b", 4320), (1, "a", 300)]));
-    assert_eq!(bars(&run, &TreeQuery { hide: text("=M.b"), ..plain() }), expected(&[(0, "MAIN", 1), (1, "a", 1)]));
     assert_eq!(
-        bars(&run, &TreeQuery { merge: text("=M.b"), ..plain() }),
+        bars(
+            &run,
+            &TreeQuery {
+                focus: text("=M.b"),
+                ..plain()
+            }
+        ),
+        expected(&[(0, "b", 4320), (1, "a", 300)])
+    );
+    assert_eq!(
+        bars(
+            &run,
+            &TreeQuery {
+                hide: text("=M.b"),
+                ..plain()
+            }
+        ),
+        expected(&[(0, "MAIN", 1), (1, "a", 1)])
+    );
+    assert_eq!(
+        bars(
+            &run,
+            &TreeQuery {
+                merge: text("=M.b"),
+                ..plain()
+            }
+        ),
         expected(&[(0, "MAIN", 4321), (1, "a", 321), (2, "a", 300)])
     );
-    assert_eq!(bars(&run, &TreeQuery { invert: true, ..plain() })[..2], expected(&[(0, "a", 301), (0, "b", 4020)]));
-    assert_eq!(bars(&run, &TreeQuery { zoom: text("0.1.2"), ..plain() }), expected(&[(0, "b", 320), (1, "a", 300)]));
+    assert_eq!(
+        bars(
+            &run,
+            &TreeQuery {
+                invert: true,
+                ..plain()
+            }
+        )[..2],
+        expected(&[(0, "a", 301), (0, "b", 4020)])
+    );
+    assert_eq!(
+        bars(
+            &run,
+            &TreeQuery {
+                zoom: text("0.1.2"),
+                ..plain()
+            }
+        ),
+        expected(&[(0, "b", 320), (1, "a", 300)])
+    );
 }
 
 #[test]
@@ -78,12 +131,20 @@ fn the_outline_opens_along_the_hot_path() {
     let open = |toggled| {
         tree.outline(toggled)
             .into_iter()
-            .filter_map(|row| if let Entry::Open(node) = row.entry { Some(node) } else { None })
+            .filter_map(|row| {
+                if let Entry::Open(node) = row.entry {
+                    Some(node)
+                } else {
+                    None
+                }
+            })
             .collect::<Vec<_>>()
     };
     let hot = open(&[]);
     assert_eq!(
-        hot.iter().map(|&node| &*tree.frames[tree.nodes[node].frame].name).collect::<Vec<_>>(),
+        hot.iter()
+            .map(|&node| &*tree.frames[tree.nodes[node].frame].name)
+            .collect::<Vec<_>>(),
         ["MAIN", "Main.CAF", "main"]
     );
     assert_eq!(open(&hot[1..2]), hot[..1]);
@@ -94,7 +155,10 @@ fn live_stacks_add_up_to_their_sample() {
     let run = build("stats", "9.10-auto");
     let linked = heap(&run, "/hc.hp");
     let tree = CallTree::of_sample(&run, linked, linked.heap.peak_sample().unwrap());
-    assert_eq!(tree.nodes.iter().map(|node| node.own.value).sum::<u64>(), linked.heap.peak());
+    assert_eq!(
+        tree.nodes.iter().map(|node| node.own.value).sum::<u64>(),
+        linked.heap.peak()
+    );
 }
 
 #[test]
@@ -106,11 +170,18 @@ fn downsampling_hides_no_peak_and_other_is_the_exact_rest() {
     };
     let text = format!("JOB \"p\"\n{}", (0..5000).map(sample).collect::<String>());
     let run = Run::link(vec![read_file("p.hp", text.as_bytes(), Origin::Named).unwrap()]);
-    let series = run.heap_series(&run.heaps[0], &run.heaps[0].figures(TimeRange::default()), &BandQuery::default());
+    let series = run.heap_series(
+        &run.heaps[0],
+        &run.heaps[0].figures(TimeRange::default()),
+        &BandQuery::default(),
+    );
     assert!(series.seconds.len() < 400 && series.layers[0].label == "spike");
     assert_eq!((series.peak(), series.totals()[0]), (run.heaps[0].heap.peak(), 30_435));
 
-    let before = run.heaps[0].figures(TimeRange { from: None, to: Some(2000.0) });
+    let before = run.heaps[0].figures(TimeRange {
+        from: None,
+        to: Some(2000.0),
+    });
     assert_eq!(before[run.heaps[0].find_band("spike").unwrap()].peak, 0);
 }
 
@@ -145,23 +216,48 @@ proptest! {
 #[test]
 fn a_remembered_tree_answers_only_its_own_question() {
     let (run, plain) = (recursive(), TreeQuery::default);
-    let root = |weight| bars(&run, &TreeQuery { weight, merge: "=M.b".to_owned(), ..plain() })[0].2;
-    assert_eq!([Weight::Alloc, Weight::Entries, Weight::Alloc].map(root), [4321, 3, 4321]);
+    let root = |weight| {
+        bars(
+            &run,
+            &TreeQuery {
+                weight,
+                merge: "=M.b".to_owned(),
+                ..plain()
+            },
+        )[0]
+        .2
+    };
+    assert_eq!(
+        [Weight::Alloc, Weight::Entries, Weight::Alloc].map(root),
+        [4321, 3, 4321]
+    );
 
-    let against = |bytes| Comparison { base: &profile(&[("MAIN", 0), (" b", bytes)]), new: &run }.stacks(1)[0].change;
+    let against = |bytes| {
+        Comparison {
+            base: &profile(&[("MAIN", 0), (" b", bytes)]),
+            new: &run,
+        }
+        .stacks(1)[0]
+            .change
+    };
     assert_eq!([7, 9].map(against), [7, 9].map(|base| Change { base, new: 4000 }));
 }
 
 #[test]
 fn bands_that_become_one_have_the_peak_of_their_sum() {
     let heap = |samples: &str| {
-        Run::link(vec![read_file("p.hp", format!("JOB \"p\"\n{samples}").as_bytes(), Origin::Named).unwrap()])
+        Run::link(vec![
+            read_file("p.hp", format!("JOB \"p\"\n{samples}").as_bytes(), Origin::Named).unwrap(),
+        ])
     };
     let base = heap(
         "BEGIN_SAMPLE 1\n(1)go\t50\n(2)go\t10\n(3)old\t1\nEND_SAMPLE 1\nBEGIN_SAMPLE 2\n(1)go\t30\n(2)go\t40\nEND_SAMPLE 2\n",
     );
     let new = heap("BEGIN_SAMPLE 1\n(7)go\t5\n(8)new\t2\nEND_SAMPLE 1\n");
     let changes = Comparison { base: &base, new: &new }.bands(&base.heaps[0], &new.heaps[0]);
-    let changes: Vec<_> = changes.iter().map(|band| (&*band.name, band.change.base, band.change.new)).collect();
+    let changes: Vec<_> = changes
+        .iter()
+        .map(|band| (&*band.name, band.change.base, band.change.new))
+        .collect();
     assert_eq!(changes, [("go", 70, 5), ("new", 0, 2), ("old", 1, 0)]);
 }

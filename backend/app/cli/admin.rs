@@ -28,7 +28,11 @@ impl Backup {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let runtime = Runtime::new()?;
         let store = runtime.block_on(self.location.open_existing())?;
-        let folder = self.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let folder = self
+            .file
+            .parent()
+            .filter(|folder| *folder != Path::new(""))
+            .unwrap_or(Path::new("."));
         let mut file =
             tempfile::NamedTempFile::new_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
         let previous = File::open(&self.file).ok().map(BufReader::new);
@@ -37,7 +41,10 @@ impl Backup {
         file.persist(&self.file)?;
         runtime.block_on(store.close());
         println!("Saved {} in {}.", plural(saved.runs, "run"), self.file.display());
-        warn_of(&saved.lost, "is missing or damaged in the store, and is not in the backup");
+        warn_of(
+            &saved.lost,
+            "is missing or damaged in the store, and is not in the backup",
+        );
         warn_of(
             &saved.carried_over,
             "is missing or damaged in the store; the backup keeps its earlier copy, which `restore` puts back",
@@ -47,14 +54,24 @@ impl Backup {
 }
 
 fn warn_of(files: &[DamagedFile], state: &str) {
-    for DamagedFile { project, run, title, path } in files {
+    for DamagedFile {
+        project,
+        run,
+        title,
+        path,
+    } in files
+    {
         warn(&format!("{path} of the run “{title}” ({run}, in {project}) {state}"));
     }
 }
 
 /// A job that runs every night must notice damage.
 fn exit_code(is_all_sound: bool) -> ExitCode {
-    if is_all_sound { ExitCode::SUCCESS } else { ExitCode::from(1) }
+    if is_all_sound {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(1)
+    }
 }
 
 #[derive(Args)]
@@ -78,9 +95,15 @@ impl Restore {
             false => ". The store was in use, so its accounts, tokens and share links stay as they are",
         };
         println!("Restored {}{access}.", plural(restored.runs, "run"));
-        warn_of(&restored.lost, "is damaged or missing in the backup; the run is restored without its content");
+        warn_of(
+            &restored.lost,
+            "is damaged or missing in the backup; the run is restored without its content",
+        );
         runtime.block_on(async {
-            let limits = Limits { memory_bytes: self.memory.max_memory.as_u64(), ..Limits::for_command(u64::MAX) };
+            let limits = Limits {
+                memory_bytes: self.memory.max_memory.as_u64(),
+                ..Limits::for_command(u64::MAX)
+            };
             Library::new(store.clone(), limits).rebuild_summaries().await?;
             store.close().await;
             Ok(exit_code(restored.lost.is_empty()))
@@ -96,7 +119,12 @@ pub struct Recover {
     #[arg(long)]
     new: bool,
     /// Where browsers find the server
-    #[arg(long, value_name = "URL", env = "THUNKSCOPE_PUBLIC_URL", default_value = "http://127.0.0.1:7878")]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "THUNKSCOPE_PUBLIC_URL",
+        default_value = "http://127.0.0.1:7878"
+    )]
     public_url: PublicUrl,
     #[command(flatten)]
     location: Location,
@@ -107,7 +135,12 @@ impl Recover {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let store = self.location.open_existing().await?;
         let exists = store.account_named(&self.name).await?.is_some();
-        let names: Vec<String> = store.accounts().await?.into_iter().map(|account| account.name).collect();
+        let names: Vec<String> = store
+            .accounts()
+            .await?
+            .into_iter()
+            .map(|account| account.name)
+            .collect();
         ensure!(
             exists || self.new || names.is_empty(),
             "there is no account named {}, only {}; to make one, give `--new`",
@@ -117,9 +150,15 @@ impl Recover {
         let secret = store.invite(&self.name, Role::Administrator).await?;
         store.close().await;
         if exists {
-            println!("This link sets a new password for {}, as an administrator. It works once:\n", self.name);
+            println!(
+                "This link sets a new password for {}, as an administrator. It works once:\n",
+                self.name
+            );
         } else {
-            println!("This link makes a new administrator's account, named {}. It works once:\n", self.name);
+            println!(
+                "This link makes a new administrator's account, named {}. It works once:\n",
+                self.name
+            );
         }
         println!("  {}/invitations/{secret}\n", self.public_url);
         Ok(ExitCode::SUCCESS)

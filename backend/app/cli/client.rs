@@ -43,7 +43,10 @@ pub struct Watchdog {
 
 impl Watchdog {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, last_progress: Arc::new(Mutex::new(Instant::now())) }
+        Self {
+            patience,
+            last_progress: Arc::new(Mutex::new(Instant::now())),
+        }
     }
 
     pub fn note_progress(&self) {
@@ -67,7 +70,9 @@ impl Watchdog {
                 failure = self.bark() => Err(failure),
             }
         };
-        let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(6);
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(500))
+            .with_max_times(6);
         let tell = |failure: &Failure, pause: Duration| {
             warn(&format!("{failure}; trying again in {:.1} s", pause.as_secs_f64()));
         };
@@ -82,14 +87,22 @@ async fn send(request: RequestBuilder) -> Result<Answer, Failure> {
     }
     let response = request.send().await?;
     let status = response.status();
-    let is_limit_exceeded = response.headers().get("thunkscope-limits").is_some_and(|value| value == "exceeded");
+    let is_limit_exceeded = response
+        .headers()
+        .get("thunkscope-limits")
+        .is_some_and(|value| value == "exceeded");
     let body = response.bytes().await;
     if status.is_success() {
-        return Ok(Answer { is_limit_exceeded, body: body?.into() });
+        return Ok(Answer {
+            is_limit_exceeded,
+            body: body?.into(),
+        });
     }
     // A server that refuses an upload may hang up before all of its reason has come.
     let refusal = body.ok().and_then(|body| serde_json::from_slice::<Refusal>(&body).ok());
-    let cause =
-        refusal.map_or_else(|| status.canonical_reason().unwrap_or_default().to_owned(), |refusal| refusal.error);
+    let cause = refusal.map_or_else(
+        || status.canonical_reason().unwrap_or_default().to_owned(),
+        |refusal| refusal.error,
+    );
     Err(Failure::Refused(status, cause))
 }

@@ -40,8 +40,18 @@ pub struct LimitFlags {
 }
 
 impl From<LimitFlags> for Limits {
-    fn from(LimitFlags { max_alloc_growth, max_peak_growth, ignore_arguments }: LimitFlags) -> Self {
-        Self { max_alloc_growth, max_peak_growth, ignore_arguments }
+    fn from(
+        LimitFlags {
+            max_alloc_growth,
+            max_peak_growth,
+            ignore_arguments,
+        }: LimitFlags,
+    ) -> Self {
+        Self {
+            max_alloc_growth,
+            max_peak_growth,
+            ignore_arguments,
+        }
     }
 }
 
@@ -73,6 +83,8 @@ impl Diff {
             Format::Markdown => markdown::write(&changes::of_comparison(comparison, &verdicts), out),
             Format::Json => json::write(&ComparisonReport::of(comparison, &verdicts), out),
         })?;
-        Ok(ExitCode::from(u8::from(verdicts.iter().any(|verdict| verdict.exceeded))))
+        Ok(ExitCode::from(u8::from(
+            verdicts.iter().any(|verdict| verdict.exceeded),
+        )))
     }
 }

@@ -72,13 +72,21 @@ struct ViewFlags {
 }
 
 fn moment(text: &str) -> Result<String, &'static str> {
-    (text == "peak" || text.parse::<f64>().is_ok()).then(|| text.to_owned()).ok_or("expected seconds, or `peak`")
+    (text == "peak" || text.parse::<f64>().is_ok())
+        .then(|| text.to_owned())
+        .ok_or("expected seconds, or `peak`")
 }
 
 impl Export {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let params = Params::parse(&serde_urlencoded::to_string(&self.view)?);
-        let write = export::prepare(View { run: self.inputs.read()?, params: &params }, self.format)?;
+        let write = export::prepare(
+            View {
+                run: self.inputs.read()?,
+                params: &params,
+            },
+            self.format,
+        )?;
         write_output(self.output.as_ref(), write)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -80,7 +80,9 @@ impl SizeLimit {
     fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
         let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
         refused.iter().for_each(|remark| warn(&remark.to_string()));
-        run.files.iter().for_each(|file| warn_of_problems(&file.name, &file.problems));
+        run.files
+            .iter()
+            .for_each(|file| warn_of_problems(&file.name, &file.problems));
         // The process is about to end, and freeing a large run piece by piece takes a while.
         Ok(Box::leak(Box::new(run)))
     }
@@ -93,7 +95,9 @@ impl Inputs {
 }
 
 fn warn_of_problems(file: &str, problems: &[Problem]) {
-    problems.iter().for_each(|problem| warn(&format!("{file}{}: {}", problem.place(), problem.message)));
+    problems
+        .iter()
+        .for_each(|problem| warn(&format!("{file}{}: {}", problem.place(), problem.message)));
 }
 
 fn warn(message: &str) {

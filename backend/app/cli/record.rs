@@ -72,17 +72,29 @@ pub struct Record {
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration =
-        text.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds, such as 30 or 0.5")
+    let duration = text
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a number of seconds, such as 30 or 0.5")
 }
 
 impl Record {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let dated = || self.build_folder.join(jiff::Timestamp::now().strftime("run-%Y%m%d-%H%M%S").to_string());
+        let dated = || {
+            self.build_folder
+                .join(jiff::Timestamp::now().strftime("run-%Y%m%d-%H%M%S").to_string())
+        };
         let folder = self.output.clone().unwrap_or_else(dated);
         let is_empty = folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
-        ensure!(is_empty, "{} is not empty; give another folder with `--output`", folder.display());
+        ensure!(
+            is_empty,
+            "{} is not empty; give another folder with `--output`",
+            folder.display()
+        );
         self.upload.then(|| self.destination.target()).transpose()?;
         let ending = self.record_into(&folder)?;
         warn(&format!("the run is in {}", folder.display()));
@@ -91,9 +103,15 @@ impl Record {
                 "the program {ending}, and the run is marked so. If that is as meant, give `--expect-status {status}`"
             );
         }
-        ensure!(ending.is_whole() || ending == Ending::Interrupted, "the program {ending}, and the run is marked so");
+        ensure!(
+            ending.is_whole() || ending == Ending::Interrupted,
+            "the program {ending}, and the run is marked so"
+        );
 
-        let inputs = Inputs { paths: vec![folder], limit: self.limit };
+        let inputs = Inputs {
+            paths: vec![folder],
+            limit: self.limit,
+        };
         if self.upload && ending.is_whole() {
             return self.destination.send(&inputs);
         }
@@ -127,7 +145,10 @@ impl Record {
             // The program may change its working directory before it writes anything.
             folder: &std::path::absolute(folder)?,
         };
-        let with_load = self.load.clone().map(|load| Stop::With { load, warm_up: self.warm_up });
+        let with_load = self.load.clone().map(|load| Stop::With {
+            load,
+            warm_up: self.warm_up,
+        });
         match with_load.or(self.duration.map(Stop::After)) {
             Some(stop) => execution.of_service(&stop, self.by_closure_type).await,
             None => execution.of_batch().await,

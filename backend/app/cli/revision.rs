@@ -7,22 +7,42 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn git(arguments: &[&str]) -> Option<String> {
-    let output = Command::new("git").args(arguments).output().ok().filter(|output| output.status.success())?;
+    let output = Command::new("git")
+        .args(arguments)
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 /// CI checks out a bare commit, so its environment knows better than git.
 pub fn branch() -> Option<String> {
-    let proposed = ["GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"].into_iter().find_map(variable);
-    let default = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"].into_iter().find_map(variable);
+    let proposed = ["GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"]
+        .into_iter()
+        .find_map(variable);
+    let default = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
+        .into_iter()
+        .find_map(variable);
     // A fork's own `main` is not the project's.
-    let of_fork = |branch: String| if Some(&branch) == default.as_ref() { format!("fork/{branch}") } else { branch };
+    let of_fork = |branch: String| {
+        if Some(&branch) == default.as_ref() {
+            format!("fork/{branch}")
+        } else {
+            branch
+        }
+    };
     let pushed = || ["GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"].into_iter().find_map(variable);
-    proposed.map(of_fork).or_else(pushed).or_else(|| git(&["symbolic-ref", "--short", "HEAD"]))
+    proposed
+        .map(of_fork)
+        .or_else(pushed)
+        .or_else(|| git(&["symbolic-ref", "--short", "HEAD"]))
 }
 
 pub fn commit() -> Option<String> {
-    ["GITHUB_SHA", "CI_COMMIT_SHA"].into_iter().find_map(variable).or_else(|| git(&["rev-parse", "HEAD"]))
+    ["GITHUB_SHA", "CI_COMMIT_SHA"]
+        .into_iter()
+        .find_map(variable)
+        .or_else(|| git(&["rev-parse", "HEAD"]))
 }
 
 /// Whether the job is for a pull or merge request, by what each CI service sets only then.

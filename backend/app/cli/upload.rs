@@ -98,15 +98,24 @@ fn prepare(inputs: &Inputs) -> anyhow::Result<store::Upload> {
     stage.add_paths(&inputs.paths)?;
     let (staged, files) = stage.finish(false)?;
     staged.remarks.iter().for_each(|remark| warn(&remark.to_string()));
-    files.iter().for_each(|file| super::warn_of_problems(&file.name, &file.problems));
+    files
+        .iter()
+        .for_each(|file| super::warn_of_problems(&file.name, &file.problems));
     if staged.unreferred_sources > 0 {
-        warn(&format!("left out {} that nothing in the run refers to", plural(staged.unreferred_sources, "source")));
+        warn(&format!(
+            "left out {} that nothing in the run refers to",
+            plural(staged.unreferred_sources, "source")
+        ));
     }
     Ok(store::Upload { staged, spool })
 }
 
 fn amount(staged: &Staged) -> String {
-    format!("{}, {}", plural(staged.files.len(), "file"), bytes(staged.files.iter().map(|file| file.bytes).sum()))
+    format!(
+        "{}, {}",
+        plural(staged.files.len(), "file"),
+        bytes(staged.files.iter().map(|file| file.bytes).sum())
+    )
 }
 
 fn listing(staged: &Staged) -> impl Iterator<Item = String> {
@@ -123,9 +132,14 @@ fn default_patience(staged: &Staged) -> Duration {
 impl Destination {
     /// The server, the project and the token. It fails before any long work is done.
     pub fn target(&self) -> anyhow::Result<(&PublicUrl, ProjectName, String)> {
-        let server =
-            self.server.as_ref().context("give the dashboard's address with `--server` or THUNKSCOPE_SERVER")?;
-        let project = self.project.as_ref().context("give the project with `--project` or THUNKSCOPE_PROJECT")?;
+        let server = self
+            .server
+            .as_ref()
+            .context("give the dashboard's address with `--server` or THUNKSCOPE_SERVER")?;
+        let project = self
+            .project
+            .as_ref()
+            .context("give the project with `--project` or THUNKSCOPE_PROJECT")?;
         let token = std::env::var("THUNKSCOPE_TOKEN")
             .ok()
             .map(|token| token.trim().to_owned())
@@ -146,11 +160,25 @@ impl Destination {
             .connect_timeout(Duration::from_secs(30))
             .build()?;
         let details = [
-            ("title", self.title.clone().unwrap_or_else(|| super::open::title_of(&inputs.paths))),
-            ("branch", self.branch.clone().or_else(revision::branch).unwrap_or_default()),
-            ("commit", self.commit.clone().or_else(revision::commit).unwrap_or_default()),
+            (
+                "title",
+                self.title
+                    .clone()
+                    .unwrap_or_else(|| super::open::title_of(&inputs.paths)),
+            ),
+            (
+                "branch",
+                self.branch.clone().or_else(revision::branch).unwrap_or_default(),
+            ),
+            (
+                "commit",
+                self.commit.clone().or_else(revision::commit).unwrap_or_default(),
+            ),
             ("labels", self.label.join(",")),
-            ("pull_request", (self.pull_request || revision::is_pull_request()).to_string()),
+            (
+                "pull_request",
+                (self.pull_request || revision::is_pull_request()).to_string(),
+            ),
         ];
         let size = upload.staged.files.iter().map(|file| file.compressed.size).sum();
         let style = ProgressStyle::with_template("Sending {bytes} of {total_bytes} {wide_bar} {eta}")?;
@@ -159,8 +187,13 @@ impl Destination {
         let key = secret::random::<16>();
         let request = || {
             progress.reset();
-            let request = client.post(format!("{server}/api/v1/projects/{}/runs", project.as_str())).query(&details);
-            request.bearer_auth(&token).header("idempotency-key", &key).multipart(form(&upload, &progress, &watchdog))
+            let request = client
+                .post(format!("{server}/api/v1/projects/{}/runs", project.as_str()))
+                .query(&details);
+            request
+                .bearer_auth(&token)
+                .header("idempotency-key", &key)
+                .multipart(form(&upload, &progress, &watchdog))
         };
         let answer = watchdog.send_with_retries(request).await;
         progress.finish_and_clear();
@@ -174,14 +207,25 @@ impl Destination {
         } else {
             write_output(None, |out| writeln!(out, "{link}\n"))?
         }
-        self.compare(&watchdog, || client.get(format!("{server}/api/v1/runs/{id}/compare")).bearer_auth(&token)).await
+        self.compare(&watchdog, || {
+            client
+                .get(format!("{server}/api/v1/runs/{id}/compare"))
+                .bearer_auth(&token)
+        })
+        .await
     }
 
     async fn compare(&self, watchdog: &Watchdog, request: impl Fn() -> RequestBuilder) -> anyhow::Result<ExitCode> {
         let limits = Limits::from(self.limits);
         let format = ["text", "markdown", "json"][self.format as usize];
-        match watchdog.send_with_retries(|| request().query(&limits).query(&[("format", format)])).await {
-            Ok(Answer { is_limit_exceeded, body }) => {
+        match watchdog
+            .send_with_retries(|| request().query(&limits).query(&[("format", format)]))
+            .await
+        {
+            Ok(Answer {
+                is_limit_exceeded,
+                body,
+            }) => {
                 write_output(None, |out| out.write_all(&body))?;
                 Ok(ExitCode::from(u8::from(is_limit_exceeded)))
             }
@@ -202,7 +246,9 @@ fn form(upload: &store::Upload, progress: &ProgressBar, watchdog: &Watchdog) -> 
     let mut form = Form::new();
     for file in &upload.staged.files {
         let opening = upload.spool.clone().open(file.compressed);
-        let chunks = opening.map_ok(|file| ReaderStream::with_capacity(file, 256 << 10)).try_flatten_stream();
+        let chunks = opening
+            .map_ok(|file| ReaderStream::with_capacity(file, 256 << 10))
+            .try_flatten_stream();
         let progress = progress.clone();
         let watchdog = watchdog.clone();
         let body = Body::wrap_stream(chunks.inspect_ok(move |chunk| {

@@ -10,7 +10,11 @@ use crate::render::terminal::printable;
 /// A spreadsheet would run `=cmd()` or `+` as a formula; an apostrophe keeps it text.
 fn text(name: &str) -> String {
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula { format!("'{}", printable(name)) } else { printable(name) }
+    if is_formula {
+        format!("'{}", printable(name))
+    } else {
+        printable(name)
+    }
 }
 
 pub fn centres(run: &Run, linked: &LinkedProfile, query: &CentreQuery, out: &mut dyn Write) -> io::Result<()> {
@@ -62,8 +66,10 @@ pub fn samples(run: &Run, linked: &LinkedHeap, query: &BandQuery, out: &mut dyn 
     }
     table.write_record(["seconds", "band", "bytes"])?;
     for sample in query.range().samples(&linked.heap) {
-        for (label, bytes) in
-            linked.heap.cells(sample).filter_map(|(band, bytes)| Some((labels[band.index()].as_ref()?, bytes)))
+        for (label, bytes) in linked
+            .heap
+            .cells(sample)
+            .filter_map(|(band, bytes)| Some((labels[band.index()].as_ref()?, bytes)))
         {
             table.serialize((sample.seconds, label, bytes))?;
         }

@@ -65,7 +65,11 @@ pub fn prepare(view: View, format: Format) -> Result<Writer, ViewError> {
 }
 
 fn table(view: View) -> Result<Writer, ViewError> {
-    let default = if view.run.lead().is_some() && view.params.get("heap").is_none() { "centres" } else { "bands" };
+    let default = if view.run.lead().is_some() && view.params.get("heap").is_none() {
+        "centres"
+    } else {
+        "bands"
+    };
     match view.params.get("table").unwrap_or(default) {
         "centres" => {
             let (linked, query) = (view.profile()?, view.params.read::<CentreQuery>()?);
@@ -76,8 +80,8 @@ fn table(view: View) -> Result<Writer, ViewError> {
             let write = if name == "bands" { csv::bands } else { csv::samples };
             Ok(Box::new(move |out| write(view.run, linked, &query, out)))
         }
-        other => {
-            Err(ViewError::Lacking(format!("there is no table `{other}`; choose `centres`, `bands` or `samples`")))
-        }
+        other => Err(ViewError::Lacking(format!(
+            "there is no table `{other}`; choose `centres`, `bands` or `samples`"
+        ))),
     }
 }

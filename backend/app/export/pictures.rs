@@ -29,7 +29,10 @@ pub fn heap_svg(run: &Run, linked: &LinkedHeap, query: &BandQuery, mode: Mode) -
         area.draw_text(&printable(&title), &font(), (62, 12))?;
         let (plot, legend) = area.margin(36, 6, 0, 0).split_horizontally(900);
         for (row, (layer, &colour)) in (0..).zip(series.layers.iter().zip(&chart.colours)) {
-            legend.draw(&Rectangle::new([(0, 8 + row * ROW), (11, 19 + row * ROW)], rgb(colour).filled()))?;
+            legend.draw(&Rectangle::new(
+                [(0, 8 + row * ROW), (11, 19 + row * ROW)],
+                rgb(colour).filled(),
+            ))?;
             legend.draw_text(&printable(&shortened(&layer.label, 56)), &font(), (18, 9 + row * ROW))?;
         }
         chart.draw(&plot)

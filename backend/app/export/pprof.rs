@@ -80,8 +80,13 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
         Unit::Ticks { nanoseconds } => ("cpu", "nanoseconds", nanoseconds),
         Unit::Entries => ("entries", "count", 1),
     };
-    let mut profile =
-        Profile { sample_type: vec![ValueType { kind: intern(kind), unit: intern(unit) }], ..Profile::default() };
+    let mut profile = Profile {
+        sample_type: vec![ValueType {
+            kind: intern(kind),
+            unit: intern(unit),
+        }],
+        ..Profile::default()
+    };
     for (id, frame) in (1..).zip(&stacks.tree.frames) {
         let span = SourceSpan::parse(frame.source);
         profile.function.push(Function {
@@ -91,7 +96,10 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
         });
         profile.location.push(Location {
             id,
-            line: vec![Line { function_id: id, line: span.map_or(0, |span| span.start.0.into()) }],
+            line: vec![Line {
+                function_id: id,
+                line: span.map_or(0, |span| span.start.0.into()),
+            }],
         });
     }
     profile.string_table = strings.into_iter().collect();
@@ -103,7 +111,13 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             location_id: stacks.tree.path(node).map(|frame| u64::from(frame.raw()) + 1).collect(),
             value: vec![weight.saturating_mul(scale).try_into().unwrap_or(i64::MAX)],
         });
-        gzip.write_all(&Profile { sample: samples.collect(), ..Profile::default() }.encode_to_vec())?;
+        gzip.write_all(
+            &Profile {
+                sample: samples.collect(),
+                ..Profile::default()
+            }
+            .encode_to_vec(),
+        )?;
     }
     gzip.finish().map(drop)
 }

@@ -12,7 +12,11 @@ use crate::view::Stacks;
 impl Stacks<'_> {
     /// Each stack that has a weight of its own.
     pub(super) fn weighted(&self) -> impl Iterator<Item = (NodeId, u64)> {
-        self.tree.nodes.iter_enumerated().map(|(id, node)| (id, node.own.value)).filter(|&(_, weight)| weight > 0)
+        self.tree
+            .nodes
+            .iter_enumerated()
+            .map(|(id, node)| (id, node.own.value))
+            .filter(|&(_, weight)| weight > 0)
     }
 
     /// From the root to the leaf, or the other way if inverted.
@@ -58,11 +62,20 @@ pub fn speedscope(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
         Unit::Ticks { nanoseconds } => ("nanoseconds", nanoseconds),
         Unit::Entries => ("none", 1),
     };
-    let frames = stacks.tree.frames.iter().map(|frame| match SourceSpan::parse(frame.source) {
-        Some(span) => json!({ "name": qualified(frame), "file": span.path, "line": span.start.0, "col": span.start.1 }),
-        None => json!({ "name": qualified(frame) }),
-    });
-    let weights: Vec<u64> = stacks.weighted().map(|(_, weight)| weight.saturating_mul(scale)).collect();
+    let frames = stacks
+        .tree
+        .frames
+        .iter()
+        .map(|frame| match SourceSpan::parse(frame.source) {
+            Some(span) => {
+                json!({ "name": qualified(frame), "file": span.path, "line": span.start.0, "col": span.start.1 })
+            }
+            None => json!({ "name": qualified(frame) }),
+        });
+    let weights: Vec<u64> = stacks
+        .weighted()
+        .map(|(_, weight)| weight.saturating_mul(scale))
+        .collect();
     let total = weights.iter().fold(0, |sum, weight| weight.saturating_add(sum));
     let document = Speedscope {
         schema: "https://www.speedscope.app/file-format-schema.json",

@@ -16,7 +16,11 @@ impl Budget {
     pub const MAX_FILES: u64 = 200_000;
 
     pub fn new(max_bytes: u64) -> Self {
-        Self { max_bytes, bytes: AtomicU64::new(0), files: AtomicU64::new(0) }
+        Self {
+            max_bytes,
+            bytes: AtomicU64::new(0),
+            files: AtomicU64::new(0),
+        }
     }
 
     pub fn spend(&self, bytes: u64, files: u64) -> Result<(), IntakeError> {

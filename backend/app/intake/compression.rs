@@ -31,7 +31,13 @@ impl Codec {
             reader.by_ref().take(AHEAD).read_to_end(&mut start)?;
             size = self.count(&start, enough)?;
         }
-        Ok((UpToCut { decoder: self.decoder(io::Cursor::new(start).chain(reader))?, is_cut: false }, size))
+        Ok((
+            UpToCut {
+                decoder: self.decoder(io::Cursor::new(start).chain(reader))?,
+                is_cut: false,
+            },
+            size,
+        ))
     }
 
     fn decoder<'a>(self, reader: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
@@ -68,6 +74,8 @@ impl Read for UpToCut<'_> {
 }
 
 pub fn decompressed_name(name: &str) -> String {
-    let stripped = [".gz", ".zst", ".zstd"].iter().find_map(|extension| name.strip_suffix(extension));
+    let stripped = [".gz", ".zst", ".zstd"]
+        .iter()
+        .find_map(|extension| name.strip_suffix(extension));
     stripped.unwrap_or(name).to_owned()
 }

@@ -56,7 +56,10 @@ pub struct Remark {
 
 impl Remark {
     fn new(path: &str, remark: impl Into<String>) -> Self {
-        Self { path: path.to_owned(), remark: remark.into() }
+        Self {
+            path: path.to_owned(),
+            remark: remark.into(),
+        }
     }
 }
 

@@ -5,8 +5,15 @@ use std::collections::{HashMap, HashSet};
 /// A path as a sender gave it, made relative, with forward slashes and nothing unprintable.
 pub fn relative_path(path: &str) -> String {
     let printable = path[..path.floor_char_boundary(1000)].replace(char::is_control, "");
-    let parts: Vec<&str> = printable.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | "..")).collect();
-    if parts.is_empty() { "unnamed".to_owned() } else { parts.join("/") }
+    let parts: Vec<&str> = printable
+        .split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "." | ".."))
+        .collect();
+    if parts.is_empty() {
+        "unnamed".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 /// Keeps the files of one run apart.
@@ -56,7 +63,13 @@ mod tests {
     fn namesakes_get_numbers_and_repeats_get_nothing() {
         let mut names = FileNames::default();
         let claimed = ["x", "y", "x", "z", "y"].map(|hash| names.claim("a/M.p.dump-simpl", hash));
-        let expected = [Some("a/M.p.dump-simpl"), Some("a/M-2.p.dump-simpl"), None, Some("a/M-3.p.dump-simpl"), None];
+        let expected = [
+            Some("a/M.p.dump-simpl"),
+            Some("a/M-2.p.dump-simpl"),
+            None,
+            Some("a/M-3.p.dump-simpl"),
+            None,
+        ];
         assert_eq!(claimed.each_ref().map(Option::as_deref), expected);
     }
 }

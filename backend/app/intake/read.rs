@@ -16,8 +16,10 @@ pub fn read_paths(paths: &[PathBuf], max_bytes: u64) -> Result<(Run, Vec<Remark>
     let budget = Budget::new(max_bytes);
     let scratch = std::env::temp_dir();
     let (inputs, mut remarks) = files_under(paths);
-    let outcomes: Vec<_> =
-        inputs.par_iter().map(|input| read_input(input, &budget, &scratch)).collect::<Result<_, _>>()?;
+    let outcomes: Vec<_> = inputs
+        .par_iter()
+        .map(|input| read_input(input, &budget, &scratch))
+        .collect::<Result<_, _>>()?;
     let mut arrived = Vec::new();
     for (files, refused) in outcomes {
         arrived.extend(files);

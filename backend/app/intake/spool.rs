@@ -49,7 +49,12 @@ pub struct SpoolWriter {
 
 impl SpoolWriter {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, context: CCtx::create(), end: 0 }
+        Self {
+            path: path.to_owned(),
+            file: None,
+            context: CCtx::create(),
+            end: 0,
+        }
     }
 
     /// Starts a file, in the place of any that was started and not kept.
@@ -68,7 +73,10 @@ impl SpoolWriter {
     /// Keeps the file that was started last, whose compressor has finished at `end`.
     pub fn keep(&mut self, end: u64) -> Spooled {
         let start = std::mem::replace(&mut self.end, end);
-        Spooled { start, size: end - start }
+        Spooled {
+            start,
+            size: end - start,
+        }
     }
 
     /// The content of a file that was kept.

@@ -80,7 +80,11 @@ impl Stage {
     /// A file with a folder in its name counts as found in that folder, and may be unrelated.
     pub fn add(&mut self, name: &str, reader: &mut dyn Read) -> Result<(), IntakeError> {
         let name = relative_path(name);
-        let origin = if name.contains('/') { Origin::Found } else { Origin::Named };
+        let origin = if name.contains('/') {
+            Origin::Found
+        } else {
+            Origin::Named
+        };
         if !is_in_skipped_folder(&name) {
             self.unpack(origin, |unpacker, visit| unpacker.unpack(&name, reader, visit))?;
         }
@@ -95,7 +99,9 @@ impl Stage {
             let files_before = self.arrived.len();
             let remarks_before = self.remarks.len();
             let name = relative_path(&input.short_name);
-            self.unpack(input.origin, |unpacker, visit| unpacker.unpack_opened(&name, input.open(), visit))?;
+            self.unpack(input.origin, |unpacker, visit| {
+                unpacker.unpack_opened(&name, input.open(), visit)
+            })?;
             if input.origin == Origin::Named && self.arrived.len() == files_before {
                 return Err(useless(&input.name(), &self.remarks[remarks_before..]));
             }
@@ -110,7 +116,8 @@ impl Stage {
     ) -> Result<(), IntakeError> {
         let mut visit = |mut plain: Plain| match keep(&mut plain, &mut self.spool)? {
             Ok(Kept { file, read, remark }) => {
-                self.remarks.extend(remark.map(|remark| Remark::new(plain.name, remark)));
+                self.remarks
+                    .extend(remark.map(|remark| Remark::new(plain.name, remark)));
                 self.arrived.push((file, Arrived::new(read, &plain)));
                 Ok(Ok(()))
             }
@@ -124,7 +131,12 @@ impl Stage {
     /// What is to be stored, and all that the run then has, as it was read. With `replaces`, a file
     /// takes the place of a held one of its path, and is not kept beside it.
     pub fn finish(self, replaces: bool) -> Result<(Staged, Vec<ReadFile>), IntakeError> {
-        let Self { mut held, arrived, mut remarks, .. } = self;
+        let Self {
+            mut held,
+            arrived,
+            mut remarks,
+            ..
+        } = self;
         remarks.truncate(Self::MAX_REMARKS);
         let belongs = belonging(
             &arrived.iter().map(|(_, arrived)| arrived).collect_vec(),
@@ -143,7 +155,9 @@ impl Stage {
         let mut replaced: HashMap<String, u32> = HashMap::new();
         if replaces {
             let hashes: HashMap<&str, &str> = kept.iter().map(|(file, _)| (&*file.path, &*file.hash)).collect();
-            let gone = held.extract_if(.., |file| hashes.get(&*file.read.name).is_some_and(|&hash| hash != file.hash));
+            let gone = held.extract_if(.., |file| {
+                hashes.get(&*file.read.name).is_some_and(|&hash| hash != file.hash)
+            });
             replaced.extend(gone.map(|file| (file.read.name, file.read.arrival)));
         }
         let mut names = FileNames::default();
@@ -151,7 +165,11 @@ impl Stage {
             names.claim(&file.read.name, &file.hash);
         }
 
-        let mut staged = Staged { remarks, unreferred_sources, ..Staged::default() };
+        let mut staged = Staged {
+            remarks,
+            unreferred_sources,
+            ..Staged::default()
+        };
         let mut run_files = held.into_iter().map(|file| file.read).collect_vec();
         for (file, mut read) in kept {
             let Some(path) = names.claim(&file.path, &file.hash) else {
@@ -163,7 +181,12 @@ impl Stage {
             read.name.clone_from(&path);
             read.arrival = inherited_arrival.unwrap_or(next_arrival);
             let is_replacement = inherited_arrival.is_some();
-            staged.files.push(StagedFile { path, arrival: read.arrival, is_replacement, ..file });
+            staged.files.push(StagedFile {
+                path,
+                arrival: read.arrival,
+                is_replacement,
+                ..file
+            });
             run_files.push(read);
         }
         staged.wanted_sources = References::of(&run_files).stems();
@@ -178,7 +201,9 @@ impl Stage {
 }
 
 fn suggested_title(files: &[ReadFile]) -> String {
-    let mut folders = files.iter().map(|file| file.name.split_once('/').map(|(folder, _)| folder));
+    let mut folders = files
+        .iter()
+        .map(|file| file.name.split_once('/').map(|(folder, _)| folder));
     let folder = folders.all_equal_value().ok().flatten();
     let program = || files.iter().find_map(ReadFile::program);
     let first = files.first().map(|file| &*file.name);
@@ -202,14 +227,19 @@ fn keep(plain: &mut Plain, spool: &mut SpoolWriter) -> io::Result<Result<Kept, R
     if content.was_blanked() {
         kept.remark = Some("held the program's environment variables, which were blanked before it was stored");
     }
-    let Some(excerpt) = kept.read.excerpt.take() else { return Ok(Ok(kept)) };
+    let Some(excerpt) = kept.read.excerpt.take() else {
+        return Ok(Ok(kept));
+    };
 
     // It is read again, so that what is analysed is what is stored.
     let mut text = Vec::new();
     excerpt.write(spool.reread(kept.file.compressed)?, &mut text)?;
     drop((kept, excerpt));
     let cut_down = spool_while_reading(plain.name, &mut &text[..], Origin::Named, spool)?;
-    Ok(cut_down.map(|kept| Kept { remark: Some("is a log, of which only GHC's own lines were kept"), ..kept }))
+    Ok(cut_down.map(|kept| Kept {
+        remark: Some("is a log, of which only GHC's own lines were kept"),
+        ..kept
+    }))
 }
 
 fn spool_while_reading(
@@ -219,7 +249,12 @@ fn spool_while_reading(
     spool: &mut SpoolWriter,
 ) -> io::Result<Result<Kept, Refusal>> {
     let mut compressor = spool.start()?;
-    let mut tee = Tee { reader, hasher: blake3::Hasher::new(), compressor: &mut compressor, disk_error: None };
+    let mut tee = Tee {
+        reader,
+        hasher: blake3::Hasher::new(),
+        compressor: &mut compressor,
+        disk_error: None,
+    };
     // A reader may stop early, at text that is not part of its file.
     let read =
         read_file(name, &mut tee, origin).and_then(|read| Ok(io::copy(&mut tee, &mut io::sink()).map(|_| read)?));
@@ -234,8 +269,19 @@ fn spool_while_reading(
     let bytes = tee.hasher.count();
     let end = compressor.finish()?.stream_position()?;
     let compressed = spool.keep(end);
-    let file = StagedFile { path: name.to_owned(), hash, bytes, arrival: 0, is_replacement: false, compressed };
-    Ok(Ok(Kept { file, read, remark: None }))
+    let file = StagedFile {
+        path: name.to_owned(),
+        hash,
+        bytes,
+        arrival: 0,
+        is_replacement: false,
+        compressed,
+    };
+    Ok(Ok(Kept {
+        file,
+        read,
+        remark: None,
+    }))
 }
 
 struct Tee<'a> {
@@ -250,7 +296,9 @@ impl Read for Tee<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.hasher.update(&buffer[..count]);
-        self.compressor.write_all(&buffer[..count]).map_err(|error| self.disk_error.insert(error).kind())?;
+        self.compressor
+            .write_all(&buffer[..count])
+            .map_err(|error| self.disk_error.insert(error).kind())?;
         Ok(count)
     }
 }

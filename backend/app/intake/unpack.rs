@@ -83,7 +83,13 @@ impl From<IntakeError> for Failure {
 
 impl<'a> Unpacker<'a> {
     pub fn new(budget: &'a Budget, scratch: &'a Path, origin: Origin) -> Self {
-        Self { budget, scratch, origin, passed_over: Cell::new(0), has_yielded: Cell::new(false) }
+        Self {
+            budget,
+            scratch,
+            origin,
+            passed_over: Cell::new(0),
+            has_yielded: Cell::new(false),
+        }
     }
 
     /// Returns what its sender should be told of the files that were of no use.
@@ -95,7 +101,16 @@ impl<'a> Unpacker<'a> {
     ) -> Result<Vec<Remark>, IntakeError> {
         match opened {
             Ok(Opened::File { file, size }) => self.start(name, visit, |sink| {
-                self.open(name, &mut &file, Some(&file), Layer { size, ..Layer::default() }, sink)
+                self.open(
+                    name,
+                    &mut &file,
+                    Some(&file),
+                    Layer {
+                        size,
+                        ..Layer::default()
+                    },
+                    sink,
+                )
             }),
             Ok(Opened::Pipe(mut pipe)) => self.unpack(name, &mut pipe, visit),
             Err(error) if self.origin == Origin::Named || is_ghc_name(name) || is_source_name(name) => {
@@ -106,7 +121,9 @@ impl<'a> Unpacker<'a> {
     }
 
     pub fn unpack(&self, name: &str, reader: &mut dyn Read, visit: &mut Visit) -> Result<Vec<Remark>, IntakeError> {
-        self.start(name, visit, |sink| self.open(name, reader, None, Layer::default(), sink))
+        self.start(name, visit, |sink| {
+            self.open(name, reader, None, Layer::default(), sink)
+        })
     }
 
     fn start(
@@ -115,7 +132,10 @@ impl<'a> Unpacker<'a> {
         visit: &mut Visit,
         open: impl FnOnce(&mut Sink) -> Result<(), Failure>,
     ) -> Result<Vec<Remark>, IntakeError> {
-        let mut sink = Sink { visit: &mut |plain| visit(plain), remarks: Vec::new() };
+        let mut sink = Sink {
+            visit: &mut |plain| visit(plain),
+            remarks: Vec::new(),
+        };
         match open(&mut sink) {
             Ok(()) => {}
             Err(Failure::Fatal(error)) => return Err(error),
@@ -168,7 +188,16 @@ impl<'a> Unpacker<'a> {
         match Codec::of(&head) {
             Some(codec) if layer.nesting == 0 => self.decompress(name, codec, whole, layer, sink),
             // A layer that was itself unpacked counts too, as it may be huge and yield nothing.
-            Some(codec) => self.decompress(name, codec, Wrapping { reader: whole, unpacker: self }, layer, sink),
+            Some(codec) => self.decompress(
+                name,
+                codec,
+                Wrapping {
+                    reader: whole,
+                    unpacker: self,
+                },
+                layer,
+                sink,
+            ),
             None if head.starts_with(b"PK\x03\x04") => match file {
                 Some(file) => self.zip(name, file, layer, sink),
                 None => self.zip(name, &self.copy_to_disk(&mut whole)?, layer, sink),
@@ -181,9 +210,25 @@ impl<'a> Unpacker<'a> {
     fn plain(&self, name: &str, reader: &mut dyn Read, layer: Layer, sink: &mut Sink) -> Result<(), Failure> {
         let origin = if layer.archives > 0 { Origin::Found } else { self.origin };
         let is_expected = origin == Origin::Named || is_ghc_name(name);
-        let glance = if is_expected { Metered::SHORT_GLANCE } else { Metered::LONG_GLANCE };
-        let mut metered = Metered { reader, unpacker: self, size: layer.size, glance, read: 0, spent: 0 };
-        let plain = Plain { name, origin, archives: layer.archives, content: &mut metered };
+        let glance = if is_expected {
+            Metered::SHORT_GLANCE
+        } else {
+            Metered::LONG_GLANCE
+        };
+        let mut metered = Metered {
+            reader,
+            unpacker: self,
+            size: layer.size,
+            glance,
+            read: 0,
+            spent: 0,
+        };
+        let plain = Plain {
+            name,
+            origin,
+            archives: layer.archives,
+            content: &mut metered,
+        };
         match (sink.visit)(plain)? {
             Ok(()) => {
                 self.has_yielded.set(self.has_yielded.get() || !is_source_name(name));
@@ -192,13 +237,21 @@ impl<'a> Unpacker<'a> {
             Err(Refusal::Unrelated(_)) if origin == Origin::Found => {}
             Err(refusal) => sink.remarks.push(refused(name, &refusal)),
         }
-        if layer.archives > 0 { self.pass_over(metered.read.max(MEMBER_BYTES)) } else { Ok(()) }
+        if layer.archives > 0 {
+            self.pass_over(metered.read.max(MEMBER_BYTES))
+        } else {
+            Ok(())
+        }
     }
 
     fn pass_over(&self, bytes: u64) -> Result<(), Failure> {
         self.passed_over.set(self.passed_over.get().saturating_add(bytes));
         let is_promising = self.origin == Origin::Named || self.has_yielded.get();
-        let limit = if is_promising { self.budget.max_bytes } else { self.budget.max_bytes.min(MAX_SEARCHED) };
+        let limit = if is_promising {
+            self.budget.max_bytes
+        } else {
+            self.budget.max_bytes.min(MAX_SEARCHED)
+        };
         match self.origin {
             _ if self.passed_over.get() <= limit => Ok(()),
             Origin::Named => Err(IntakeError::TooLarge(limit).into()),
@@ -217,11 +270,28 @@ impl<'a> Unpacker<'a> {
         let inner_name = decompressed_name(name);
         // Counting ahead refuses a bomb at once, but what is merely lying around is not worth the time.
         let is_expected = self.origin == Origin::Named || is_ghc_name(&inner_name);
-        let enough = if is_expected { self.budget.bytes_left().saturating_add(1) } else { 0 };
+        let enough = if is_expected {
+            self.budget.bytes_left().saturating_add(1)
+        } else {
+            0
+        };
         let (mut content, size) = codec.open(reader, enough)?;
-        self.open(&inner_name, &mut content, None, Layer { nesting: layer.nesting + 1, size, ..layer }, sink)?;
+        self.open(
+            &inner_name,
+            &mut content,
+            None,
+            Layer {
+                nesting: layer.nesting + 1,
+                size,
+                ..layer
+            },
+            sink,
+        )?;
         if content.is_cut {
-            sink.remarks.push(Remark::new(name, "the compressed file is cut short, and is read as far as it goes"));
+            sink.remarks.push(Remark::new(
+                name,
+                "the compressed file is cut short, and is read as far as it goes",
+            ));
         }
         Ok(())
     }
@@ -255,7 +325,10 @@ impl<'a> Unpacker<'a> {
             }
             let mut entry = archive.by_index(index).map_err(io::Error::from)?;
             if entry.is_file() {
-                let layer = Layer { size: entry.size(), ..layer };
+                let layer = Layer {
+                    size: entry.size(),
+                    ..layer
+                };
                 self.member(&format!("{name}/{path}"), &mut entry, layer, sink)?;
             }
         }
@@ -265,7 +338,12 @@ impl<'a> Unpacker<'a> {
     /// What is skipped in a tar file has to be read all the same, so all of it counts.
     fn tar(&self, name: &str, reader: &mut dyn Read, layer: Layer, sink: &mut Sink) -> Result<(), Failure> {
         let allowance = Cell::new(MAX_TAR_HEADER);
-        for entry in tar::Archive::new(TarHeaders { reader, allowance: &allowance }).entries()? {
+        for entry in tar::Archive::new(TarHeaders {
+            reader,
+            allowance: &allowance,
+        })
+        .entries()?
+        {
             let entry = entry?;
             allowance.set(u64::MAX);
             let path = relative_path(&String::from_utf8_lossy(&entry.path_bytes()));
@@ -283,7 +361,17 @@ impl<'a> Unpacker<'a> {
     }
 
     fn member(&self, name: &str, reader: &mut dyn Read, layer: Layer, sink: &mut Sink) -> Result<(), Failure> {
-        self.open(name, reader, None, Layer { nesting: layer.nesting + 1, archives: layer.archives + 1, ..layer }, sink)
+        self.open(
+            name,
+            reader,
+            None,
+            Layer {
+                nesting: layer.nesting + 1,
+                archives: layer.archives + 1,
+                ..layer
+            },
+            sink,
+        )
     }
 }
 
@@ -317,7 +405,9 @@ impl Read for Metered<'_> {
             self.unpacker.has_yielded.set(true);
             budget.spend(self.read - self.spent, 0).map_err(io::Error::other)?;
             self.spent = self.read;
-            budget.expect(self.size.saturating_sub(self.read)).map_err(io::Error::other)?;
+            budget
+                .expect(self.size.saturating_sub(self.read))
+                .map_err(io::Error::other)?;
         }
         Ok(count)
     }
@@ -332,7 +422,9 @@ struct Wrapping<'a, R> {
 impl<R: Read> Read for Wrapping<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        self.unpacker.pass_over(count as u64).map_err(|_| io::Error::other("it unpacks to too much"))?;
+        self.unpacker
+            .pass_over(count as u64)
+            .map_err(|_| io::Error::other("it unpacks to too much"))?;
         Ok(count)
     }
 }

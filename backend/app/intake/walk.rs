@@ -11,11 +11,24 @@ use walkdir::{DirEntry, WalkDir};
 use super::Remark;
 
 /// These hold other versions of a project's files, or other people's files by the hundred thousand.
-const SKIPPED_FOLDERS: [&str; 10] =
-    [".git", ".hg", ".svn", ".bzr", ".jj", ".pijul", "_darcs", "node_modules", ".venv", "__MACOSX"];
+const SKIPPED_FOLDERS: [&str; 10] = [
+    ".git",
+    ".hg",
+    ".svn",
+    ".bzr",
+    ".jj",
+    ".pijul",
+    "_darcs",
+    "node_modules",
+    ".venv",
+    "__MACOSX",
+];
 
 pub fn is_in_skipped_folder(path: &str) -> bool {
-    path.split('/').rev().skip(1).any(|folder| SKIPPED_FOLDERS.contains(&folder))
+    path.split('/')
+        .rev()
+        .skip(1)
+        .any(|folder| SKIPPED_FOLDERS.contains(&folder))
 }
 
 pub struct Input {
@@ -32,7 +45,11 @@ pub enum Opened {
 
 impl Input {
     pub fn name(&self) -> String {
-        self.path.strip_prefix(".").unwrap_or(&self.path).to_string_lossy().into_owned()
+        self.path
+            .strip_prefix(".")
+            .unwrap_or(&self.path)
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// `-` is standard input.
@@ -43,7 +60,10 @@ impl Input {
         let file = File::open(&self.path)?;
         let metadata = file.metadata()?;
         if metadata.is_file() {
-            Ok(Opened::File { file, size: metadata.len() })
+            Ok(Opened::File {
+                file,
+                size: metadata.len(),
+            })
         } else {
             Ok(Opened::Pipe(Box::new(file)))
         }
@@ -65,20 +85,34 @@ pub fn files_under(paths: &[PathBuf]) -> (Vec<Input>, Vec<Remark>) {
         let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
         if !path.is_dir() {
             if seen.insert(real_path) {
-                inputs.push(Input { short_name: short_name(path), path: path.clone(), origin: Origin::Named });
+                inputs.push(Input {
+                    short_name: short_name(path),
+                    path: path.clone(),
+                    origin: Origin::Named,
+                });
             }
             continue;
         }
         let is_entered = |entry: &DirEntry| {
             entry.depth() == 0 || !SKIPPED_FOLDERS.iter().any(|skipped| entry.file_name() == *skipped)
         };
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_entered) {
+        for entry in WalkDir::new(path)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_entered)
+        {
             match entry {
                 Ok(entry) => {
-                    let Some(real_file) = real_file_inside(&entry, path, &real_path) else { continue };
+                    let Some(real_file) = real_file_inside(&entry, path, &real_path) else {
+                        continue;
+                    };
                     if !named.contains(&real_file) && seen.insert(real_file) {
                         let short_name = short_name(entry.path());
-                        inputs.push(Input { short_name, path: entry.into_path(), origin: Origin::Found });
+                        inputs.push(Input {
+                            short_name,
+                            path: entry.into_path(),
+                            origin: Origin::Found,
+                        });
                     }
                 }
                 Err(error) => {

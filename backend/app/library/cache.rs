@@ -33,7 +33,10 @@ impl Cache {
     }
 
     pub fn slot(&self, record: &RunRecord) -> Slot {
-        Arc::clone(self.slots().get_or_insert((record.id.clone(), record.revision), Slot::default))
+        Arc::clone(
+            self.slots()
+                .get_or_insert((record.id.clone(), record.revision), Slot::default),
+        )
     }
 
     pub fn forget(&self, record: &RunRecord) -> Option<Slot> {
@@ -64,7 +67,11 @@ impl Cache {
     /// Drops an eighth of the runs that nobody is using, and returns whether there were any.
     fn drop_oldest(&self, spares_latest: bool) -> bool {
         let mut slots = self.slots();
-        let idle = slots.iter().skip(usize::from(spares_latest)).rev().filter(|(_, slot)| Arc::strong_count(slot) == 1);
+        let idle = slots
+            .iter()
+            .skip(usize::from(spares_latest))
+            .rev()
+            .filter(|(_, slot)| Arc::strong_count(slot) == 1);
         let keys: Vec<_> = idle.take(slots.len().div_ceil(8)).map(|(key, _)| key.clone()).collect();
         let dropped: Vec<Slot> = keys.iter().filter_map(|key| slots.pop(key)).collect();
         drop((slots, dropped));

@@ -40,7 +40,11 @@ pub struct Limits {
 impl Limits {
     /// For a command that works by itself, on files that its user chose.
     pub fn for_command(run_bytes: u64) -> Self {
-        Self { run_bytes, memory_bytes: u64::MAX, concurrent_uploads: 4 }
+        Self {
+            run_bytes,
+            memory_bytes: u64::MAX,
+            concurrent_uploads: 4,
+        }
     }
 
     /// The most that one run may take. The rest is for the server itself and its answers.
@@ -103,7 +107,13 @@ pub struct Intake {
 impl Intake {
     pub async fn finish(self) -> Result<Incoming, LibraryError> {
         let Examined { staged, summary } = self.examiner.finish().await?;
-        Ok(Incoming { upload: Upload { staged, spool: self.spool }, summary })
+        Ok(Incoming {
+            upload: Upload {
+                staged,
+                spool: self.spool,
+            },
+            summary,
+        })
     }
 }
 
@@ -151,7 +161,10 @@ impl Library {
         let store = self.store.clone();
         spawn_blocking(move || store.hold_reserve()).await??;
         let spool = SpoolFile::new_in(&self.store.scratch)?;
-        let mut examiner = self.examiners.start(Task::TakeIn { replaces }, self.limits.run_bytes, spool.path()).await?;
+        let mut examiner = self
+            .examiners
+            .start(Task::TakeIn { replaces }, self.limits.run_bytes, spool.path())
+            .await?;
         examiner.hold(&self.store, held).await?;
         Ok(Intake { examiner, spool })
     }
@@ -212,7 +225,8 @@ impl Library {
     pub async fn remove_file(&self, record: &RunRecord, path: &str) -> Result<(), LibraryError> {
         self.store.remove_file(&record.id, path).await?;
         self.forget(record).await;
-        self.summarise(&self.store.run(&record.id).await?.ok_or(LibraryError::Gone)?).await;
+        self.summarise(&self.store.run(&record.id).await?.ok_or(LibraryError::Gone)?)
+            .await;
         Ok(())
     }
 
@@ -275,7 +289,12 @@ impl Library {
         let run = spawn_blocking(move || files.par_iter().map(read).collect::<Result<_, _>>().map(Run::link)).await??;
         if run.has_lost_files() {
             let files = listing(run.lost_files().map(str::to_owned), 5);
-            tracing::error!(run = record.id, project = record.project, files, "stored files are missing or damaged");
+            tracing::error!(
+                run = record.id,
+                project = record.project,
+                files,
+                "stored files are missing or damaged"
+            );
         }
         Ok(run)
     }

@@ -42,7 +42,10 @@ pub struct Place {
 
 impl Places {
     pub fn new(count: usize) -> Self {
-        Self { count, holders: Mutex::default() }
+        Self {
+            count,
+            holders: Mutex::default(),
+        }
     }
 
     fn holders(&self) -> MutexGuard<'_, Vec<Arc<Holder>>> {
@@ -76,7 +79,10 @@ impl Places {
             displaced: CancellationToken::new(),
         });
         holders.push(Arc::clone(&holder));
-        Some(Place { places: Arc::clone(self), holder })
+        Some(Place {
+            places: Arc::clone(self),
+            holder,
+        })
     }
 }
 
@@ -98,6 +104,8 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.places.holders().retain(|holder| !Arc::ptr_eq(holder, &self.holder));
+        self.places
+            .holders()
+            .retain(|holder| !Arc::ptr_eq(holder, &self.holder));
     }
 }

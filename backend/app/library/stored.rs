@@ -10,7 +10,10 @@ use crate::store::{Damage, Original, StoredFile};
 /// alone. An error means that the store could not be asked.
 pub fn read_stored(file: &StoredFile, compressed: Option<impl Read>) -> io::Result<ReadFile> {
     let lost = |damage: Damage| {
-        ReadFile::lost(&file.path, format!("it {damage}; add it again, restore a backup, or remove it"))
+        ReadFile::lost(
+            &file.path,
+            format!("it {damage}; add it again, restore a backup, or remove it"),
+        )
     };
     let mut read = match compressed {
         None => lost(Damage::Missing),

@@ -36,7 +36,10 @@ impl Library {
 
     async fn examine(&self, record: &RunRecord) -> Result<u64, LibraryError> {
         let review = async {
-            let mut examiner = self.examiners.start(Task::Review, u64::MAX, &self.store.scratch).await?;
+            let mut examiner = self
+                .examiners
+                .start(Task::Review, u64::MAX, &self.store.scratch)
+                .await?;
             examiner.hold(&self.store, &self.store.files(&record.id).await?).await?;
             examiner.finish().await
         };

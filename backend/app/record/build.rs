@@ -34,9 +34,13 @@ pub struct Program {
 impl Program {
     /// Copies its dumps and sources, and starts the description of the run.
     pub fn gather(&self, folder: &Path) -> anyhow::Result<Recording> {
-        self.files.iter().try_for_each(|(from, to)| copy(from, &folder.join(to)))?;
+        self.files
+            .iter()
+            .try_for_each(|(from, to)| copy(from, &folder.join(to)))?;
         let sources = self.files.iter().filter(|(_, to)| !is_dump(to));
-        Ok(Recording::new(sources.map(|(_, to)| to.to_string_lossy().replace('\\', "/")).collect()))
+        Ok(Recording::new(
+            sources.map(|(_, to)| to.to_string_lossy().replace('\\', "/")).collect(),
+        ))
     }
 }
 
@@ -47,14 +51,22 @@ impl Recipe {
         let printed = output_of(Command::new(&self.ghc).arg("--numeric-version"))?;
         let version = Version::parse(&printed).with_context(|| format!("“{printed}” is no version of GHC"))?;
         let flags = version.flags(self.is_profiled)?;
-        let flags: Vec<&str> = flags.into_iter().chain(self.ghc_options.iter().map(String::as_str)).collect();
+        let flags: Vec<&str> = flags
+            .into_iter()
+            .chain(self.ghc_options.iter().map(String::as_str))
+            .collect();
         let way = if self.is_profiled { "profiled" } else { "plain" };
         let (executable, files) = if is_source(Path::new(&self.target)) {
             self.with_ghc(&flags, &self.build_folder.join(format!("ghc-{way}")))?
         } else {
             self.with_cabal(&flags, &self.build_folder.join(format!("cabal-{way}")))?
         };
-        Ok(Program { executable, is_profiled: self.is_profiled, version, files })
+        Ok(Program {
+            executable,
+            is_profiled: self.is_profiled,
+            version,
+            files,
+        })
     }
 
     fn with_ghc(&self, flags: &[&str], folder: &Path) -> anyhow::Result<Built> {
@@ -66,19 +78,39 @@ impl Recipe {
         }
         let (sources, objects) = (main.parent().unwrap_or(Path::new("")), folder.join("objects"));
         fs::create_dir_all(&objects)?;
-        let executable =
-            folder.join(main.file_stem().unwrap_or_default()).with_extension(std::env::consts::EXE_EXTENSION);
+        let executable = folder
+            .join(main.file_stem().unwrap_or_default())
+            .with_extension(std::env::consts::EXE_EXTENSION);
         let mut ghc = Command::new(&self.ghc);
-        ghc.arg("-O").args(["-prof", "-fprof-auto"].iter().filter(|_| self.is_profiled)).args(flags);
+        ghc.arg("-O")
+            .args(["-prof", "-fprof-auto"].iter().filter(|_| self.is_profiled))
+            .args(flags);
         ghc.args((sources != Path::new("")).then(|| format!("-i{}", sources.display())));
-        compile(ghc.arg("-outputdir").arg(&objects).arg("-o").arg(&executable).arg(Path::new(".").join(main)))?;
-        ensure!(executable.is_file(), "{} has no `Main` module, so there is nothing to run", main.display());
+        compile(
+            ghc.arg("-outputdir")
+                .arg(&objects)
+                .arg("-o")
+                .arg(&executable)
+                .arg(Path::new(".").join(main)),
+        )?;
+        ensure!(
+            executable.is_file(),
+            "{} has no `Main` module, so there is nothing to run",
+            main.display()
+        );
 
-        let mut files = vec![(main.to_owned(), Path::new("src").join(main.file_name().unwrap_or_default()))];
+        let mut files = vec![(
+            main.to_owned(),
+            Path::new("src").join(main.file_name().unwrap_or_default()),
+        )];
         for (object, relative) in files_under(&objects, |path| path.extension().is_some_and(|ending| ending == "hi")) {
             let candidates = ["hs", "lhs"].map(|ending| relative.with_extension(ending)).into_iter();
             let mut found = candidates.filter(|path| object != objects.join("Main.hi") && sources.join(path).is_file());
-            files.extend(found.next().map(|path| (sources.join(&path), Path::new("src").join(path))));
+            files.extend(
+                found
+                    .next()
+                    .map(|path| (sources.join(&path), Path::new("src").join(path))),
+            );
         }
         files.extend(files_under(&objects, is_dump).map(|(dump, relative)| (dump, Path::new("dumps").join(relative))));
         Ok((executable, files))
@@ -88,11 +120,21 @@ impl Recipe {
         let folder = std::path::absolute(folder)?;
         let cabal = |verb| {
             let mut cabal = Command::new("cabal");
-            cabal.arg(verb).arg("--builddir").arg(&folder).arg("--with-compiler").arg(&self.ghc);
-            let profiling =
-                ["--enable-profiling", "--profiling-detail=all-functions", "--library-profiling-detail=all-functions"];
+            cabal
+                .arg(verb)
+                .arg("--builddir")
+                .arg(&folder)
+                .arg("--with-compiler")
+                .arg(&self.ghc);
+            let profiling = [
+                "--enable-profiling",
+                "--profiling-detail=all-functions",
+                "--library-profiling-detail=all-functions",
+            ];
             cabal.args(profiling.iter().filter(|_| self.is_profiled));
-            cabal.args(flags.iter().map(|flag| format!("--ghc-option={flag}"))).arg(&self.target);
+            cabal
+                .args(flags.iter().map(|flag| format!("--ghc-option={flag}")))
+                .arg(&self.target);
             cabal
         };
         compile(&mut cabal("build"))?;
@@ -115,7 +157,9 @@ impl Recipe {
                     let in_run = package.join(source.strip_prefix(root)?);
                     files.push((source, in_run));
                 }
-                let in_run = below_build.iter().map(|dump| Path::new("dumps").join(package).join(dump));
+                let in_run = below_build
+                    .iter()
+                    .map(|dump| Path::new("dumps").join(package).join(dump));
                 files.extend(dumps.into_iter().zip(in_run));
             }
         }
@@ -153,35 +197,52 @@ fn is_source(path: &Path) -> bool {
 }
 
 fn is_dump(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ["dump-simpl", "dump-stg", "dump-stg-final"].iter().any(|own| ending == *own))
+    path.extension().is_some_and(|ending| {
+        ["dump-simpl", "dump-stg", "dump-stg-final"]
+            .iter()
+            .any(|own| ending == *own)
+    })
 }
 
 /// Whether a path below a package is in a hidden folder, a build folder or an earlier run.
 fn is_of_another_run(root: &Path, source: &Path) -> bool {
-    source.ancestors().skip(1).take_while(|&folder| folder != root).any(|folder| {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with('.')
-            || name == "dist"
-            || name.starts_with("dist-")
-            || folder.join(super::execute::SUMMARY).exists()
-    })
+    source
+        .ancestors()
+        .skip(1)
+        .take_while(|&folder| folder != root)
+        .any(|folder| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with('.')
+                || name == "dist"
+                || name.starts_with("dist-")
+                || folder.join(super::execute::SUMMARY).exists()
+        })
 }
 
 /// Each with its path below `root`, which is a folder that the compiler wrote.
 fn files_under(root: &Path, is_wanted: fn(&Path) -> bool) -> impl Iterator<Item = (PathBuf, PathBuf)> {
-    let files = WalkDir::new(root).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let files = WalkDir::new(root)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
     files
         .filter(move |path| is_wanted(path) && path.is_file())
         .filter_map(move |path| Some((path.clone(), path.strip_prefix(root).ok()?.to_owned())))
 }
 
 fn not_started(command: &Command) -> String {
-    format!("cannot run `{}`; install it, with GHCup for one", command.get_program().display())
+    format!(
+        "cannot run `{}`; install it, with GHCup for one",
+        command.get_program().display()
+    )
 }
 
 fn output_of(command: &mut Command) -> anyhow::Result<String> {
     announce(command);
-    let output = command.stderr(Stdio::inherit()).output().with_context(|| not_started(command))?;
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| not_started(command))?;
     ensure!(output.status.success(), "`{}` failed", command.get_program().display());
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
@@ -189,10 +250,18 @@ fn output_of(command: &mut Command) -> anyhow::Result<String> {
 /// Passes on all that the compiler says.
 fn compile(command: &mut Command) -> anyhow::Result<()> {
     announce(command);
-    let mut child =
-        command.stdout(io::stderr()).stderr(Stdio::piped()).spawn().with_context(|| not_started(command))?;
+    let mut child = command
+        .stdout(io::stderr())
+        .stderr(Stdio::piped())
+        .spawn()
+        .with_context(|| not_started(command))?;
     let mut lacks_libraries = false;
-    for line in child.stderr.take().into_iter().flat_map(|errors| BufReader::new(errors).split(b'\n')) {
+    for line in child
+        .stderr
+        .take()
+        .into_iter()
+        .flat_map(|errors| BufReader::new(errors).split(b'\n'))
+    {
         let line = String::from_utf8_lossy(&line?).into_owned();
         lacks_libraries |= line.contains("Perhaps you haven't installed the") && line.contains("profiling");
         writeln!(io::stderr(), "{line}")?;

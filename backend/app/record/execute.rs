@@ -45,12 +45,22 @@ impl Execution<'_> {
     /// Each census costs a major collection, so the summary is of a run that takes none. It stops at
     /// the first execution that is not whole, and returns how the last ended.
     pub async fn of_batch(&mut self) -> anyhow::Result<Ending> {
-        let by = if self.program.is_profiled { "cost centre" } else { "info table" };
+        let by = if self.program.is_profiled {
+            "cost centre"
+        } else {
+            "info table"
+        };
         say(&format!(
             "the program will run 3 times: to time it, for its heap by closure type, and for its heap by {by}"
         ));
         let started = Instant::now();
-        let ending = self.run(self.command(vec![self.flag("-s", SUMMARY)]), vec![SUMMARY.to_owned()], None).await?;
+        let ending = self
+            .run(
+                self.command(vec![self.flag("-s", SUMMARY)]),
+                vec![SUMMARY.to_owned()],
+                None,
+            )
+            .await?;
         if ending == Ending::Interrupted {
             bail!(
                 "interrupted before anything was profiled; for a program that never exits, give `--duration` or `--while`"
@@ -61,8 +71,9 @@ impl Execution<'_> {
         }
         let summary =
             thunkscope_formats::read_rts_summary(&fs::read_to_string(self.folder.join(SUMMARY)).unwrap_or_default());
-        let seconds =
-            summary.and_then(|(summary, _)| summary.mutator_seconds).unwrap_or(started.elapsed().as_secs_f64());
+        let seconds = summary
+            .and_then(|(summary, _)| summary.mutator_seconds)
+            .unwrap_or(started.elapsed().as_secs_f64());
         for breakdown in ["-hT", self.best_breakdown()] {
             let ending = self.profile(breakdown, seconds, Vec::new(), None).await?;
             if !ending.is_whole() {
@@ -74,7 +85,11 @@ impl Execution<'_> {
 
     pub async fn of_service(&mut self, stop: &Stop, by_closure_type: bool) -> anyhow::Result<Ending> {
         say("the program will run once, and be stopped with SIGINT so that it writes its reports");
-        let seconds = if let Stop::After(duration) = stop { duration.as_secs_f64() } else { 10.0 };
+        let seconds = if let Stop::After(duration) = stop {
+            duration.as_secs_f64()
+        } else {
+            10.0
+        };
         let breakdown = if by_closure_type { "-hT" } else { self.best_breakdown() };
         let mut flags = vec![self.flag("-s", SUMMARY)];
         flags.extend((by_closure_type && self.program.is_profiled).then(|| "-P".into()));
@@ -96,30 +111,45 @@ impl Execution<'_> {
         mut flags: Vec<OsString>,
         stop: Option<&Stop>,
     ) -> anyhow::Result<Ending> {
-        let interval = self.interval.unwrap_or(((seconds / SAMPLES_WANTED * 1000.0).round() / 1000.0).max(0.001));
+        let interval = self
+            .interval
+            .unwrap_or(((seconds / SAMPLES_WANTED * 1000.0).round() / 1000.0).max(0.001));
         let stem = &breakdown[1..];
         flags.extend([breakdown.into(), format!("-i{interval}").into()]);
-        flags.extend(["-P", "-L120"].into_iter().filter(|_| breakdown == "-hc").map(OsString::from));
+        flags.extend(
+            ["-P", "-L120"]
+                .into_iter()
+                .filter(|_| breakdown == "-hc")
+                .map(OsString::from),
+        );
         if !self.program.is_profiled {
             flags.extend(["-l".into(), self.flag("-ol", &format!("{stem}.eventlog"))]);
         }
         let can_place = self.program.version.can_place_heap_profile();
         flags.extend((can_place || self.program.is_profiled).then(|| self.flag("-po", stem)));
-        let mut files: Vec<String> = ["hp", "prof", "eventlog"].map(|extension| format!("{stem}.{extension}")).into();
+        let mut files: Vec<String> = ["hp", "prof", "eventlog"]
+            .map(|extension| format!("{stem}.{extension}"))
+            .into();
         files.extend(stop.map(|_| SUMMARY.to_owned()));
         if can_place {
             return self.run(self.command(flags), files, stop).await;
         }
         // The file is then named after the program, in the current folder, where the user may have one of their own.
-        let (mut command, mut name) =
-            (self.command(flags), self.program.executable.file_name().unwrap_or_default().to_owned());
+        let (mut command, mut name) = (
+            self.command(flags),
+            self.program.executable.file_name().unwrap_or_default().to_owned(),
+        );
         let written = |name: &OsStr| Path::new(name).with_added_extension("hp");
         #[cfg(unix)]
         if written(&name).exists() {
             name.push(format!("-{}", std::process::id()));
             command.arg0(&name);
         }
-        ensure!(!written(&name).exists(), "{} would be overwritten; move it away first", written(&name).display());
+        ensure!(
+            !written(&name).exists(),
+            "{} would be overwritten; move it away first",
+            written(&name).display()
+        );
         let ending = self.run(command, files, stop).await?;
         if ending.is_whole() || written(&name).exists() {
             copy(&written(&name), &self.folder.join(format!("{stem}.hp")))?;
@@ -130,13 +160,21 @@ impl Execution<'_> {
 
     fn command(&self, flags: Vec<OsString>) -> Command {
         let mut command = Command::new(Path::new(".").join(&self.program.executable));
-        command.arg("+RTS").args(flags).arg("-RTS").args(self.arguments).stdout(std::io::stderr());
+        command
+            .arg("+RTS")
+            .args(flags)
+            .arg("-RTS")
+            .args(self.arguments)
+            .stdout(std::io::stderr());
         command
     }
 
     /// The description is written first, so that it tells even of an execution that this process does not outlive.
     async fn run(&mut self, command: Command, files: Vec<String>, stop: Option<&Stop>) -> anyhow::Result<Ending> {
-        self.recording.executions.push(RecordedExecution { files: files.clone(), ending: Ending::Unknown });
+        self.recording.executions.push(RecordedExecution {
+            files: files.clone(),
+            ending: Ending::Unknown,
+        });
         self.write_description()?;
         let ending = self.execute(command, stop).await?;
         self.recording.executions.pop();
@@ -146,13 +184,20 @@ impl Execution<'_> {
     }
 
     fn write_description(&self) -> anyhow::Result<()> {
-        Ok(fs::write(self.folder.join(Recording::FILE_NAME), serde_json::to_vec_pretty(&self.recording)?)?)
+        Ok(fs::write(
+            self.folder.join(Recording::FILE_NAME),
+            serde_json::to_vec_pretty(&self.recording)?,
+        )?)
     }
 
     /// A program that is interrupted still writes its reports.
     async fn execute(&self, mut command: Command, stop: Option<&Stop>) -> anyhow::Result<Ending> {
-        let input = self.input.map(|path| File::open(path).with_context(|| format!("cannot read {}", path.display())));
-        command.stdin(input.transpose()?.map_or(Stdio::null(), Stdio::from)).kill_on_drop(true);
+        let input = self
+            .input
+            .map(|path| File::open(path).with_context(|| format!("cannot read {}", path.display())));
+        command
+            .stdin(input.transpose()?.map_or(Stdio::null(), Stdio::from))
+            .kill_on_drop(true);
         // A second SIGINT kills a Haskell program outright, so the terminal's must reach it only through us.
         #[cfg(unix)]
         command.process_group(0);
@@ -191,10 +236,18 @@ async fn wait_for(stop: Option<&Stop>) -> anyhow::Result<Ending> {
         Some(Stop::With { load, warm_up }) => {
             sleep(*warm_up).await;
             let mut shell = Command::new("sh");
-            announce(shell.args(["-c", load]).stdout(std::io::stderr()).kill_on_drop(true).as_std());
+            announce(
+                shell
+                    .args(["-c", load])
+                    .stdout(std::io::stderr())
+                    .kill_on_drop(true)
+                    .as_std(),
+            );
             let status = shell.status().await.context("cannot start the load command")?;
             if !status.success() {
-                say(&format!("the load command failed ({status}), so the profile may show an idle program"));
+                say(&format!(
+                    "the load command failed ({status}), so the profile may show an idle program"
+                ));
                 return Ok(Ending::Interrupted);
             }
         }

@@ -9,14 +9,25 @@ impl Version {
     /// From `ghc --numeric-version`.
     pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.trim().split('.').map(|part| part.parse().ok());
-        Some(Self(parts.next()??, parts.next()??, parts.next().flatten().unwrap_or(0)))
+        Some(Self(
+            parts.next()??,
+            parts.next()??,
+            parts.next().flatten().unwrap_or(0),
+        ))
     }
 
     /// Without those for profiling, which cabal adds itself.
     pub fn flags(self, is_profiled: bool) -> anyhow::Result<Vec<&'static str>> {
         let Self(major, minor, _) = self;
-        ensure!(self >= Self(8, 2, 0), "recording needs GHC 8.2 or later, and this is {major}.{minor}");
-        let stg = if self >= Self(8, 10, 0) { "-ddump-stg-final" } else { "-ddump-stg" };
+        ensure!(
+            self >= Self(8, 2, 0),
+            "recording needs GHC 8.2 or later, and this is {major}.{minor}"
+        );
+        let stg = if self >= Self(8, 10, 0) {
+            "-ddump-stg-final"
+        } else {
+            "-ddump-stg"
+        };
         let mut flags = vec!["-rtsopts", "-ddump-simpl", stg, "-ddump-to-file"];
         if !is_profiled {
             ensure!(

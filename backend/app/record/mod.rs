@@ -19,7 +19,10 @@ fn say(message: &str) {
 
 /// Shows the command as one would type it.
 fn announce(command: &Command) {
-    let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args())
+        .map(|word| word.to_string_lossy());
     let words: Vec<_> = words.collect();
     let typed = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_else(|_| words.join(" "));
     let _ = writeln!(io::stderr(), "$ {typed}");

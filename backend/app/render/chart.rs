@@ -52,19 +52,32 @@ pub type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 impl Axes {
     pub fn fitting(series: &Series, mode: Mode) -> Self {
-        let (first, last) =
-            (series.seconds.first().copied().unwrap_or(0.0), series.seconds.last().copied().unwrap_or(0.0));
+        let (first, last) = (
+            series.seconds.first().copied().unwrap_or(0.0),
+            series.seconds.last().copied().unwrap_or(0.0),
+        );
         let top = match mode {
             Mode::Stacked => series.peak() as f64 * 1.04,
             Mode::Normalised => 100.0,
-            Mode::Lines => {
-                series.layers.iter().flat_map(|layer| &layer.bytes).max().map_or(0.0, |&most| most as f64 * 1.04)
-            }
+            Mode::Lines => series
+                .layers
+                .iter()
+                .flat_map(|layer| &layer.bytes)
+                .max()
+                .map_or(0.0, |&most| most as f64 * 1.04),
         };
         // A lone sample is drawn as a band across the chart. So is a range too short to divide into ticks.
         let is_divisible = last - first > last.abs().max(1.0) * 1e-9;
-        let margin = if is_divisible { 0.0 } else { (first.abs() / 10.0).max(0.001) };
-        Self { start: first - margin, end: last + margin, top: top.max(1.0) }
+        let margin = if is_divisible {
+            0.0
+        } else {
+            (first.abs() / 10.0).max(0.001)
+        };
+        Self {
+            start: first - margin,
+            end: last + margin,
+            top: top.max(1.0),
+        }
     }
 }
 
@@ -76,8 +89,9 @@ pub fn rgb(Colour(red, green, blue): Colour) -> RGBColor {
 pub fn svg<T>(size: (u32, u32), draw: impl FnOnce(&Area) -> Drawn<T>) -> (String, T) {
     let mut text = String::new();
     let area = SVGBackend::with_string(&mut text, size).into_drawing_area();
-    let drawn =
-        draw(&area).and_then(|value| area.present().map(|()| value)).expect("drawing into a string cannot fail");
+    let drawn = draw(&area)
+        .and_then(|value| area.present().map(|()| value))
+        .expect("drawing into a string cannot fail");
     drop(area);
     (text, drawn)
 }
@@ -93,8 +107,17 @@ pub fn axis_bytes(bytes: f64) -> String {
 
 impl<'a> Chart<'a> {
     pub fn new(series: &'a Series, breakdown: thunkscope_formats::Breakdown, mode: Mode) -> Self {
-        let colours = series.layers.iter().map(|layer| Colour::of_layer(layer, breakdown)).collect();
-        Self { series, colours, mode, axes: Axes::fitting(series, mode) }
+        let colours = series
+            .layers
+            .iter()
+            .map(|layer| Colour::of_layer(layer, breakdown))
+            .collect();
+        Self {
+            series,
+            colours,
+            mode,
+            axes: Axes::fitting(series, mode),
+        }
     }
 
     /// Draws one shape for each layer, in order, and nothing else of that kind: scripts count on it.
@@ -118,7 +141,11 @@ impl<'a> Chart<'a> {
             .y_labels(6)
             .x_label_formatter(&|seconds| format!("{seconds:.decimals$} s"))
             .y_label_formatter(&|&value| {
-                if self.mode == Mode::Normalised { format!("{value:.0}%") } else { axis_bytes(value) }
+                if self.mode == Mode::Normalised {
+                    format!("{value:.0}%")
+                } else {
+                    axis_bytes(value)
+                }
             })
             .draw()?;
 
@@ -130,20 +157,32 @@ impl<'a> Chart<'a> {
         };
         let mut floor = vec![0.0; columns.len()];
         for (layer, &colour) in self.series.layers.iter().zip(&self.colours) {
-            let scale =
-                |index: usize| if self.mode == Mode::Normalised { 100.0 / totals[index].max(1) as f64 } else { 1.0 };
+            let scale = |index: usize| {
+                if self.mode == Mode::Normalised {
+                    100.0 / totals[index].max(1) as f64
+                } else {
+                    1.0
+                }
+            };
             let ceiling: Vec<f64> = columns
                 .iter()
                 .zip(&floor)
                 .map(|(&(_, index), floor)| floor + layer.bytes[index] as f64 * scale(index))
                 .collect();
             let edge = |heights: &[f64]| {
-                columns.iter().zip(heights).map(|(&(seconds, _), &height)| (seconds, height)).collect::<Vec<_>>()
+                columns
+                    .iter()
+                    .zip(heights)
+                    .map(|(&(seconds, _), &height)| (seconds, height))
+                    .collect::<Vec<_>>()
             };
             if self.mode == Mode::Lines {
                 chart.draw_series([PathElement::new(edge(&ceiling), rgb(colour).stroke_width(2))])?;
             } else {
-                let outline: Vec<_> = edge(&ceiling).into_iter().chain(edge(&floor).into_iter().rev()).collect();
+                let outline: Vec<_> = edge(&ceiling)
+                    .into_iter()
+                    .chain(edge(&floor).into_iter().rev())
+                    .collect();
                 chart.draw_series([Polygon::new(outline, rgb(colour))])?;
                 floor = ceiling;
             }
@@ -151,19 +190,33 @@ impl<'a> Chart<'a> {
         // Each name goes on the first of a few rows where it has room.
         let mut row_ends = [i32::MIN; 4];
         for marker in &self.series.markers {
-            chart.draw_series([PathElement::new([(marker.seconds, 0.0), (marker.seconds, top)], INK.mix(0.6))])?;
-            let (name, x) =
-                (printable(&format::shortened(&marker.text, 24)), chart.backend_coord(&(marker.seconds, top)).0);
+            chart.draw_series([PathElement::new(
+                [(marker.seconds, 0.0), (marker.seconds, top)],
+                INK.mix(0.6),
+            )])?;
+            let (name, x) = (
+                printable(&format::shortened(&marker.text, 24)),
+                chart.backend_coord(&(marker.seconds, top)).0,
+            );
             if let Some(row) = row_ends.iter().position(|&end| end < x) {
                 row_ends[row] = x + 8 * name.chars().count() as i32 + 8;
                 let offset = (
-                    if row_ends[row] > chart.backend_coord(&(end, top)).0 + 20 { x - row_ends[row] + 4 } else { 4 },
+                    if row_ends[row] > chart.backend_coord(&(end, top)).0 + 20 {
+                        x - row_ends[row] + 4
+                    } else {
+                        4
+                    },
                     2 + 15 * row as i32,
                 );
                 chart.draw_series([EmptyElement::at((marker.seconds, top)) + Text::new(name, offset, font())])?;
             }
         }
         let (across, down) = chart.plotting_area().get_pixel_range();
-        Ok(Plot { left: across.start, right: across.end, top: down.start, bottom: down.end })
+        Ok(Plot {
+            left: across.start,
+            right: across.end,
+            top: down.start,
+            bottom: down.end,
+        })
     }
 }

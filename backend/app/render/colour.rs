@@ -62,19 +62,28 @@ impl Colour {
         if breakdown != Breakdown::ClosureType && ClosureType::named(label).is_none() {
             return Self::of_name(without_number(label));
         }
-        let by_layout =
-            ["_2_0", "_1_0", "_1_1", "_0_1", "_0_2", "_SELECTOR"].iter().position(|suffix| label.ends_with(suffix));
+        let by_layout = ["_2_0", "_1_0", "_1_1", "_0_1", "_0_2", "_SELECTOR"]
+            .iter()
+            .position(|suffix| label.ends_with(suffix));
         // A constructor's package and module move between versions; its name stays.
         let name = label.rsplit('.').next().unwrap_or(label);
         let by_name = || {
-            if matches!(label, "THUNK" | "FUN") { 6 } else { usize::from(blake3::hash(name.as_bytes()).as_bytes()[0]) }
+            if matches!(label, "THUNK" | "FUN") {
+                6
+            } else {
+                usize::from(blake3::hash(name.as_bytes()).as_bytes()[0])
+            }
         };
         Self::of_family(Family::of(label)).shaded(SHADES[by_layout.unwrap_or_else(by_name) % SHADES.len()])
     }
 
     /// From blue at −1, for what vanished, through grey to red at 1, for what is new.
     pub fn of_change(change: f64) -> Self {
-        let strong = if change > 0.0 { Self(0xf0, 0x7f, 0x5c) } else { Self(0x5c, 0xa8, 0xe8) };
+        let strong = if change > 0.0 {
+            Self(0xf0, 0x7f, 0x5c)
+        } else {
+            Self(0x5c, 0xa8, 0xe8)
+        };
         if change.abs() < 0.005 {
             Self(0xdd, 0xdf, 0xe3)
         } else {

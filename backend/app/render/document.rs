@@ -54,13 +54,28 @@ pub fn of_run(run: &Run) -> Vec<Block> {
     if !run.findings().is_empty() {
         blocks.extend([
             Block::Heading("Findings".to_owned()),
-            Block::Items(run.findings().iter().map(|finding| finding_item(run, finding)).collect()),
+            Block::Items(
+                run.findings()
+                    .iter()
+                    .map(|finding| finding_item(run, finding))
+                    .collect(),
+            ),
         ]);
     }
     blocks.extend(run.lead().into_iter().flat_map(|lead| allocators(run, lead)));
-    blocks.extend(run.heaps.iter().filter(|linked| linked.heap.peak() > 0).flat_map(|linked| heap(run, linked)));
-    blocks
-        .extend(run.counters.first().into_iter().filter(|own| !own.rows.is_empty()).flat_map(|own| counters(run, own)));
+    blocks.extend(
+        run.heaps
+            .iter()
+            .filter(|linked| linked.heap.peak() > 0)
+            .flat_map(|linked| heap(run, linked)),
+    );
+    blocks.extend(
+        run.counters
+            .first()
+            .into_iter()
+            .filter(|own| !own.rows.is_empty())
+            .flat_map(|own| counters(run, own)),
+    );
     if run.lead().is_none() && run.counters.is_empty() && run.site_ids().next().is_some() {
         blocks.extend(sites(run));
     }
@@ -68,7 +83,10 @@ pub fn of_run(run: &Run) -> Vec<Block> {
         .notices()
         .iter()
         .cloned()
-        .map(|notice| Item { text: notice.message, details: vec![notice.remedy] })
+        .map(|notice| Item {
+            text: notice.message,
+            details: vec![notice.remedy],
+        })
         .collect();
     if !notices.is_empty() {
         blocks.extend([Block::Heading("To learn more".to_owned()), Block::Items(notices)]);
@@ -90,14 +108,23 @@ pub fn finding_item(run: &Run, finding: &Finding) -> Item {
         finding.stake,
         source.map(|source| format!(", at {source}")).unwrap_or_default()
     );
-    Item { text, details: vec![finding.summary.clone(), finding.advice.clone()] }
+    Item {
+        text,
+        details: vec![finding.summary.clone(), finding.advice.clone()],
+    }
 }
 
 /// The flame graph and the heap charts.
 pub fn pictures(run: &Run) -> Vec<Block> {
     let mut flame = Vec::new();
-    let drawn = export::prepare(View { run, params: &Params::default() }, Format::FlameSvg)
-        .is_ok_and(|write| write(&mut flame).is_ok());
+    let drawn = export::prepare(
+        View {
+            run,
+            params: &Params::default(),
+        },
+        Format::FlameSvg,
+    )
+    .is_ok_and(|write| write(&mut flame).is_ok());
     let heaps = run
         .heaps
         .iter()
@@ -110,20 +137,37 @@ pub fn pictures(run: &Run) -> Vec<Block> {
         .chain(heaps)
         .map(Block::Picture)
         .collect();
-    (!pictures.is_empty()).then(|| Block::Heading("Charts".to_owned())).into_iter().chain(pictures).collect()
+    (!pictures.is_empty())
+        .then(|| Block::Heading("Charts".to_owned()))
+        .into_iter()
+        .chain(pictures)
+        .collect()
 }
 
 fn totals(run: &Run) -> String {
     let allocated = run
         .lead()
-        .map(|lead| format!("{} allocated in {}", bytes(lead.profile.total_alloc), seconds(lead.profile.seconds)))
+        .map(|lead| {
+            format!(
+                "{} allocated in {}",
+                bytes(lead.profile.total_alloc),
+                seconds(lead.profile.seconds)
+            )
+        })
         .or_else(|| Some(format!("{} allocated", bytes(run.runtime_alloc()?))));
-    let productivity =
-        run.summary().and_then(|summary| summary.productivity()).map(|part| format!("{} productivity", percent(part)));
+    let productivity = run
+        .summary()
+        .and_then(|summary| summary.productivity())
+        .map(|part| format!("{} productivity", percent(part)));
     let peak = run.peak_heap().map(|peak| format!("{} live at the peak", bytes(peak)));
     let modules = run.program.modules.len();
-    let sites = (modules > 0)
-        .then(|| format!("{} in {}", plural(run.site_ids().count(), "allocation site"), plural(modules, "module")));
+    let sites = (modules > 0).then(|| {
+        format!(
+            "{} in {}",
+            plural(run.site_ids().count(), "allocation site"),
+            plural(modules, "module")
+        )
+    });
     let parts = [allocated, productivity, peak, sites].into_iter().flatten().join("; ");
     if parts.is_empty() {
         format!("{} with no figures on memory.", plural(run.files.len(), "file"))
@@ -142,8 +186,15 @@ fn workloads(run: &Run) -> [Block; 2] {
             workload.invocation.to_string(),
         ]
     });
-    let table = Table { headers: vec!["allocated", "peak", "file", "command"], figures: 2, rows: rows.collect() };
-    let title = format!("{}; the figures here are of the first", plural(run.workloads().len(), "workload"));
+    let table = Table {
+        headers: vec!["allocated", "peak", "file", "command"],
+        figures: 2,
+        rows: rows.collect(),
+    };
+    let title = format!(
+        "{}; the figures here are of the first",
+        plural(run.workloads().len(), "workload")
+    );
     [Block::Heading(title), Block::Table(table)]
 }
 
@@ -158,7 +209,10 @@ fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
         .collect();
     let about = if lead.profile.exact { "" } else { "≈" };
     let rows = top.iter().map(|row| {
-        let (centre, per_entry) = (&run.centres[row.centre], row.bytes_per_entry().map(bytes).unwrap_or_default());
+        let (centre, per_entry) = (
+            &run.centres[row.centre],
+            row.bytes_per_entry().map(bytes).unwrap_or_default(),
+        );
         vec![
             format!("{about}{}", bytes(row.own.alloc)),
             percent(share(row.own.alloc, total)),
@@ -175,31 +229,79 @@ fn allocators(run: &Run, lead: &LinkedProfile) -> Vec<Block> {
     };
     let explained = top.iter().take(5).filter_map(|row| {
         let charges = run.charges(row.centre);
-        let account =
-            run.account(lead, row.centre, &charges).map(|account| account.describe()).filter(|text| !text.is_empty());
+        let account = run
+            .account(lead, row.centre, &charges)
+            .map(|account| account.describe())
+            .filter(|text| !text.is_empty());
         let details = [run.describe_charges(&charges)?].into_iter().chain(account).collect();
-        Some(Item { text: format!("`{}`", run.centres[row.centre].name), details })
+        Some(Item {
+            text: format!("`{}`", run.centres[row.centre].name),
+            details,
+        })
     });
-    vec![Block::Heading("Top allocators".to_owned()), Block::Table(table), Block::Items(explained.collect())]
+    vec![
+        Block::Heading("Top allocators".to_owned()),
+        Block::Table(table),
+        Block::Items(explained.collect()),
+    ]
 }
 
 fn counters(run: &Run, counters: &Counters) -> [Block; 2] {
-    let rows = counters.rows.iter().zip(run.counter_links(counters)).take(10).map(|(row, link)| {
-        let binding = link.binding.map(|binding| run.bare_name(binding)).unwrap_or_default();
-        vec![bytes(row.alloc), count(row.entries), shortened(&row.name, 70), binding.to_owned()]
-    });
+    let rows = counters
+        .rows
+        .iter()
+        .zip(run.counter_links(counters))
+        .take(10)
+        .map(|(row, link)| {
+            let binding = link.binding.map(|binding| run.bare_name(binding)).unwrap_or_default();
+            vec![
+                bytes(row.alloc),
+                count(row.entries),
+                shortened(&row.name, 70),
+                binding.to_owned(),
+            ]
+        });
     let headers = vec!["allocated", "entries", "counter", "binding"];
-    [Block::Heading("Ticky counters".to_owned()), Block::Table(Table { headers, figures: 2, rows: rows.collect() })]
+    [
+        Block::Heading("Ticky counters".to_owned()),
+        Block::Table(Table {
+            headers,
+            figures: 2,
+            rows: rows.collect(),
+        }),
+    ]
 }
 
 fn heap(run: &Run, linked: &LinkedHeap) -> Vec<Block> {
     let (heap, figures) = (&linked.heap, linked.figures(TimeRange::default()));
-    let largest = run.band_table(linked, &figures, &BandQuery { sort: BandSort::Peak, ..BandQuery::default() }).rows;
-    let rows = largest.into_iter().take(5).filter(|&band| share(figures[band].peak, heap.peak()) >= 0.01).map(|band| {
-        let centres =
-            run.band_links(linked, band).centres.iter().take(3).map(|centre| run.centre_name(centre)).join(", ");
-        vec![bytes(figures[band].peak), shortened(&run.band_label(linked, band), 70), centres]
-    });
+    let largest = run
+        .band_table(
+            linked,
+            &figures,
+            &BandQuery {
+                sort: BandSort::Peak,
+                ..BandQuery::default()
+            },
+        )
+        .rows;
+    let rows = largest
+        .into_iter()
+        .take(5)
+        .filter(|&band| share(figures[band].peak, heap.peak()) >= 0.01)
+        .map(|band| {
+            let centres = run
+                .band_links(linked, band)
+                .centres
+                .iter()
+                .take(3)
+                .map(|centre| run.centre_name(centre))
+                .join(", ");
+            vec![
+                bytes(figures[band].peak),
+                shortened(&run.band_label(linked, band), 70),
+                centres,
+            ]
+        });
     let title = format!(
         "Live heap by {} (`{}`, peak {})",
         heap.breakdown.noun(),
@@ -208,16 +310,36 @@ fn heap(run: &Run, linked: &LinkedHeap) -> Vec<Block> {
     );
     vec![
         Block::Heading(title),
-        Block::Table(Table { headers: vec!["peak", "band", "likely cost centres"], figures: 1, rows: rows.collect() }),
+        Block::Table(Table {
+            headers: vec!["peak", "band", "likely cost centres"],
+            figures: 1,
+            rows: rows.collect(),
+        }),
     ]
 }
 
 /// For Core without a profile, where nothing ranks the sites.
 fn sites(run: &Run) -> Vec<Block> {
-    let rows = run.binding_table(None, "", 1).rows.into_iter().filter(|row| row.sites > 0).take(10).map(|row| {
-        let sites = run.program[row.definition.module].sites_of(row.definition.binding).take(5);
-        let details = sites.map(|site| run.describe_site(run.site_id(row.definition.module, site))).collect();
-        Item { text: format!("`{}`: {}", run.bare_name(row.definition), plural(row.sites, "site")), details }
-    });
-    vec![Block::Heading("Bindings with the most sites".to_owned()), Block::Items(rows.collect())]
+    let rows = run
+        .binding_table(None, "", 1)
+        .rows
+        .into_iter()
+        .filter(|row| row.sites > 0)
+        .take(10)
+        .map(|row| {
+            let sites = run.program[row.definition.module]
+                .sites_of(row.definition.binding)
+                .take(5);
+            let details = sites
+                .map(|site| run.describe_site(run.site_id(row.definition.module, site)))
+                .collect();
+            Item {
+                text: format!("`{}`: {}", run.bare_name(row.definition), plural(row.sites, "site")),
+                details,
+            }
+        });
+    vec![
+        Block::Heading("Bindings with the most sites".to_owned()),
+        Block::Items(rows.collect()),
+    ]
 }

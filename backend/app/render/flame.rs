@@ -25,7 +25,9 @@ impl Unit {
     pub fn of(weight: Weight, profile: &Profile) -> Self {
         match weight {
             Weight::Alloc => Self::AllocatedBytes { exact: profile.exact },
-            Weight::Time => Self::Ticks { nanoseconds: profile.tick_nanoseconds },
+            Weight::Time => Self::Ticks {
+                nanoseconds: profile.tick_nanoseconds,
+            },
             Weight::Entries => Self::Entries,
         }
     }
@@ -85,9 +87,12 @@ impl FlamePicture {
             let colour = match colouring {
                 _ if is_searching && !bar.is_match => Colour(0xdd, 0xdf, 0xe3),
                 _ if is_searching => Colour(0xf5, 0xc5, 0x42),
-                Colouring::Module => {
-                    Colour::of_name(if frame.module.is_empty() { &frame.name } else { frame.module }).shaded(0.5)
-                }
+                Colouring::Module => Colour::of_name(if frame.module.is_empty() {
+                    &frame.name
+                } else {
+                    frame.module
+                })
+                .shaded(0.5),
                 Colouring::Change => Colour::of_change((bar.value as f64 - bar.base as f64) / bar.width as f64),
             };
             let (width, name) = (bar.width as f64 * scale, printable(&frame.name));
@@ -99,10 +104,21 @@ impl FlamePicture {
             } else {
                 format::shortened(&name, room - 1)
             };
-            Shape { x: bar.start as f64 * scale, y: bar.depth * ROW, width, colour, label, tooltip: String::new() }
+            Shape {
+                x: bar.start as f64 * scale,
+                y: bar.depth * ROW,
+                width,
+                colour,
+                label,
+                tooltip: String::new(),
+            }
         };
         let shapes: Vec<Shape> = flame.bars.iter().map(shape).collect();
-        Self { title: None, height: shapes.iter().map(|shape| shape.y + ROW).max().unwrap_or(0), shapes }
+        Self {
+            title: None,
+            height: shapes.iter().map(|shape| shape.y + ROW).max().unwrap_or(0),
+            shapes,
+        }
     }
 
     pub fn standalone(tree: &CallTree, flame: &Flame, unit: Unit, title: &str) -> Self {
@@ -119,7 +135,16 @@ impl FlamePicture {
                 format::percent(share(bar.value, flame.total))
             ));
         }
-        let title = format!("{}: {} {}", format::shortened(title, 120), unit.show(flame.total), unit.noun());
-        Self { title: Some(printable(&title)), height: picture.height + HEADING, ..picture }
+        let title = format!(
+            "{}: {} {}",
+            format::shortened(title, 120),
+            unit.show(flame.total),
+            unit.noun()
+        );
+        Self {
+            title: Some(printable(&title)),
+            height: picture.height + HEADING,
+            ..picture
+        }
     }
 }

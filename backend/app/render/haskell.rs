@@ -50,7 +50,9 @@ pub fn highlight(text: &str, literate: bool) -> impl Iterator<Item = Vec<(Class,
         while at < line.len() {
             let (class, length) = token(&line[at..], &mut comment_depth);
             at += length;
-            let merged = pieces.pop_if(|(last, _)| *last == class).map_or(0, |(_, last)| last.len());
+            let merged = pieces
+                .pop_if(|(last, _)| *last == class)
+                .map_or(0, |(_, last)| last.len());
             pieces.push((class, &line[at - length - merged..at]));
         }
         pieces
@@ -61,7 +63,11 @@ fn token(rest: &str, comment_depth: &mut u32) -> (Class, usize) {
     let run = |belongs: fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
     let first = rest.chars().next().unwrap_or(' ');
     if rest.starts_with("{-") || (*comment_depth > 0 && rest.starts_with("-}")) {
-        *comment_depth = if first == '{' { *comment_depth + 1 } else { *comment_depth - 1 };
+        *comment_depth = if first == '{' {
+            *comment_depth + 1
+        } else {
+            *comment_depth - 1
+        };
         return (Class::Comment, 2);
     }
     match first {
@@ -73,8 +79,19 @@ fn token(rest: &str, comment_depth: &mut u32) -> (Class, usize) {
         '0'..='9' => (Class::Literal, run(|c| c.is_ascii_alphanumeric() || c == '_')),
         _ if first.is_alphabetic() || first == '_' => {
             let length = run(|c| c.is_alphanumeric() || c == '_' || c == '\'');
-            let class = if first.is_uppercase() { Class::Constructor } else { Class::Plain };
-            (if KEYWORDS.contains(&&rest[..length]) { Class::Keyword } else { class }, length)
+            let class = if first.is_uppercase() {
+                Class::Constructor
+            } else {
+                Class::Plain
+            };
+            (
+                if KEYWORDS.contains(&&rest[..length]) {
+                    Class::Keyword
+                } else {
+                    class
+                },
+                length,
+            )
         }
         _ => match &rest[..run(|c| "!#$%&*+./<=>?@\\^|-~:".contains(c))] {
             operator if operator.len() >= 2 && operator.bytes().all(|byte| byte == b'-') => {
@@ -101,16 +118,26 @@ mod tests {
     use super::*;
 
     fn marked(text: &str, class: Class) -> Vec<&str> {
-        highlight(text, false).flatten().filter(|&(own, _)| own == class).map(|(_, piece)| piece).collect()
+        highlight(text, false)
+            .flatten()
+            .filter(|&(own, _)| own == class)
+            .map(|(_, piece)| piece)
+            .collect()
     }
 
     #[test]
     fn comments_nest_and_operators_are_not_comments() {
-        assert_eq!(marked("a --> b {- x {- y -}\n z -} c -- d", Class::Comment), ["{- x {- y -}", " z -}", "-- d"]);
+        assert_eq!(
+            marked("a --> b {- x {- y -}\n z -} c -- d", Class::Comment),
+            ["{- x {- y -}", " z -}", "-- d"]
+        );
     }
 
     #[test]
     fn primes_and_escapes_do_not_end_literals() {
-        assert_eq!(marked(r#"f' '"' "a\"\\" x' '\''"#, Class::Literal), [r#"'"'"#, r#""a\"\\""#, r"'\''"]);
+        assert_eq!(
+            marked(r#"f' '"' "a\"\\" x' '\''"#, Class::Literal),
+            [r#"'"'"#, r#""a\"\\""#, r"'\''"]
+        );
     }
 }

@@ -25,7 +25,11 @@ impl Display for Prose {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for (index, part) in self.0.split('`').enumerate() {
             let Ok(text) = escape(part, Html);
-            if index % 2 == 0 { write!(out, "{text}") } else { write!(out, "<code>{text}</code>") }?;
+            if index % 2 == 0 {
+                write!(out, "{text}")
+            } else {
+                write!(out, "<code>{text}</code>")
+            }?;
         }
         Ok(())
     }

@@ -9,17 +9,23 @@ use super::terminal::printable;
 
 /// Punctuation that could start markup, a mention or a link.
 fn escaped(text: &str) -> String {
-    printable(text).chars().flat_map(|c| ["\\`*_[]<>|#&~@$!".contains(c).then_some('\\'), Some(c)]).flatten().collect()
+    printable(text)
+        .chars()
+        .flat_map(|c| ["\\`*_[]<>|#&~@$!".contains(c).then_some('\\'), Some(c)])
+        .flatten()
+        .collect()
 }
 
 fn prose(text: &str) -> String {
     text.split('`')
         .enumerate()
-        .map(
-            |(index, part)| {
-                if index % 2 == 1 && !part.trim().is_empty() { format!("`{}`", printable(part)) } else { escaped(part) }
-            },
-        )
+        .map(|(index, part)| {
+            if index % 2 == 1 && !part.trim().is_empty() {
+                format!("`{}`", printable(part))
+            } else {
+                escaped(part)
+            }
+        })
         .collect()
 }
 
@@ -33,7 +39,11 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
                     writeln!(
                         out,
                         "- {}",
-                        [&item.text].into_iter().chain(&item.details).map(|line| prose(line)).join("  \n  ")
+                        [&item.text]
+                            .into_iter()
+                            .chain(&item.details)
+                            .map(|line| prose(line))
+                            .join("  \n  ")
                     )?;
                 }
             }

@@ -12,7 +12,10 @@ const MAX_CELL: usize = 120;
 
 /// Names come from files, and must neither steer a terminal nor make an SVG invalid.
 pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
+    text.replace(
+        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
+        "\u{fffd}",
+    )
 }
 
 pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
@@ -29,7 +32,9 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
             Block::Items(items) => {
                 for item in items {
                     wrapped(&item.text, "  ", out)?;
-                    item.details.iter().try_for_each(|detail| wrapped(detail, "      ", out))?;
+                    item.details
+                        .iter()
+                        .try_for_each(|detail| wrapped(detail, "      ", out))?;
                 }
             }
             Block::Table(table) => aligned(table, out)?,
@@ -50,12 +55,21 @@ fn wrapped(text: &str, indent: &str, out: &mut dyn Write) -> io::Result<()> {
 
 fn aligned(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     let mut rows: Vec<Vec<String>> = vec![table.headers.iter().map(|&header| header.to_owned()).collect()];
-    rows.extend(table.rows.iter().map(|row| row.iter().map(|cell| shortened(cell, MAX_CELL)).collect()));
+    rows.extend(
+        table
+            .rows
+            .iter()
+            .map(|row| row.iter().map(|cell| shortened(cell, MAX_CELL)).collect()),
+    );
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..table.headers.len()).map(width).collect();
     for row in &rows {
         let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if column < table.figures { format!("  {cell:>width$}") } else { format!("  {cell:width$}") }
+            if column < table.figures {
+                format!("  {cell:>width$}")
+            } else {
+                format!("  {cell:width$}")
+            }
         });
         writeln!(out, "{}", printable(cells.collect::<String>().trim_end()))?;
     }

@@ -25,7 +25,10 @@ impl TryFrom<String> for Role {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|role| role.name() == name).ok_or_else(|| format!("unknown role {name}"))
+        Self::ALL
+            .into_iter()
+            .find(|role| role.name() == name)
+            .ok_or_else(|| format!("unknown role {name}"))
     }
 }
 
@@ -59,7 +62,13 @@ impl Account {
     /// Whoever holds the server's own token or link.
     pub fn of_host() -> Self {
         let role = Role::Administrator;
-        Self { id: String::new(), name: role.name().to_owned(), role, password_hash: None, identity: None }
+        Self {
+            id: String::new(),
+            name: role.name().to_owned(),
+            role,
+            password_hash: None,
+            identity: None,
+        }
     }
 
     pub fn ways_in(&self) -> &'static str {
@@ -78,12 +87,17 @@ impl Account {
 
 impl Store {
     pub async fn accounts(&self) -> Stored<Vec<Account>> {
-        Ok(sqlx::query_as("SELECT * FROM accounts ORDER BY name").fetch_all(&self.database).await?)
+        Ok(sqlx::query_as("SELECT * FROM accounts ORDER BY name")
+            .fetch_all(&self.database)
+            .await?)
     }
 
     pub async fn account_named(&self, name: &str) -> Stored<Option<Account>> {
         let query = sqlx::query_as("SELECT * FROM accounts WHERE name = $1");
-        Ok(query.bind(Account::normal_name(name)).fetch_optional(&self.database).await?)
+        Ok(query
+            .bind(Account::normal_name(name))
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     pub async fn account_with_identity(&self, identity: &str) -> Stored<Option<Account>> {
@@ -101,8 +115,11 @@ impl Store {
     /// For someone whom the identity provider vouches for. `None` if the name is another's.
     pub async fn enrol(&self, name: &str, role: Role, identity: &str) -> Stored<Option<Account>> {
         let insert = "INSERT INTO accounts (id, name, role, identity, created) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
-        let insert =
-            sqlx::query(insert).bind(new_id()).bind(Account::normal_name(name)).bind(role.name()).bind(identity);
+        let insert = sqlx::query(insert)
+            .bind(new_id())
+            .bind(Account::normal_name(name))
+            .bind(role.name())
+            .bind(identity);
         insert.bind(now()).execute(&self.database).await?;
         self.account_with_identity(identity).await
     }
@@ -119,7 +136,10 @@ impl Store {
             let bar = "INSERT INTO removed_identities (identity)
                        SELECT identity FROM accounts WHERE id = $1 AND identity IS NOT NULL ON CONFLICT DO NOTHING";
             sqlx::query(bar).bind(id).execute(&mut *transaction).await?;
-            sqlx::query("DELETE FROM accounts WHERE id = $1").bind(id).execute(&mut *transaction).await?;
+            sqlx::query("DELETE FROM accounts WHERE id = $1")
+                .bind(id)
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }
@@ -129,7 +149,10 @@ impl Store {
         let mut transaction = self.database.begin().await?;
         let update = sqlx::query("UPDATE accounts SET password_hash = $2 WHERE id = $1");
         update.bind(id).bind(hash).execute(&mut *transaction).await?;
-        sqlx::query("DELETE FROM sessions WHERE account = $1").bind(id).execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM sessions WHERE account = $1")
+            .bind(id)
+            .execute(&mut *transaction)
+            .await?;
         withdraw_invitations(&mut transaction, id).await?;
         Ok(transaction.commit().await?)
     }
@@ -137,7 +160,10 @@ impl Store {
     /// Returns the secret, which works once and for a week. It replaces any earlier one for the name.
     pub async fn invite(&self, name: &str, role: Role) -> Stored<String> {
         let (name, (secret, hash)) = (Account::normal_name(name), new_secret());
-        sqlx::query("DELETE FROM invitations WHERE name = $1").bind(&name).execute(&self.database).await?;
+        sqlx::query("DELETE FROM invitations WHERE name = $1")
+            .bind(&name)
+            .execute(&self.database)
+            .await?;
         let insert =
             sqlx::query("INSERT INTO invitations (id, secret_hash, name, role, expires) VALUES ($1, $2, $3, $4, $5)");
         insert
@@ -152,19 +178,28 @@ impl Store {
     }
 
     pub async fn invitations(&self) -> Stored<Vec<Invitation>> {
-        Ok(sqlx::query_as("SELECT * FROM invitations WHERE expires > $1 ORDER BY name")
-            .bind(now())
-            .fetch_all(&self.database)
-            .await?)
+        Ok(
+            sqlx::query_as("SELECT * FROM invitations WHERE expires > $1 ORDER BY name")
+                .bind(now())
+                .fetch_all(&self.database)
+                .await?,
+        )
     }
 
     pub async fn find_invitation(&self, secret: &str) -> Stored<Option<Invitation>> {
         let query = sqlx::query_as("SELECT * FROM invitations WHERE secret_hash = $1 AND expires > $2");
-        Ok(query.bind(hashed(secret)).bind(now()).fetch_optional(&self.database).await?)
+        Ok(query
+            .bind(hashed(secret))
+            .bind(now())
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     pub async fn withdraw_invitation(&self, id: &str) -> Stored<()> {
-        sqlx::query("DELETE FROM invitations WHERE id = $1").bind(id).execute(&self.database).await?;
+        sqlx::query("DELETE FROM invitations WHERE id = $1")
+            .bind(id)
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 
@@ -183,8 +218,16 @@ impl Store {
         let upsert = "INSERT INTO accounts (id, name, role, password_hash, identity, created) VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6)
                       ON CONFLICT (name) DO UPDATE SET role = $3, password_hash = excluded.password_hash,
                                                        identity = COALESCE(excluded.identity, accounts.identity)";
-        let upsert = sqlx::query(upsert).bind(new_id()).bind(&invitation.name).bind(invitation.role.name());
-        upsert.bind(password_hash).bind(&identity).bind(now()).execute(&mut *transaction).await?;
+        let upsert = sqlx::query(upsert)
+            .bind(new_id())
+            .bind(&invitation.name)
+            .bind(invitation.role.name());
+        upsert
+            .bind(password_hash)
+            .bind(&identity)
+            .bind(now())
+            .execute(&mut *transaction)
+            .await?;
         let readmit = sqlx::query("DELETE FROM removed_identities WHERE identity = $1");
         readmit.bind(&identity).execute(&mut *transaction).await?;
         let end = sqlx::query("DELETE FROM sessions WHERE account IN (SELECT id FROM accounts WHERE name = $1)");

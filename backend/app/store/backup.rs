@@ -16,7 +16,13 @@ use super::{Original, Store};
 
 /// Parents first. Sessions are not kept, and summaries are rebuilt.
 pub(super) const HISTORY: [&str; 5] = ["projects", "runs", "run_files", "run_remarks", "comments"];
-pub(super) const ACCESS: [&str; 5] = ["accounts", "invitations", "upload_tokens", "shares", "removed_identities"];
+pub(super) const ACCESS: [&str; 5] = [
+    "accounts",
+    "invitations",
+    "upload_tokens",
+    "shares",
+    "removed_identities",
+];
 pub(super) const TABLES_ENTRY: &str = "tables.json";
 pub(super) const HASH_ENTRY: &str = "tables.blake3";
 
@@ -56,10 +62,15 @@ impl Snapshot {
     pub async fn take(connection: &mut AnyConnection) -> sqlx::Result<Self> {
         let mut tables = BTreeMap::new();
         for table in HISTORY.into_iter().chain(ACCESS) {
-            let rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch_all(&mut *connection).await?;
+            let rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}")))
+                .fetch_all(&mut *connection)
+                .await?;
             tables.insert(table.to_owned(), rows.iter().map(as_json).collect());
         }
-        Ok(Self { schema: current_schema(), tables })
+        Ok(Self {
+            schema: current_schema(),
+            tables,
+        })
     }
 
     pub fn rows(&self, table: &str) -> &[JsonRow] {
@@ -72,7 +83,10 @@ impl Snapshot {
 
     pub fn files_with(&self, hashes: &Hashes) -> Vec<DamagedFile> {
         let runs: BTreeMap<&str, &JsonRow> = self.rows("runs").iter().map(|run| (text(run, "id"), run)).collect();
-        let files = self.rows("run_files").iter().filter(|file| hashes.contains(text(file, "hash")));
+        let files = self
+            .rows("run_files")
+            .iter()
+            .filter(|file| hashes.contains(text(file, "hash")));
         let describe = |file| {
             let run = runs.get(text(file, "run"))?;
             Some(DamagedFile {
@@ -92,7 +106,10 @@ fn as_json(row: &AnyRow) -> JsonRow {
         Ok(number) => number.map(Value::from),
         Err(_) => row.try_get::<Option<String>, _>(at).ok()?.map(Value::from),
     };
-    row.columns().iter().filter_map(|column| Some((column.name().to_owned(), value(column.ordinal())?))).collect()
+    row.columns()
+        .iter()
+        .filter_map(|column| Some((column.name().to_owned(), value(column.ordinal())?)))
+        .collect()
 }
 
 fn append(archive: &mut tar::Builder<impl Write>, name: &str, size: u64, content: impl Read) -> io::Result<()> {
@@ -110,8 +127,16 @@ pub(super) fn take_objects(
 ) -> anyhow::Result<()> {
     backup.rewind()?;
     let mut places = Vec::new();
-    for entry in tar::Archive::new(&mut *backup).entries_with_seek()?.map_while(Result::ok) {
-        let hash = entry.path()?.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    for entry in tar::Archive::new(&mut *backup)
+        .entries_with_seek()?
+        .map_while(Result::ok)
+    {
+        let hash = entry
+            .path()?
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         places.push((hash, entry.raw_file_position(), entry.size()));
     }
     for (hash, start, size) in places {
@@ -140,7 +165,11 @@ impl Store {
         let snapshot = loop {
             let snapshot = runtime.block_on(self.snapshot())?;
             let unsound_before = unsound.len();
-            for hash in snapshot.hashes().into_iter().filter(|&hash| tried.insert(hash.to_owned())) {
+            for hash in snapshot
+                .hashes()
+                .into_iter()
+                .filter(|&hash| tried.insert(hash.to_owned()))
+            {
                 match self.verified(hash, runtime)? {
                     Ok((size, content)) => append(&mut archive, &format!("files/{hash}.zst"), size, content)?,
                     Err(_) => _ = unsound.insert(hash.to_owned()),
@@ -175,7 +204,9 @@ impl Store {
     async fn snapshot(&self) -> sqlx::Result<Snapshot> {
         let mut transaction = self.database.begin().await?;
         if !self.is_embedded {
-            transaction.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
+            transaction
+                .execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                .await?;
         }
         Snapshot::take(&mut transaction).await
     }

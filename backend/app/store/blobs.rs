@@ -53,8 +53,10 @@ impl Store {
     /// Returns once all are durable. An object that exists is written again, which mends a damaged one.
     pub(super) async fn write_all(&self, upload: &Upload) -> Stored<()> {
         let files = upload.staged.files.iter().unique_by(|file| &file.hash);
-        let writes =
-            files.map(async |file| self.write(&file.hash, upload.spool.clone().open(file.compressed).await?).await);
+        let writes = files.map(async |file| {
+            self.write(&file.hash, upload.spool.clone().open(file.compressed).await?)
+                .await
+        });
         let outcomes: Vec<Stored<()>> = stream::iter(writes.collect_vec()).buffer_unordered(16).collect().await;
         outcomes.into_iter().collect()
     }
@@ -84,7 +86,9 @@ impl Store {
 
     /// The same, with its size. It blocks, so it is for threads outside the runtime.
     pub fn compressed(&self, hash: &str, runtime: &Handle) -> Stored<Option<(u64, Box<dyn Read + Send>)>> {
-        let Some(object) = runtime.block_on(self.object(hash))? else { return Ok(None) };
+        let Some(object) = runtime.block_on(self.object(hash))? else {
+            return Ok(None);
+        };
         let reader: Box<dyn Read + Send> = match object.payload {
             GetResultPayload::File(file, _) => Box::new(file),
             GetResultPayload::Stream(chunks) => {
@@ -97,7 +101,9 @@ impl Store {
 
     /// An object that has been read once and found sound, from its start again. It blocks.
     pub fn verified(&self, hash: &str, runtime: &Handle) -> Stored<Result<(u64, Box<dyn Read + Send>), Damage>> {
-        let Some((_, compressed)) = self.compressed(hash, runtime)? else { return Ok(Err(Damage::Missing)) };
+        let Some((_, compressed)) = self.compressed(hash, runtime)? else {
+            return Ok(Err(Damage::Missing));
+        };
         if let Err(damage) = Original::new(compressed, hash)?.verify()? {
             return Ok(Err(damage));
         }
@@ -109,7 +115,8 @@ impl Store {
         let unused =
             "SELECT hash FROM blobs WHERE NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = blobs.hash)";
         let unused: Vec<String> = sqlx::query_scalar(unused).fetch_all(&self.database).await?;
-        self.remove_if_unused(&unused.iter().map(String::as_str).collect(), abandoned_before).await
+        self.remove_if_unused(&unused.iter().map(String::as_str).collect(), abandoned_before)
+            .await
     }
 
     pub(super) async fn remove_if_unused(&self, hashes: &Hashes<'_>, abandoned_before: i64) -> Stored<()> {
@@ -121,7 +128,11 @@ impl Store {
             for &hash in batch {
                 let delete = "DELETE FROM blobs WHERE hash = $1 AND (claims <= 0 OR claimed < $2)
                               AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.hash = $1)";
-                let deleted = sqlx::query(delete).bind(hash).bind(abandoned_before).execute(&mut *transaction).await?;
+                let deleted = sqlx::query(delete)
+                    .bind(hash)
+                    .bind(abandoned_before)
+                    .execute(&mut *transaction)
+                    .await?;
                 if deleted.rows_affected() > 0 {
                     self.remove_object(hash).await?;
                 }
@@ -142,18 +153,28 @@ impl Store {
 /// Unlike an `UPDATE`, this takes the rows in their order. A row that is new gets `claims`.
 async fn upsert(connection: &mut AnyConnection, hashes: &Hashes<'_>, claims: i64, change: &'static str) -> Stored<()> {
     let claimed = now();
-    let rows =
-        hashes.iter().map(|hash| [Column::Text(hash), Column::Number(claims), Column::Number(claimed)]).collect_vec();
+    let rows = hashes
+        .iter()
+        .map(|hash| [Column::Text(hash), Column::Number(claims), Column::Number(claimed)])
+        .collect_vec();
     rows::insert(connection, "INSERT INTO blobs (hash, claims, claimed)", &rows, change).await
 }
 
 pub(super) async fn release(connection: &mut AnyConnection, hashes: &Hashes<'_>) -> Stored<()> {
-    upsert(connection, hashes, 0, "ON CONFLICT (hash) DO UPDATE SET claims = blobs.claims - 1").await
+    upsert(
+        connection,
+        hashes,
+        0,
+        "ON CONFLICT (hash) DO UPDATE SET claims = blobs.claims - 1",
+    )
+    .await
 }
 
 /// SQLite refuses a transaction that reads and then finds another writing, so those write first.
 pub(super) async fn lock(connection: &mut AnyConnection) -> Stored<()> {
-    sqlx::query("UPDATE blobs SET claims = claims WHERE hash = ''").execute(connection).await?;
+    sqlx::query("UPDATE blobs SET claims = claims WHERE hash = ''")
+        .execute(connection)
+        .await?;
     Ok(())
 }
 

@@ -33,12 +33,20 @@ impl Store {
             .bind(&comment.address)
             .bind(&comment.about)
             .bind(&comment.body);
-        insert.bind(&comment.author).bind(&comment.author_name).bind(now_micros()).execute(&self.database).await?;
+        insert
+            .bind(&comment.author)
+            .bind(&comment.author_name)
+            .bind(now_micros())
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 
     pub async fn delete_comment(&self, id: &str) -> Stored<()> {
-        sqlx::query("DELETE FROM comments WHERE id = $1").bind(id).execute(&self.database).await?;
+        sqlx::query("DELETE FROM comments WHERE id = $1")
+            .bind(id)
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 }

@@ -40,13 +40,22 @@ pub struct Details {
 
 impl Details {
     pub fn titled(title: &str) -> Self {
-        Self { title: title.to_owned(), ..Self::default() }
+        Self {
+            title: title.to_owned(),
+            ..Self::default()
+        }
     }
 }
 
 /// Labels with commas between them, as their column holds them: sorted, and each between commas.
 pub(super) fn label_list(typed: &str) -> String {
-    let labels = typed.split(',').map(plain_text).filter(|label| !label.is_empty()).sorted().dedup().take(20);
+    let labels = typed
+        .split(',')
+        .map(plain_text)
+        .filter(|label| !label.is_empty())
+        .sorted()
+        .dedup()
+        .take(20);
     labels.fold(",".to_owned(), |all, label| all + &label + ",")
 }
 

@@ -82,7 +82,8 @@ impl Store {
 
     /// Removes those of these objects that no run has any more.
     pub(super) async fn free(&self, hashes: &[String]) -> Stored<()> {
-        self.remove_if_unused(&hashes.iter().map(String::as_str).collect(), 0).await
+        self.remove_if_unused(&hashes.iter().map(String::as_str).collect(), 0)
+            .await
     }
 }
 
@@ -121,7 +122,9 @@ pub(super) async fn attach(connection: &mut AnyConnection, run: &str, upload: &U
         names.claim(&held.path, &held.hash);
     }
     let staged = upload.staged.files.iter();
-    let named = staged.filter_map(|file| Some((names.claim(&file.path, &file.hash)?, file))).collect_vec();
+    let named = staged
+        .filter_map(|file| Some((names.claim(&file.path, &file.hash)?, file)))
+        .collect_vec();
 
     let next = sqlx::query_scalar("SELECT COALESCE(MAX(position) + 1, 0) FROM run_files WHERE run = $1");
     let first_position: i64 = next.bind(run).fetch_one(&mut *connection).await?;
@@ -151,7 +154,12 @@ pub(super) async fn attach(connection: &mut AnyConnection, run: &str, upload: &U
         let insert = "INSERT INTO run_remarks (run, path, remark) VALUES ($1, $2, $3)
                       ON CONFLICT (run, path) DO UPDATE SET remark = $3";
         let text = remark.remark.replace('\0', "");
-        sqlx::query(insert).bind(run).bind(&remark.path).bind(text).execute(&mut *connection).await?;
+        sqlx::query(insert)
+            .bind(run)
+            .bind(&remark.path)
+            .bind(text)
+            .execute(&mut *connection)
+            .await?;
     }
     Ok(())
 }

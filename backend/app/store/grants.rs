@@ -38,7 +38,9 @@ impl Store {
     }
 
     pub async fn tokens(&self) -> Stored<Vec<UploadToken>> {
-        Ok(sqlx::query_as("SELECT * FROM upload_tokens ORDER BY project, created").fetch_all(&self.database).await?)
+        Ok(sqlx::query_as("SELECT * FROM upload_tokens ORDER BY project, created")
+            .fetch_all(&self.database)
+            .await?)
     }
 
     pub async fn find_token(&self, secret: &str) -> Stored<Option<UploadToken>> {
@@ -47,7 +49,10 @@ impl Store {
     }
 
     pub async fn revoke_token(&self, id: &str) -> Stored<()> {
-        sqlx::query("DELETE FROM upload_tokens WHERE id = $1").bind(id).execute(&self.database).await?;
+        sqlx::query("DELETE FROM upload_tokens WHERE id = $1")
+            .bind(id)
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 
@@ -56,7 +61,14 @@ impl Store {
         let (secret, hash) = new_secret();
         let insert =
             sqlx::query("INSERT INTO shares (id, secret_hash, run, name, expires) VALUES ($1, $2, $3, $4, $5)");
-        insert.bind(new_id()).bind(hash).bind(run).bind(plain_text(name)).bind(expires).execute(&self.database).await?;
+        insert
+            .bind(new_id())
+            .bind(hash)
+            .bind(run)
+            .bind(plain_text(name))
+            .bind(expires)
+            .execute(&self.database)
+            .await?;
         Ok(secret)
     }
 
@@ -68,11 +80,19 @@ impl Store {
 
     pub async fn find_share(&self, secret: &str) -> Stored<Option<Share>> {
         let query = sqlx::query_as("SELECT * FROM shares WHERE secret_hash = $1 AND expires > $2");
-        Ok(query.bind(hashed(secret)).bind(now()).fetch_optional(&self.database).await?)
+        Ok(query
+            .bind(hashed(secret))
+            .bind(now())
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     pub async fn revoke_share(&self, run: &str, id: &str) -> Stored<()> {
-        sqlx::query("DELETE FROM shares WHERE run = $1 AND id = $2").bind(run).bind(id).execute(&self.database).await?;
+        sqlx::query("DELETE FROM shares WHERE run = $1 AND id = $2")
+            .bind(run)
+            .bind(id)
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 }

@@ -119,27 +119,55 @@ impl Store {
         filter: &RunFilter,
         page: usize,
     ) -> Stored<(Vec<ListedRun>, usize)> {
-        let search = filter.search.trim().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+        let search = filter
+            .search
+            .trim()
+            .replace('\\', r"\\")
+            .replace('%', r"\%")
+            .replace('_', r"\_");
         let values = [project.as_str(), &search, filter.branch.trim(), filter.label.trim()];
-        let list = sqlx::query_as(listed!("$5", matching!(), " ORDER BY created_micros DESC LIMIT $6 OFFSET $7"));
-        let list = values.into_iter().fold(list, |query, value| query.bind(value)).bind(filter.centre.trim());
-        let list = list.bind(Self::RUNS_PER_PAGE as i64).bind(((page - 1) * Self::RUNS_PER_PAGE) as i64);
+        let list = sqlx::query_as(listed!(
+            "$5",
+            matching!(),
+            " ORDER BY created_micros DESC LIMIT $6 OFFSET $7"
+        ));
+        let list = values
+            .into_iter()
+            .fold(list, |query, value| query.bind(value))
+            .bind(filter.centre.trim());
+        let list = list
+            .bind(Self::RUNS_PER_PAGE as i64)
+            .bind(((page - 1) * Self::RUNS_PER_PAGE) as i64);
         let count = sqlx::query_scalar(concat!("SELECT COUNT(*) FROM runs WHERE ", matching!()));
-        let total: i64 =
-            values.into_iter().fold(count, |query, value| query.bind(value)).fetch_one(&self.database).await?;
+        let total: i64 = values
+            .into_iter()
+            .fold(count, |query, value| query.bind(value))
+            .fetch_one(&self.database)
+            .await?;
         Ok((list.fetch_all(&self.database).await?, total as usize))
     }
 
     /// The latest whole run of an earlier commit of the main branch, in the same series.
     pub async fn baseline(&self, run: &RunRecord) -> Stored<Option<RunRecord>> {
-        Ok(self.baselines(&[run], "").await?.pop().flatten().map(|listed| listed.record))
+        Ok(self
+            .baselines(&[run], "")
+            .await?
+            .pop()
+            .flatten()
+            .map(|listed| listed.record))
     }
 
     /// One for each of `runs`, which are of one project and at most a page.
     pub async fn baselines(&self, runs: &[&RunRecord], centre: &str) -> Stored<Vec<Option<ListedRun>>> {
-        let Some(project) = runs.first().map(|run| &run.project) else { return Ok(Vec::new()) };
+        let Some(project) = runs.first().map(|run| &run.project) else {
+            return Ok(Vec::new());
+        };
         let main = self.main_branch(project).await?;
-        let (main, alias) = if main.is_empty() { ("main", "master") } else { (&*main, &*main) };
+        let (main, alias) = if main.is_empty() {
+            ("main", "master")
+        } else {
+            (&*main, &*main)
+        };
         let find = format!(
             "SELECT own.id, COALESCE(({BASELINE}), '') FROM runs AS own
              LEFT JOIN run_summaries AS own_summary ON own_summary.run = own.id
@@ -155,7 +183,10 @@ impl Store {
         let base_id = |run: &RunRecord| base_ids.get(&run.id).map_or("", String::as_str);
         let list = runs.iter().fold(list, |query, run| query.bind(base_id(run)));
         let bases: Vec<ListedRun> = list.fetch_all(&self.database).await?;
-        Ok(runs.iter().map(|run| bases.iter().find(|base| base.record.id == base_id(run)).cloned()).collect())
+        Ok(runs
+            .iter()
+            .map(|run| bases.iter().find(|base| base.record.id == base_id(run)).cloned())
+            .collect())
     }
 
     /// The centres that allocate most in a run, by the names that [`RunFilter::centre`] takes.

@@ -36,7 +36,11 @@ pub struct Location {
 
 impl Location {
     pub fn embedded(data: PathBuf) -> Self {
-        Self { data, database: None, files: None }
+        Self {
+            data,
+            database: None,
+            files: None,
+        }
     }
 
     /// For a server: takes the folder for itself, and clears what a crash left behind.
@@ -44,7 +48,11 @@ impl Location {
         self.create_folder()?;
         let lock =
             File::create(self.data.join("lock")).with_context(|| format!("cannot write to {}", self.data.display()))?;
-        ensure!(lock.try_lock().is_ok(), "another thunkscope is using {}", self.data.display());
+        ensure!(
+            lock.try_lock().is_ok(),
+            "another thunkscope is using {}",
+            self.data.display()
+        );
         // This comes first, as it may be what fills the disk.
         for leftover in fs::read_dir(self.data.join("scratch")).into_iter().flatten() {
             fs::remove_file(leftover?.path())?;
@@ -52,7 +60,10 @@ impl Location {
         if self.database.is_none() {
             blobs::remove_partial_objects(&self.data.join("files"))?;
         }
-        let store = Store { _lock: Some(Arc::new(lock)), ..self.connect().await? };
+        let store = Store {
+            _lock: Some(Arc::new(lock)),
+            ..self.connect().await?
+        };
         // Other replicas may have uploads in progress.
         let abandoned_before = if store.is_embedded { now() + 1 } else { now() - DAY };
         match store.collect_garbage(abandoned_before).await {
@@ -85,7 +96,14 @@ impl Location {
         }
         let (objects, scratch) = (self.objects().await?, self.data.join("scratch"));
         fs::create_dir_all(&scratch)?;
-        Ok(Store { database, objects, is_embedded: self.database.is_none(), scratch, reserve, _lock: None })
+        Ok(Store {
+            database,
+            objects,
+            is_embedded: self.database.is_none(),
+            scratch,
+            reserve,
+            _lock: None,
+        })
     }
 
     fn sqlite_file(&self) -> PathBuf {
@@ -112,7 +130,10 @@ impl Location {
             return Ok(AnyPoolOptions::new().connect(url).await?);
         }
         let file = self.sqlite_file();
-        let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&file.to_string_lossy(), NON_ALPHANUMERIC));
+        let url = format!(
+            "sqlite:{}?mode=rwc",
+            utf8_percent_encode(&file.to_string_lossy(), NON_ALPHANUMERIC)
+        );
         // An acknowledged upload must outlive a power cut, hence FULL.
         const SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
         let options = AnyPoolOptions::new().test_before_acquire(false);
@@ -124,13 +145,20 @@ impl Location {
 
     async fn objects(&self) -> anyhow::Result<Arc<dyn ObjectStore>> {
         let Some(url) = &self.files else {
-            return Ok(Arc::new(LocalFileSystem::new_with_prefix(self.data.join("files"))?.with_fsync(true)));
+            return Ok(Arc::new(
+                LocalFileSystem::new_with_prefix(self.data.join("files"))?.with_fsync(true),
+            ));
         };
         let path = url.strip_prefix("s3://").context("`--files` takes an s3:// address")?;
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
         let objects = PrefixStore::new(s3_client().with_bucket_name(bucket).build()?, prefix);
         // A wrong bucket or key should stop the start, and not the first upload.
-        objects.list(None).take(1).try_collect::<Vec<_>>().await.with_context(|| format!("cannot reach {url}"))?;
+        objects
+            .list(None)
+            .take(1)
+            .try_collect::<Vec<_>>()
+            .await
+            .with_context(|| format!("cannot reach {url}"))?;
         Ok(Arc::new(objects))
     }
 }
@@ -138,10 +166,15 @@ impl Location {
 /// By default the client gives a whole request 30 seconds, and resumes it for three minutes. A large
 /// file on a slow line takes longer, so here only silence ends a request.
 fn s3_client() -> AmazonS3Builder {
-    let retry = RetryConfig { retry_timeout: Duration::from_secs(DAY as u64), ..RetryConfig::default() };
+    let retry = RetryConfig {
+        retry_timeout: Duration::from_secs(DAY as u64),
+        ..RetryConfig::default()
+    };
     let mut builder = AmazonS3Builder::from_env().with_retry(retry);
-    let defaults =
-        [("AWS_TIMEOUT", ClientConfigKey::Timeout, "1day"), ("AWS_READ_TIMEOUT", ClientConfigKey::ReadTimeout, "2min")];
+    let defaults = [
+        ("AWS_TIMEOUT", ClientConfigKey::Timeout, "1day"),
+        ("AWS_READ_TIMEOUT", ClientConfigKey::ReadTimeout, "2min"),
+    ];
     for (variable, key, value) in defaults {
         if std::env::var_os(variable).is_none() {
             builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);

@@ -68,7 +68,11 @@ impl StoreError {
         const SQLITE_FULL: &str = "13";
         const POSTGRES_DISK_FULL: &str = "53100";
         let causes = std::iter::successors(Some(self as &dyn std::error::Error), |error| error.source());
-        let code = if let Self::Database(sqlx::Error::Database(error)) = self { error.code() } else { None };
+        let code = if let Self::Database(sqlx::Error::Database(error)) = self {
+            error.code()
+        } else {
+            None
+        };
         code.is_some_and(|code| code == SQLITE_FULL || code == POSTGRES_DISK_FULL)
             || causes
                 .filter_map(|cause| cause.downcast_ref())

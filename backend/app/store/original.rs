@@ -27,14 +27,24 @@ struct Source<R> {
 
 impl<R: Read> Read for Source<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.reader.read(buffer).map_err(|error| io::Error::other(self.failure.insert(error).to_string()))
+        self.reader
+            .read(buffer)
+            .map_err(|error| io::Error::other(self.failure.insert(error).to_string()))
     }
 }
 
 impl<R: Read> Original<R> {
     pub fn new(compressed: R, hash: &str) -> io::Result<Self> {
-        let decoder = zstd::Decoder::new(Source { reader: compressed, failure: None })?;
-        Ok(Self { decoder, hasher: blake3::Hasher::new(), hash: hash.to_owned(), is_changed: false })
+        let decoder = zstd::Decoder::new(Source {
+            reader: compressed,
+            failure: None,
+        })?;
+        Ok(Self {
+            decoder,
+            hasher: blake3::Hasher::new(),
+            hash: hash.to_owned(),
+            is_changed: false,
+        })
     }
 
     /// Reads what is left, and tells whether the whole was sound.

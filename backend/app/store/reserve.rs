@@ -22,7 +22,9 @@ struct Space {
 
 impl Reserve {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned() }
+        Self {
+            folder: folder.to_owned(),
+        }
     }
 
     fn file(&self) -> PathBuf {
@@ -31,9 +33,14 @@ impl Reserve {
 
     #[cfg(unix)]
     fn space(&self) -> Option<Space> {
-        let disk = rustix::fs::statvfs(&self.folder).ok().filter(|disk| disk.f_blocks > 0)?;
+        let disk = rustix::fs::statvfs(&self.folder)
+            .ok()
+            .filter(|disk| disk.f_blocks > 0)?;
         let reserved = (disk.f_blocks * disk.f_frsize / 8).min(8 << 20);
-        Some(Space { available: disk.f_bavail * disk.f_frsize, reserved })
+        Some(Space {
+            available: disk.f_bavail * disk.f_frsize,
+            reserved,
+        })
     }
 
     #[cfg(not(unix))]

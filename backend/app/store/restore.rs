@@ -27,14 +27,24 @@ impl Store {
     /// Adds the runs that the store lacks, all or none. It mends the store's damaged files, and changes nothing else.
     pub fn restore(&self, mut backup: impl Read + Seek, runtime: &Handle) -> anyhow::Result<Restored> {
         let snapshot = read_snapshot(&mut backup).context("this is not a whole backup")?;
-        ensure!(snapshot.schema <= current_schema(), "this backup was made by a newer thunkscope");
+        ensure!(
+            snapshot.schema <= current_schema(),
+            "this backup was made by a newer thunkscope"
+        );
         let snapshot = runtime.block_on(migrate(snapshot))?;
         let wanted = snapshot.hashes();
-        ensure!(wanted.iter().all(|hash| blake3::Hash::from_hex(hash).is_ok()), "this backup is damaged");
+        ensure!(
+            wanted.iter().all(|hash| blake3::Hash::from_hex(hash).is_ok()),
+            "this backup is damaged"
+        );
         runtime.block_on(self.claim(&wanted))?;
         let restored = self.restore_files(backup, wanted.clone(), runtime).and_then(|lost| {
             let (runs, with_access) = runtime.block_on(self.insert(&snapshot))?;
-            Ok(Restored { runs, with_access, lost: snapshot.files_with(&lost) })
+            Ok(Restored {
+                runs,
+                with_access,
+                lost: snapshot.files_with(&lost),
+            })
         });
         runtime.block_on(self.abandon(&wanted));
         restored
@@ -68,7 +78,11 @@ impl Store {
         blobs::lock(&mut transaction).await?;
         let in_use = "SELECT 1 FROM runs UNION ALL SELECT 1 FROM accounts LIMIT 1";
         let with_access = sqlx::query(in_use).fetch_optional(&mut *transaction).await?.is_none();
-        let tables = if with_access { [&HISTORY[..], &ACCESS].concat() } else { HISTORY.to_vec() };
+        let tables = if with_access {
+            [&HISTORY[..], &ACCESS].concat()
+        } else {
+            HISTORY.to_vec()
+        };
         let mut added = BTreeSet::new();
         for table in tables {
             for row in snapshot.rows(table) {

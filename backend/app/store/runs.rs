@@ -18,7 +18,12 @@ pub struct NewRun {
 
 impl NewRun {
     pub fn titled(project: ProjectName, title: &str) -> Self {
-        Self { project, details: Details::titled(title), uploader: String::new(), upload_key: None }
+        Self {
+            project,
+            details: Details::titled(title),
+            uploader: String::new(),
+            upload_key: None,
+        }
     }
 }
 
@@ -80,8 +85,10 @@ impl RunRecord {
     /// Enough to tell it from the project's other runs.
     pub fn description(&self) -> String {
         let created = self.created().strftime("%Y-%m-%d %H:%M UTC").to_string();
-        let parts =
-            [&self.title, &self.branch, self.short_commit()].into_iter().chain(self.labels()).chain([&*created]);
+        let parts = [&self.title, &self.branch, self.short_commit()]
+            .into_iter()
+            .chain(self.labels())
+            .chain([&*created]);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
     }
 }
@@ -102,7 +109,10 @@ impl Store {
     async fn insert_run(&self, new: NewRun, upload: &Upload) -> Stored<(RunRecord, bool)> {
         self.write_all(upload).await?;
         let id = new_id();
-        let key = new.upload_key.as_deref().map_or_else(|| id.clone(), |key| format!("sent {}", plain_text(key)));
+        let key = new
+            .upload_key
+            .as_deref()
+            .map_or_else(|| id.clone(), |key| format!("sent {}", plain_text(key)));
         let mut transaction = self.database.begin().await?;
         ensure_project(&mut transaction, &new.project).await?;
         let insert = "INSERT INTO runs (id, project, title, branch, commit_id, labels, series, is_pull_request,
@@ -126,7 +136,11 @@ impl Store {
             attach(&mut transaction, &id, upload, "").await?;
         }
         let stored = sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND upload_key = $2");
-        let record = stored.bind(new.project.as_str()).bind(&key).fetch_one(&mut *transaction).await?;
+        let record = stored
+            .bind(new.project.as_str())
+            .bind(&key)
+            .fetch_one(&mut *transaction)
+            .await?;
         transaction.commit().await?;
         Ok((record, is_new))
     }
@@ -150,20 +164,30 @@ impl Store {
     }
 
     pub async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
-        Ok(sqlx::query_as("SELECT * FROM runs WHERE id = $1").bind(id).fetch_optional(&self.database).await?)
+        Ok(sqlx::query_as("SELECT * FROM runs WHERE id = $1")
+            .bind(id)
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     pub async fn find_run(&self, project: &ProjectName, title: &str) -> Stored<Option<RunRecord>> {
         let query =
             sqlx::query_as("SELECT * FROM runs WHERE project = $1 AND title = $2 ORDER BY created_micros LIMIT 1");
-        Ok(query.bind(project.as_str()).bind(title).fetch_optional(&self.database).await?)
+        Ok(query
+            .bind(project.as_str())
+            .bind(title)
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     /// Those that are not pinned, oldest first.
     pub async fn runs_before(&self, seconds: i64) -> Stored<Vec<RunRecord>> {
         let query =
             sqlx::query_as("SELECT * FROM runs WHERE pinned = 0 AND created_micros < $1 ORDER BY created_micros");
-        Ok(query.bind(seconds.saturating_mul(1_000_000)).fetch_all(&self.database).await?)
+        Ok(query
+            .bind(seconds.saturating_mul(1_000_000))
+            .fetch_all(&self.database)
+            .await?)
     }
 
     /// Also frees the files that no other run has.
@@ -171,13 +195,24 @@ impl Store {
         let mut transaction = self.database.begin().await?;
         // Writing first takes the lock, so no file can be added between reading and deleting.
         let lock = sqlx::query("UPDATE runs SET revision = revision + 1 WHERE id = $1 AND pinned <= $2");
-        if lock.bind(run).bind(i64::from(!spare_if_pinned)).execute(&mut *transaction).await?.rows_affected() == 0 {
+        if lock
+            .bind(run)
+            .bind(i64::from(!spare_if_pinned))
+            .execute(&mut *transaction)
+            .await?
+            .rows_affected()
+            == 0
+        {
             return Ok(());
         }
         let held = files(&mut transaction, run).await?;
-        sqlx::query("DELETE FROM runs WHERE id = $1").bind(run).execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM runs WHERE id = $1")
+            .bind(run)
+            .execute(&mut *transaction)
+            .await?;
         transaction.commit().await?;
-        self.free(&held.into_iter().map(|file| file.hash).collect::<Vec<_>>()).await
+        self.free(&held.into_iter().map(|file| file.hash).collect::<Vec<_>>())
+            .await
     }
 }
 

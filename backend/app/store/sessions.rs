@@ -11,8 +11,10 @@ impl Store {
         let (secret, hash) = new_secret();
         let insert =
             sqlx::query("INSERT INTO sessions (secret_hash, account, expires) VALUES ($1, NULLIF($2, ''), $3)");
-        let insert =
-            insert.bind(hash).bind(account.map_or("", |account| &account.id)).bind(now() + Self::SESSION_SECONDS);
+        let insert = insert
+            .bind(hash)
+            .bind(account.map_or("", |account| &account.id))
+            .bind(now() + Self::SESSION_SECONDS);
         insert.execute(&self.database).await?;
         Ok(secret)
     }
@@ -24,19 +26,27 @@ impl Store {
                      FROM sessions LEFT JOIN accounts ON id = account
                      WHERE secret_hash = $1 AND expires >= $2
                        AND (account IS NOT NULL OR NOT EXISTS (SELECT 1 FROM accounts WHERE role = $3))";
-        let query = sqlx::query_as(query).bind(hashed(secret)).bind(now()).bind(Role::Administrator.name());
+        let query = sqlx::query_as(query)
+            .bind(hashed(secret))
+            .bind(now())
+            .bind(Role::Administrator.name());
         Ok(query.fetch_optional(&self.database).await?)
     }
 
     pub async fn end_session(&self, secret: &str) -> Stored<()> {
-        sqlx::query("DELETE FROM sessions WHERE secret_hash = $1").bind(hashed(secret)).execute(&self.database).await?;
+        sqlx::query("DELETE FROM sessions WHERE secret_hash = $1")
+            .bind(hashed(secret))
+            .execute(&self.database)
+            .await?;
         Ok(())
     }
 
     /// What a printed link gave must not come back to life if the last administrator is removed.
     pub(super) async fn forget_printed_links_if_ended(&self) -> Stored<()> {
         if self.has_administrator().await? {
-            sqlx::query("DELETE FROM sessions WHERE account IS NULL").execute(&self.database).await?;
+            sqlx::query("DELETE FROM sessions WHERE account IS NULL")
+                .execute(&self.database)
+                .await?;
             sqlx::query("DELETE FROM printed_links").execute(&self.database).await?;
         }
         Ok(())
@@ -54,8 +64,15 @@ impl Store {
             return Ok(None);
         }
         // A lone server's link lasts until its next start. Replicas cannot tell whose is whose.
-        let (stale, expires) = if self.is_embedded { (i64::MAX, i64::MAX) } else { (now(), now() + DAY) };
-        sqlx::query("DELETE FROM printed_links WHERE expires <= $1").bind(stale).execute(&self.database).await?;
+        let (stale, expires) = if self.is_embedded {
+            (i64::MAX, i64::MAX)
+        } else {
+            (now(), now() + DAY)
+        };
+        sqlx::query("DELETE FROM printed_links WHERE expires <= $1")
+            .bind(stale)
+            .execute(&self.database)
+            .await?;
         let (secret, hash) = new_secret();
         sqlx::query("INSERT INTO printed_links (secret_hash, expires) VALUES ($1, $2)")
             .bind(hash)
@@ -80,8 +97,10 @@ impl Store {
                      SET attempts = CASE WHEN sign_in_attempts.since < $3 THEN 1 ELSE sign_in_attempts.attempts + 1 END,
                          since = CASE WHEN sign_in_attempts.since < $3 THEN $2 ELSE sign_in_attempts.since END
                      RETURNING attempts";
-        let count =
-            sqlx::query_scalar(count).bind(hashed(source)).bind(now()).bind(now() - Self::ATTEMPT_PERIOD_SECONDS);
+        let count = sqlx::query_scalar(count)
+            .bind(hashed(source))
+            .bind(now())
+            .bind(now() - Self::ATTEMPT_PERIOD_SECONDS);
         Ok(count.fetch_all(&self.database).await?.pop().unwrap_or(i64::MAX))
     }
 
@@ -98,7 +117,10 @@ impl Store {
             ("DELETE FROM sessions WHERE expires < $1", now()),
             ("DELETE FROM invitations WHERE expires < $1", now()),
             ("DELETE FROM shares WHERE expires < $1", now()),
-            ("DELETE FROM sign_in_attempts WHERE since < $1", now() - Self::ATTEMPT_PERIOD_SECONDS),
+            (
+                "DELETE FROM sign_in_attempts WHERE since < $1",
+                now() - Self::ATTEMPT_PERIOD_SECONDS,
+            ),
         ] {
             sqlx::query(delete).bind(before).execute(&self.database).await?;
         }

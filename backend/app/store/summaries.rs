@@ -37,8 +37,11 @@ pub struct Examination {
 impl Summary {
     pub fn of(run: &Run) -> Self {
         let diagnosis = |finding: &Finding| {
-            let place =
-                finding.centre.as_ref().map(|centre| format!(" in `{}`", run.centre_name(centre))).unwrap_or_default();
+            let place = finding
+                .centre
+                .as_ref()
+                .map(|centre| format!(" in `{}`", run.centre_name(centre)))
+                .unwrap_or_default();
             format!("{}{place}: {}.", finding.kind.title(), finding.stake)
         };
         let allocators = || run.centres.indices().filter(|&centre| run.alloc(centre) > 0);
@@ -55,9 +58,17 @@ impl Summary {
         }
         Self {
             total_alloc: run.total_alloc(),
-            has_profile: run.counted_alloc().is_some_and(|(counting, _)| counting == Counting::Profile),
+            has_profile: run
+                .counted_alloc()
+                .is_some_and(|(counting, _)| counting == Counting::Profile),
             peak_heap: run.peak_heap(),
-            headline: plain_text(&run.findings().first().map(diagnosis).or_else(dearest).unwrap_or_default()),
+            headline: plain_text(
+                &run.findings()
+                    .first()
+                    .map(diagnosis)
+                    .or_else(dearest)
+                    .unwrap_or_default(),
+            ),
             flaw: run.flaw().map(|flaw| plain_text(&format!("The run {flaw}."))),
             centres,
             has_lost_files: run.has_lost_files(),
@@ -113,19 +124,38 @@ impl Store {
         if upsert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
         }
-        sqlx::query("DELETE FROM centre_summaries WHERE run = $1").bind(&record.id).execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM centre_summaries WHERE run = $1")
+            .bind(&record.id)
+            .execute(&mut *transaction)
+            .await?;
         let centres = summary.centres.iter();
         let rows = centres
-            .map(|(centre, &alloc)| [Column::Text(&record.id), Column::Text(centre), Column::Number(signed(alloc))])
+            .map(|(centre, &alloc)| {
+                [
+                    Column::Text(&record.id),
+                    Column::Text(centre),
+                    Column::Number(signed(alloc)),
+                ]
+            })
             .collect_vec();
-        rows::insert(&mut transaction, "INSERT INTO centre_summaries (run, centre, alloc)", &rows, "").await?;
+        rows::insert(
+            &mut transaction,
+            "INSERT INTO centre_summaries (run, centre, alloc)",
+            &rows,
+            "",
+        )
+        .await?;
         Ok(transaction.commit().await?)
     }
 
     /// Of the run's present files.
     pub async fn examination(&self, record: &RunRecord) -> Stored<Option<Examination>> {
         let query = sqlx::query_as("SELECT * FROM run_summaries WHERE run = $1 AND revision = $2");
-        Ok(query.bind(&record.id).bind(record.revision).fetch_optional(&self.database).await?)
+        Ok(query
+            .bind(&record.id)
+            .bind(record.revision)
+            .fetch_optional(&self.database)
+            .await?)
     }
 
     /// Those whose summary is by neither of these analysers, newest first.
@@ -133,6 +163,10 @@ impl Store {
         let stale = "SELECT runs.* FROM runs
                      LEFT JOIN run_summaries ON run = id AND analyser IN ($1, $2) AND run_summaries.revision = runs.revision
                      WHERE run IS NULL ORDER BY created_micros DESC";
-        Ok(sqlx::query_as(stale).bind(current[0]).bind(current[1]).fetch_all(&self.database).await?)
+        Ok(sqlx::query_as(stale)
+            .bind(current[0])
+            .bind(current[1])
+            .fetch_all(&self.database)
+            .await?)
     }
 }

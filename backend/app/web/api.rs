@@ -44,7 +44,11 @@ struct RunEntry {
 #[utoipa::path(get, path = "/api/v1/projects/{project}/runs", params(("project" = String, Path), RunFilter, ("page" = Option<u32>, Query)), responses((status = 200, body = Vec<RunEntry>)))]
 pub async fn list_runs(State(app): State<App>, Path(project): Path<String>, here: Url) -> Reply<impl IntoResponse> {
     let filter = here.read::<RunFilter>()?;
-    let (runs, _) = app.library.store.runs(&ProjectName::new(&project)?, &filter, here.page_number("page")).await?;
+    let (runs, _) = app
+        .library
+        .store
+        .runs(&ProjectName::new(&project)?, &filter, here.page_number("page"))
+        .await?;
     let entries = runs.into_iter().map(|run| RunEntry {
         centre_alloc: run.centre_alloc().filter(|_| !filter.centre.is_empty()),
         labels: run.record.labels().map(str::to_owned).collect(),
@@ -85,8 +89,10 @@ pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
     }
     let Wanted { format } = view.here.read()?;
     let (media_type, ending) = format.file_type();
-    let headers =
-        [(header::CONTENT_TYPE, media_type.to_owned()), attachment(&format!("{}.{ending}", view.record.title))];
+    let headers = [
+        (header::CONTENT_TYPE, media_type.to_owned()),
+        attachment(&format!("{}.{ending}", view.record.title)),
+    ];
     let file = streaming::body(move |out| Ok(crate::export::prepare(view.chosen(), format)?(out)?));
     Ok((headers, file.await?))
 }
@@ -126,7 +132,10 @@ pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoRe
         ));
     };
     view.compute(move |view| {
-        let comparison = Comparison { base: &base.run, new: &view.run };
+        let comparison = Comparison {
+            base: &base.run,
+            new: &view.run,
+        };
         let verdicts = comparison
             .check(limits)
             .map_err(|cause| WebError::new(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string()))?;
@@ -138,7 +147,11 @@ pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoRe
                 .map(|()| "text/markdown; charset=utf-8")?,
             _ => json::write(&ComparisonReport::of(comparison, &verdicts), &mut body).map(|()| "application/json")?,
         };
-        let outcome = if verdicts.iter().any(|verdict| verdict.exceeded) { "exceeded" } else { "kept" };
+        let outcome = if verdicts.iter().any(|verdict| verdict.exceeded) {
+            "exceeded"
+        } else {
+            "kept"
+        };
         Ok(([("content-type", media_type), ("thunkscope-limits", outcome)], body))
     })
     .await
@@ -148,9 +161,17 @@ pub async fn compare(State(app): State<App>, view: RunView) -> Reply<impl IntoRe
 #[utoipa::path(delete, path = "/api/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204), (status = 404, body = Failure)))]
 pub async fn delete_run(State(app): State<App>, visitor: Visitor, record: RunRecord) -> Reply<StatusCode> {
     if !visitor.is_author_or_administrator(&record.uploader) {
-        return Err(WebError::new(StatusCode::FORBIDDEN, "Only its uploader or an administrator can delete a run."));
+        return Err(WebError::new(
+            StatusCode::FORBIDDEN,
+            "Only its uploader or an administrator can delete a run.",
+        ));
     }
-    tracing::info!(run = record.id, project = record.project, by = visitor.account_id(), "deleting a run");
+    tracing::info!(
+        run = record.id,
+        project = record.project,
+        by = visitor.account_id(),
+        "deleting a run"
+    );
     tokio::spawn(async move { app.library.delete_run(&record).await }).await??;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -13,7 +13,9 @@ pub struct Assets;
 
 /// Changes with the content, so that browsers may keep an asset for ever.
 pub fn version(name: &str) -> String {
-    Assets::get(name).map(|asset| hex::encode(&asset.metadata.sha256_hash()[..6])).unwrap_or_default()
+    Assets::get(name)
+        .map(|asset| hex::encode(&asset.metadata.sha256_hash()[..6]))
+        .unwrap_or_default()
 }
 
 pub async fn serve(Path(name): Path<String>) -> Reply<impl IntoResponse> {

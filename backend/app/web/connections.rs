@@ -53,7 +53,9 @@ impl Open {
     /// A stranger's, if there is one.
     fn close_oldest(&self) {
         let mut all = self.all();
-        let stranger = all.iter().find(|(_, connection)| !connection.is_known.load(Ordering::Relaxed));
+        let stranger = all
+            .iter()
+            .find(|(_, connection)| !connection.is_known.load(Ordering::Relaxed));
         let oldest = stranger.or(all.first_key_value()).map(|(&id, _)| id);
         if let Some(connection) = oldest.and_then(|id| all.remove(&id)) {
             connection.crowded_out.cancel();
@@ -67,8 +69,16 @@ fn connection_limit() -> usize {
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
         let files = getrlimit(Resource::Nofile);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
-        getrlimit(Resource::Nofile).current.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2)) as usize
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: files.maximum,
+                ..files
+            },
+        );
+        getrlimit(Resource::Nofile)
+            .current
+            .map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2)) as usize
     }
     #[cfg(not(unix))]
     (MAX_CONNECTIONS as usize)
@@ -90,7 +100,9 @@ pub async fn serve(listener: TcpListener, handler: impl Handler, stopping: Cance
     let open = Open::default();
     let tasks = TaskTracker::new();
     for id in 0.. {
-        let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await else { break };
+        let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await else {
+            break;
+        };
         let Ok((stream, peer)) = accepted else {
             // Most likely the process is out of files.
             open.close_oldest();

@@ -25,9 +25,14 @@ impl FromRequestParts<App> for RunRecord {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
         let missing = || WebError::not_found("There is no such run. It may have been deleted.");
-        let Path(params) =
-            Path::<HashMap<String, String>>::from_request_parts(parts, app).await.map_err(|_| missing())?;
-        app.library.store.run(params.get("id").ok_or_else(missing)?).await?.ok_or_else(missing)
+        let Path(params) = Path::<HashMap<String, String>>::from_request_parts(parts, app)
+            .await
+            .map_err(|_| missing())?;
+        app.library
+            .store
+            .run(params.get("id").ok_or_else(missing)?)
+            .await?
+            .ok_or_else(missing)
     }
 }
 
@@ -47,7 +52,8 @@ impl Url {
     }
 
     pub fn required(&self, key: &str) -> Reply<&str> {
-        self.get(key).ok_or_else(|| WebError::new(StatusCode::BAD_REQUEST, format!("This address lacks its `{key}`.")))
+        self.get(key)
+            .ok_or_else(|| WebError::new(StatusCode::BAD_REQUEST, format!("This address lacks its `{key}`.")))
     }
 }
 
@@ -75,9 +81,19 @@ impl FromRequestParts<App> for RunView {
             }
             loaded => loaded?,
         };
-        let comments =
-            if visitor.is(Role::Viewer) { app.library.store.comments(&record.id).await? } else { Vec::new() };
-        Ok(Self { record, run, urls: app.urls.clone(), here, visitor, comments })
+        let comments = if visitor.is(Role::Viewer) {
+            app.library.store.comments(&record.id).await?
+        } else {
+            Vec::new()
+        };
+        Ok(Self {
+            record,
+            run,
+            urls: app.urls.clone(),
+            here,
+            visitor,
+            comments,
+        })
     }
 }
 
@@ -146,10 +162,20 @@ impl RunView {
         let tabs = SECTIONS
             .into_iter()
             .filter(|&(own, ..)| is_offered(own))
-            .map(|(own, name, path)| Tab { link: Link::new(name, self.url(path)), current: own == section });
+            .map(|(own, name, path)| Tab {
+                link: Link::new(name, self.url(path)),
+                current: own == section,
+            });
         let project = is_member.then(|| Link::new(&self.record.project, self.urls.project(&self.record.project)));
-        let crumbs = project.into_iter().chain([Link::new(&self.record.title, self.url(""))]).collect();
-        let about = if section == Section::Overview { "this run" } else { title };
+        let crumbs = project
+            .into_iter()
+            .chain([Link::new(&self.record.title, self.url(""))])
+            .collect();
+        let about = if section == Section::Overview {
+            "this run"
+        } else {
+            title
+        };
         let comments = (is_member && section != Section::None).then(|| Comments::new(self, about, related));
         Frame {
             crumbs,
@@ -162,11 +188,17 @@ impl RunView {
 
     /// What follows the run's own address.
     pub fn address_of(&self, url: &Url) -> String {
-        url.to_string().strip_prefix(&self.urls.run(&self.record.id)).unwrap_or_default().to_owned()
+        url.to_string()
+            .strip_prefix(&self.urls.run(&self.record.id))
+            .unwrap_or_default()
+            .to_owned()
     }
 
     pub fn chosen(&self) -> View<'_> {
-        View { run: &self.run, params: &self.here.params }
+        View {
+            run: &self.run,
+            params: &self.here.params,
+        }
     }
 
     /// The one chosen in the address, or else the one that leads.
@@ -193,7 +225,18 @@ impl RunView {
             None => app.library.store.baseline(&self.record).await?,
         };
         let Some(record) = record else { return Ok(None) };
-        let (run, urls, visitor) = (app.library.load(&record).await?, self.urls.clone(), self.visitor.clone());
-        Ok(Some(Self { run, record, urls, here: Url::default(), visitor, comments: Vec::new() }))
+        let (run, urls, visitor) = (
+            app.library.load(&record).await?,
+            self.urls.clone(),
+            self.visitor.clone(),
+        );
+        Ok(Some(Self {
+            run,
+            record,
+            urls,
+            here: Url::default(),
+            visitor,
+            comments: Vec::new(),
+        }))
     }
 }

@@ -28,11 +28,18 @@ pub struct WebError {
 
 impl WebError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), way_out: None }
+        Self {
+            status,
+            message: message.into(),
+            way_out: None,
+        }
     }
 
     pub fn leading_to(self, text: &'static str, address: String) -> Self {
-        Self { way_out: Some((text, address)), ..self }
+        Self {
+            way_out: Some((text, address)),
+            ..self
+        }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
@@ -41,13 +48,19 @@ impl WebError {
 
     fn disk_full() -> Self {
         tracing::error!("the disk is full");
-        Self::new(StatusCode::INSUFFICIENT_STORAGE, "The server's disk is full. Deleting runs frees it.")
+        Self::new(
+            StatusCode::INSUFFICIENT_STORAGE,
+            "The server's disk is full. Deleting runs frees it.",
+        )
     }
 
     /// The cause goes to the log, and not to the visitor.
     pub fn internal(cause: &dyn std::fmt::Display) -> Self {
         tracing::error!(%cause, "request failed");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The server could not do that. Its log says why.")
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "The server could not do that. Its log says why.",
+        )
     }
 }
 
@@ -62,7 +75,10 @@ impl From<LibraryError> for WebError {
             LibraryError::Refused(Failure::Memory(_) | Failure::Time(_)) => StatusCode::PAYLOAD_TOO_LARGE,
             LibraryError::Refused(Failure::Crash(_)) => StatusCode::UNPROCESSABLE_ENTITY,
             LibraryError::Unanalysable(cause) => {
-                return Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("This run cannot be shown: {cause}."));
+                return Self::new(
+                    StatusCode::UNPROCESSABLE_ENTITY,
+                    format!("This run cannot be shown: {cause}."),
+                );
             }
             LibraryError::Store(cause) if cause.is_disk_full() => return Self::disk_full(),
             LibraryError::Gone => StatusCode::NOT_FOUND,
@@ -75,7 +91,11 @@ impl From<LibraryError> for WebError {
 impl From<ViewError> for WebError {
     fn from(error: ViewError) -> Self {
         Self::new(
-            if matches!(error, ViewError::Malformed(_)) { StatusCode::BAD_REQUEST } else { StatusCode::NOT_FOUND },
+            if matches!(error, ViewError::Malformed(_)) {
+                StatusCode::BAD_REQUEST
+            } else {
+                StatusCode::NOT_FOUND
+            },
             sentence(&error),
         )
     }
@@ -138,11 +158,17 @@ struct ErrorPage {
 /// Gives every failure its body, those of extractors and other layers too.
 pub async fn present(State(app): State<App>, request: Request, next: Next) -> Response {
     let is_api = request.uri().path().starts_with("/api/");
-    let address = request.uri().path_and_query().filter(|_| request.method() == Method::GET).map(ToString::to_string);
+    let address = request
+        .uri()
+        .path_and_query()
+        .filter(|_| request.method() == Method::GET)
+        .map(ToString::to_string);
     let response = next.run(request).await;
     let status = response.status();
-    let is_page =
-        response.headers().get(header::CONTENT_TYPE).is_some_and(|own| own.as_bytes().starts_with(b"text/html"));
+    let is_page = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|own| own.as_bytes().starts_with(b"text/html"));
     if is_page || !status.is_client_error() && !status.is_server_error() {
         return response;
     }
@@ -163,12 +189,16 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
     parts.headers.remove(header::CONTENT_TYPE);
     parts.headers.remove(header::CONTENT_LENGTH);
     if status == StatusCode::UNAUTHORIZED {
-        parts.headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        parts
+            .headers
+            .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     if is_api {
         return (
             parts,
-            Json(super::openapi::Failure { error: if message.is_empty() { title.to_owned() } else { message } }),
+            Json(super::openapi::Failure {
+                error: if message.is_empty() { title.to_owned() } else { message },
+            }),
         )
             .into_response();
     }
@@ -177,7 +207,11 @@ pub async fn present(State(app): State<App>, request: Request, next: Next) -> Re
         StatusCode::UNAUTHORIZED => password::page(&app, &address.unwrap_or_default(), None),
         _ => {
             let way_out = way_out.or(visitor.account().map(|_| ("All projects", app.urls.home())));
-            Frame::new(&app.urls, &visitor, title).page(&ErrorPage { title, message: Prose(message), way_out })
+            Frame::new(&app.urls, &visitor, title).page(&ErrorPage {
+                title,
+                message: Prose(message),
+                way_out,
+            })
         }
     };
     (parts, page.unwrap_or(axum::response::Html(String::new()))).into_response()

@@ -15,7 +15,10 @@ use crate::store::{Original, RunRecord, StoredFile};
 /// Always a download: an uploaded file must never be taken for a page of this site.
 pub fn attachment(name: &str) -> (header::HeaderName, String) {
     let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
-    (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}"))
+    (
+        header::CONTENT_DISPOSITION,
+        format!("attachment; filename*=UTF-8''{name}"),
+    )
 }
 
 fn find<'a>(files: &'a [StoredFile], path: &str) -> Reply<&'a StoredFile> {
@@ -31,7 +34,10 @@ pub fn require_right_to_remove(visitor: &Visitor, record: &RunRecord, file: &Sto
     if may_remove(visitor, record, file) {
         return Ok(());
     }
-    let cause = format!("Only whoever uploaded `{}`, or an administrator, can remove or replace it.", file.path);
+    let cause = format!(
+        "Only whoever uploaded `{}`, or an administrator, can remove or replace it.",
+        file.path
+    );
     Err(WebError::new(StatusCode::FORBIDDEN, cause))
 }
 
@@ -62,7 +68,12 @@ pub async fn download(
     let body = streaming::body(move |out| match app.library.store.verified(&file.hash, &runtime)? {
         Ok((_, compressed)) => Ok(std::io::copy(&mut Original::new(compressed, &file.hash)?, out).map(drop)?),
         Err(damage) => {
-            tracing::error!(run = record.id, project = record.project, file = path, "a stored file {damage}");
+            tracing::error!(
+                run = record.id,
+                project = record.project,
+                file = path,
+                "a stored file {damage}"
+            );
             let cause = format!("`{path}` of the run `{}` {damage}.", record.title);
             Err(WebError::new(StatusCode::INTERNAL_SERVER_ERROR, cause))
         }
@@ -91,7 +102,12 @@ pub async fn remove(
             "This is the run's only file. Delete the run instead.",
         ));
     }
-    tracing::info!(run = record.id, file = path, by = visitor.account_id(), "removing a file");
+    tracing::info!(
+        run = record.id,
+        file = path,
+        by = visitor.account_id(),
+        "removing a file"
+    );
     tokio::spawn(async move { app.library.remove_file(&record, &path).await }).await??;
     Ok(StatusCode::NO_CONTENT)
 }

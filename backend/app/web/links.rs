@@ -14,13 +14,19 @@ impl RunView {
         let mut url = Url::new(self.urls.api(format_args!("runs/{}/export", self.record.id)));
         url.params = self.here.without(&["page", "open", "format", "table"]).params;
         let separator = if url.pairs().is_empty() { '?' } else { '&' };
-        formats.iter().map(|(format, text)| Link::new(text, format_args!("{url}{separator}format={format}"))).collect()
+        formats
+            .iter()
+            .map(|(format, text)| Link::new(text, format_args!("{url}{separator}format={format}")))
+            .collect()
     }
 
     pub fn source_link(&self, place: SourcePlace) -> Link {
         let (path, line) = (&place.source.path, place.start.0);
         let url = self.url("/source").with("path", path).with("line", line);
-        Link::new(&format!("{}:{line}", path.rsplit('/').next().unwrap_or(path)), format_args!("{url}#line-{line}"))
+        Link::new(
+            &format!("{}:{line}", path.rsplit('/').next().unwrap_or(path)),
+            format_args!("{url}#line-{line}"),
+        )
     }
 
     /// The module's cost centres.
@@ -35,8 +41,15 @@ impl RunView {
 
     pub fn centre_url(&self, id: CentreId) -> Url {
         let centre = &self.run.centres[id];
-        let url = self.url("/centre").with("module", &centre.module).with("name", &centre.name);
-        if self.run.has_namesake(id) { url.with("source", &centre.source) } else { url }
+        let url = self
+            .url("/centre")
+            .with("module", &centre.module)
+            .with("name", &centre.name);
+        if self.run.has_namesake(id) {
+            url.with("source", &centre.source)
+        } else {
+            url
+        }
     }
 
     pub fn centre_link(&self, id: CentreId) -> Link {
@@ -69,8 +82,15 @@ impl RunView {
     pub fn site_url(&self, id: SiteId) -> String {
         let ((module_id, local), (module, site)) = (self.run.locate(id), self.run.site(id));
         let first = module.sites_of(site.binding).next().unwrap_or(local);
-        let url = self.binding_url(Definition { module: module_id, binding: site.binding });
-        format!("{}#site-{}", url.with("site", local.index() - first.index() + 1), id.index())
+        let url = self.binding_url(Definition {
+            module: module_id,
+            binding: site.binding,
+        });
+        format!(
+            "{}#site-{}",
+            url.with("site", local.index() - first.index() + 1),
+            id.index()
+        )
     }
 
     pub fn closure_link(&self, label: &str) -> Link {
@@ -83,6 +103,8 @@ impl RunView {
     }
 
     pub fn band_url(&self, linked: &LinkedHeap, band: BandId) -> Url {
-        self.url("/band").with("heap", self.run.file_name(linked.file)).with("label", &linked.heap.labels()[band])
+        self.url("/band")
+            .with("heap", self.run.file_name(linked.file))
+            .with("label", &linked.heap.labels()[band])
     }
 }

@@ -53,7 +53,12 @@ pub struct App {
 
 impl App {
     pub fn new(library: Library, urls: Urls, keys: Keys) -> Self {
-        Self { library, urls, keys: Arc::new(keys), metrics: Arc::default() }
+        Self {
+            library,
+            urls,
+            keys: Arc::new(keys),
+            metrics: Arc::default(),
+        }
     }
 
     /// The link that signs its holder in, or `None` once the team has accounts to do that with.
@@ -70,7 +75,11 @@ impl App {
 fn router(app: App) -> anyhow::Result<Router> {
     let header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     // A proxy may pass on another `Host` than the browser used.
-    let cross_site = app.urls.public_origin().into_iter().try_fold(CsrfLayer::new(), CsrfLayer::add_trusted_origin)?;
+    let cross_site = app
+        .urls
+        .public_origin()
+        .into_iter()
+        .try_fold(CsrfLayer::new(), CsrfLayer::add_trusted_origin)?;
     Ok(routes::router(&app)
         .layer(cross_site)
         .layer(CatchPanicLayer::new())

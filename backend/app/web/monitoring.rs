@@ -35,16 +35,30 @@ impl Default for Metrics {
         registry.register("resident_bytes", "Memory taken by the server", resident_bytes.clone());
         registry.register("cached_runs", "Parsed runs in memory", cached_runs.clone());
         registry.register("uploads_in_progress", "Uploads being taken in", uploads.clone());
-        Self { registry, requests, resident_bytes, cached_runs, uploads }
+        Self {
+            registry,
+            requests,
+            resident_bytes,
+            cached_runs,
+            uploads,
+        }
     }
 }
 
 pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
+    let route = request
+        .extensions()
+        .get::<MatchedPath>()
+        .map_or("none", MatchedPath::as_str)
+        .to_owned();
     // Senders can invent methods, and each would be a series of its own.
-    let method =
-        [Method::GET, Method::HEAD, Method::POST, Method::DELETE].into_iter().find(|known| known == request.method());
-    let (method, started) = (method.as_ref().map_or("other", Method::as_str).to_owned(), Instant::now());
+    let method = [Method::GET, Method::HEAD, Method::POST, Method::DELETE]
+        .into_iter()
+        .find(|known| known == request.method());
+    let (method, started) = (
+        method.as_ref().map_or("other", Method::as_str).to_owned(),
+        Instant::now(),
+    );
     let response = next.run(request).await;
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     if method == "GET" && status < 400 {
@@ -66,7 +80,13 @@ pub async fn metrics(State(app): State<App>) -> Reply<impl IntoResponse> {
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &app.metrics.registry)
         .map_err(|cause| WebError::internal(&cause))?;
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        text,
+    ))
 }
 
 /// Unlike `/healthz`, which says only that the process lives, this asks the database and the files.
@@ -77,5 +97,8 @@ pub async fn readiness(State(app): State<App>) -> Reply<&'static str> {
         Err(_) => "no answer within 3 seconds".to_owned(),
     };
     tracing::warn!(cause, "the store does not answer");
-    Err(WebError::new(StatusCode::SERVICE_UNAVAILABLE, "The store does not answer. The server's log says why."))
+    Err(WebError::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "The store does not answer. The server's log says why.",
+    ))
 }

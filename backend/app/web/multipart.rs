@@ -36,7 +36,10 @@ impl<S: Send + Sync> FromRequest<S> for Parts {
     async fn from_request(request: Request, state: &S) -> Result<Self, Self::Rejection> {
         let held = Arc::default();
         let request = request.map(|body| Body::from_stream(paced(guarded(body, Arc::clone(&held)))));
-        Ok(Self { multipart: Multipart::from_request(request, state).await?, held })
+        Ok(Self {
+            multipart: Multipart::from_request(request, state).await?,
+            held,
+        })
     }
 }
 
@@ -44,7 +47,10 @@ impl Parts {
     pub async fn next(&mut self) -> Result<Option<Part<'_>>, IntakeError> {
         let field = self.multipart.next_field().await.map_err(|cause| broke_off(&cause))?;
         self.held.store(0, Ordering::Relaxed);
-        Ok(field.map(|field| Part { field, held: &self.held }))
+        Ok(field.map(|field| Part {
+            field,
+            held: &self.held,
+        }))
     }
 }
 
@@ -75,21 +81,28 @@ struct Pace {
 
 /// Ends after its first error, so that whoever reads on does not wait for ever.
 fn guarded(body: Body, held: Arc<AtomicUsize>) -> impl Stream<Item = io::Result<Bytes>> {
-    stream::try_unfold((body.into_data_stream(), held, Pace::default()), async |(mut chunks, held, mut pace)| {
-        let asked = Instant::now();
-        let next = timeout(PATIENCE.saturating_sub(pace.waited), chunks.try_next()).await;
-        let next = next.map_err(|_| io::Error::other("it is slower than the limit of 64 KiB in 2 minutes"))?;
-        let Some(chunk) = next.map_err(io::Error::other)? else { return Ok(None) };
-        pace.waited += asked.elapsed();
-        pace.bytes += chunk.len();
-        if pace.bytes >= MIN_BYTES {
-            pace = Pace::default();
-        }
-        if held.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_HELD {
-            return Err(io::Error::other("no part starts within the limit of 16 MiB; is it really multipart?"));
-        }
-        Ok(Some((chunk, (chunks, held, pace))))
-    })
+    stream::try_unfold(
+        (body.into_data_stream(), held, Pace::default()),
+        async |(mut chunks, held, mut pace)| {
+            let asked = Instant::now();
+            let next = timeout(PATIENCE.saturating_sub(pace.waited), chunks.try_next()).await;
+            let next = next.map_err(|_| io::Error::other("it is slower than the limit of 64 KiB in 2 minutes"))?;
+            let Some(chunk) = next.map_err(io::Error::other)? else {
+                return Ok(None);
+            };
+            pace.waited += asked.elapsed();
+            pace.bytes += chunk.len();
+            if pace.bytes >= MIN_BYTES {
+                pace = Pace::default();
+            }
+            if held.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_HELD {
+                return Err(io::Error::other(
+                    "no part starts within the limit of 16 MiB; is it really multipart?",
+                ));
+            }
+            Ok(Some((chunk, (chunks, held, pace))))
+        },
+    )
 }
 
 /// Pauses before each item, and before the end. The parser reads for as long as there is no pause,
@@ -128,7 +141,13 @@ mod tests {
             drop
         });
         let body = Body::from_stream(stream::iter([START]).chain(drops).map(Ok::<_, io::Error>));
-        assert!(files(body).await.unwrap_err().to_string().contains("slower than the limit"));
+        assert!(
+            files(body)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("slower than the limit")
+        );
     }
 
     #[tokio::test]

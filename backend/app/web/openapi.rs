@@ -24,6 +24,9 @@ pub struct Failure {
 pub async fn describe() -> Json<utoipa::openapi::OpenApi> {
     let mut description = Description::openapi();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
-    description.components.get_or_insert_default().add_security_scheme("bearer", bearer);
+    description
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("bearer", bearer);
     Json(description)
 }

@@ -30,7 +30,12 @@ struct Route {
 
 fn route<T: 'static>(method: Method, path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
     let filter = MethodFilter::try_from(method.clone()).expect("a standard method");
-    Route { method, path, need, handler: on(filter, handler) }
+    Route {
+        method,
+        path,
+        need,
+        handler: on(filter, handler),
+    }
 }
 
 fn get<T: 'static>(path: &'static str, need: Need, handler: impl Handler<T, App>) -> Route {
@@ -46,10 +51,14 @@ async fn whole_form(request: Request) -> Reply<Request> {
     let (parts, body) = request.into_parts();
     match timeout(Duration::from_secs(30), axum::body::to_bytes(body, 256 << 10)).await {
         Ok(Ok(form)) => Ok(Request::from_parts(parts, form.into())),
-        Ok(Err(_)) => {
-            Err(WebError::new(StatusCode::PAYLOAD_TOO_LARGE, "The form is larger than the limit of 256 KiB."))
-        }
-        Err(_) => Err(WebError::new(StatusCode::REQUEST_TIMEOUT, "The form did not arrive within 30 seconds.")),
+        Ok(Err(_)) => Err(WebError::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "The form is larger than the limit of 256 KiB.",
+        )),
+        Err(_) => Err(WebError::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "The form did not arrive within 30 seconds.",
+        )),
     }
 }
 
@@ -81,7 +90,11 @@ fn table() -> Vec<Route> {
         get("/metrics", Monitor, monitoring::metrics),
         get("/team", Role(Administrator), team::show),
         post("/team/invitations", Role(Administrator), team::invite),
-        post("/team/invitations/{invitation}/withdraw", Role(Administrator), team::withdraw),
+        post(
+            "/team/invitations/{invitation}/withdraw",
+            Role(Administrator),
+            team::withdraw,
+        ),
         post("/team/accounts/{account}", Role(Administrator), team::change_account),
         post("/team/tokens", Role(Administrator), team::create_token),
         post("/team/tokens/{token}/revoke", Role(Administrator), team::revoke_token),
@@ -122,15 +135,20 @@ fn table() -> Vec<Route> {
         get("/api/v1/runs/{id}/compare", CompareRun, api::compare),
         upload("/api/v1/runs/{id}/files", Role(Uploader), upload::add_files),
         get("/api/v1/runs/{id}/files/{*path}", ViewRun, files::download),
-        route(Method::DELETE, "/api/v1/runs/{id}/files/{*path}", Role(Uploader), files::remove),
+        route(
+            Method::DELETE,
+            "/api/v1/runs/{id}/files/{*path}",
+            Role(Uploader),
+            files::remove,
+        ),
     ]
 }
 
 pub fn router(app: &App) -> Router<App> {
     let guard = |need| from_fn_with_state((app.clone(), need), access::require);
     let missing = async || WebError::not_found("There is no such page.");
-    let routes = table()
-        .into_iter()
-        .fold(Router::new(), |router, route| router.route(route.path, route.handler.route_layer(guard(route.need))));
+    let routes = table().into_iter().fold(Router::new(), |router, route| {
+        router.route(route.path, route.handler.route_layer(guard(route.need)))
+    });
     routes.fallback(missing.layer(guard(Need::Admission)))
 }

@@ -19,7 +19,9 @@ struct Chunks(mpsc::Sender<Bytes>);
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
-        self.0.blocking_send(Bytes::copy_from_slice(chunk)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.0
+            .blocking_send(Bytes::copy_from_slice(chunk))
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(chunk.len())
     }
 
@@ -33,7 +35,9 @@ impl Write for Chunks {
 pub async fn body(write: impl FnOnce(&mut dyn Write) -> Reply<()> + Send + 'static) -> Reply<Body> {
     static TURNS: Semaphore = Semaphore::const_new(MAX_DOWNLOADS);
     let busy = format!("The server is already sending its limit of {MAX_DOWNLOADS} downloads at once.");
-    let turn = TURNS.try_acquire().map_err(|_| WebError::new(StatusCode::SERVICE_UNAVAILABLE, busy))?;
+    let turn = TURNS
+        .try_acquire()
+        .map_err(|_| WebError::new(StatusCode::SERVICE_UNAVAILABLE, busy))?;
     let (sender, mut receiver) = mpsc::channel(2);
     let writing = tokio::task::spawn_blocking(move || {
         let _turn = turn;

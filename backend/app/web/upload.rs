@@ -81,7 +81,12 @@ pub async fn create_run(
     }
     let upload_key = headers.get("idempotency-key").and_then(|key| key.to_str().ok());
     let upload_key = upload_key.filter(|key| !key.is_empty()).map(str::to_owned);
-    let new = NewRun { project, details, uploader: visitor.account_id().to_owned(), upload_key };
+    let new = NewRun {
+        project,
+        details,
+        uploader: visitor.account_id().to_owned(),
+        upload_key,
+    };
     let receipt = Receipt::of(&incoming.upload.staged);
     // On a task of its own, so that a visitor who leaves cannot stop it halfway.
     let library = app.library.clone();
@@ -128,7 +133,10 @@ async fn receive(mut parts: Parts, intake: &mut Intake, place: &Place) -> Result
 
 fn accepted(app: &App, request: &HeaderMap, id: String, files: Receipt) -> impl IntoResponse + use<> {
     let url = app.urls.absolute(Some(request), format_args!("/runs/{id}"));
-    ([(header::LOCATION, app.urls.run(&id))], Json(Accepted { id, url, files }))
+    (
+        [(header::LOCATION, app.urls.run(&id))],
+        Json(Accepted { id, url, files }),
+    )
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -166,8 +174,12 @@ pub async fn add_files(
     let held = app.library.store.files(&record.id).await?;
     let (incoming, place) = take_in(&app, &visitor, parts, &held, replace).await?;
     let staged = &incoming.upload.staged;
-    let replaced: HashSet<&str> =
-        staged.files.iter().filter(|file| file.is_replacement).map(|file| &*file.path).collect();
+    let replaced: HashSet<&str> = staged
+        .files
+        .iter()
+        .filter(|file| file.is_replacement)
+        .map(|file| &*file.path)
+        .collect();
     for file in held.iter().filter(|file| replaced.contains(&*file.path)) {
         require_right_to_remove(&visitor, &record, file)?;
     }

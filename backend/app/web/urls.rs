@@ -15,8 +15,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::assets;
 use crate::query::Params;
 
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/').remove(b':').remove(b'$');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'/')
+    .remove(b':')
+    .remove(b'$');
 
 /// A path with its query, which is the whole state of a view.
 #[derive(Debug, Clone, Default)]
@@ -27,11 +32,17 @@ pub struct Url {
 
 impl Url {
     pub fn new(path: impl Into<String>) -> Self {
-        Self { path: path.into(), params: Params::default() }
+        Self {
+            path: path.into(),
+            params: Params::default(),
+        }
     }
 
     pub fn parse(path: String, query: Option<&str>) -> Self {
-        Self { path, params: Params::parse(query.unwrap_or_default()) }
+        Self {
+            path,
+            params: Params::parse(query.unwrap_or_default()),
+        }
     }
 
     pub fn path(&self) -> &str {
@@ -44,7 +55,10 @@ impl Url {
 
     /// Which page of a table `key` asks for, counted from 1.
     pub fn page_number(&self, key: &str) -> usize {
-        self.get(key).and_then(|number| number.parse::<u32>().ok()).unwrap_or(1).max(1) as usize
+        self.get(key)
+            .and_then(|number| number.parse::<u32>().ok())
+            .unwrap_or(1)
+            .max(1) as usize
     }
 
     /// An empty value removes the key.
@@ -68,7 +82,13 @@ impl Display for Url {
         out.write_str(&self.path)?;
         let mut pairs = self.pairs().iter().enumerate();
         pairs.try_for_each(|(index, (key, value))| {
-            write!(out, "{}{}={}", if index == 0 { '?' } else { '&' }, escaped(key), escaped(value))
+            write!(
+                out,
+                "{}{}={}",
+                if index == 0 { '?' } else { '&' },
+                escaped(key),
+                escaped(value)
+            )
         })
     }
 }
@@ -98,7 +118,10 @@ impl FromStr for PublicUrl {
             .ok()
             .filter(is_plain)
             .ok_or("expected an address such as https://example.org/thunkscope")?;
-        Ok(Self { origin: url.origin().ascii_serialization(), prefix: url.path().trim_end_matches('/').to_owned() })
+        Ok(Self {
+            origin: url.origin().ascii_serialization(),
+            prefix: url.path().trim_end_matches('/').to_owned(),
+        })
     }
 }
 
@@ -122,8 +145,14 @@ impl Urls {
         } else {
             listening.to_string()
         };
-        let local = PublicUrl { origin: format!("http://{host}"), prefix: String::new() };
-        Self { is_public: public.is_some(), base: Arc::new(public.unwrap_or(local)) }
+        let local = PublicUrl {
+            origin: format!("http://{host}"),
+            prefix: String::new(),
+        };
+        Self {
+            is_public: public.is_some(),
+            base: Arc::new(public.unwrap_or(local)),
+        }
     }
 
     pub fn public_origin(&self) -> Option<&str> {
@@ -136,13 +165,17 @@ impl Urls {
 
     /// For use outside the browser. Without a public address, the one that the request came by is best.
     pub fn absolute(&self, request: Option<&HeaderMap>, path: impl Display) -> String {
-        let host = request.filter(|_| !self.is_public).and_then(|headers| headers.get(header::HOST)?.to_str().ok());
+        let host = request
+            .filter(|_| !self.is_public)
+            .and_then(|headers| headers.get(header::HOST)?.to_str().ok());
         host.map_or_else(|| format!("{}{path}", self.base), |host| format!("http://{host}{path}"))
     }
 
     /// Some proxies take the prefix off, and some leave it on.
     pub fn remove_prefix(&self, uri: &mut Uri) {
-        let rest = uri.path_and_query().and_then(|whole| whole.as_str().strip_prefix(&self.base.prefix));
+        let rest = uri
+            .path_and_query()
+            .and_then(|whole| whole.as_str().strip_prefix(&self.base.prefix));
         let rest =
             rest.filter(|rest| !self.base.prefix.is_empty() && (rest.is_empty() || rest.starts_with(['/', '?'])));
         if let Some(Ok(shorter)) = rest.map(|rest| format!("/{}", rest.trim_start_matches('/')).parse()) {
@@ -152,15 +185,30 @@ impl Urls {
 
     /// Browsers share cookies between ports, so each server on a host needs names of its own.
     pub fn cookie_name(&self, purpose: &str) -> String {
-        format!("thunkscope-{purpose}-{}", &blake3::hash(self.base.to_string().as_bytes()).to_hex()[..8])
+        format!(
+            "thunkscope-{purpose}-{}",
+            &blake3::hash(self.base.to_string().as_bytes()).to_hex()[..8]
+        )
     }
 
     pub fn cookie(&self, purpose: &str, value: String, path: &str, seconds: i64) -> Cookie<'static> {
-        let lifetime = std::time::Duration::from_secs(seconds.max(0) as u64).try_into().unwrap_or_default();
+        let lifetime = std::time::Duration::from_secs(seconds.max(0) as u64)
+            .try_into()
+            .unwrap_or_default();
         // `/prefix/` would not cover `/prefix` itself.
-        let path = if path == "/" && !self.base.prefix.is_empty() { self.at("") } else { self.at(path) };
-        let cookie = Cookie::build((self.cookie_name(purpose), value)).path(path).max_age(lifetime);
-        cookie.http_only(true).same_site(SameSite::Lax).secure(self.base.origin.starts_with("https:")).build()
+        let path = if path == "/" && !self.base.prefix.is_empty() {
+            self.at("")
+        } else {
+            self.at(path)
+        };
+        let cookie = Cookie::build((self.cookie_name(purpose), value))
+            .path(path)
+            .max_age(lifetime);
+        cookie
+            .http_only(true)
+            .same_site(SameSite::Lax)
+            .secure(self.base.origin.starts_with("https:"))
+            .build()
     }
 
     pub fn home(&self) -> String {

@@ -167,7 +167,11 @@ impl HeapBuilder {
     fn look_up(&mut self, label: &[u8]) -> BandId {
         let band = self.labels.get_index_of(label).map(BandId::new).unwrap_or_else(|| {
             self.labels.insert(label.into());
-            self.bands.push(BandState { follower: self.bands.next_idx(), last_cell: usize::MAX, peak: 0 })
+            self.bands.push(BandState {
+                follower: self.bands.next_idx(),
+                last_cell: usize::MAX,
+                peak: 0,
+            })
         });
         if let Some(previous) = self.previous {
             self.bands[previous].follower = band;
@@ -200,14 +204,20 @@ impl HeapBuilder {
 
     pub fn close_sample(&mut self, seconds: f64) -> Result<(), Overflow> {
         let cells = self.open_since..self.cell_bands.len();
-        let total = self.cell_bytes[cells.clone()].iter().copied().fold(0, u64::saturating_add);
+        let total = self.cell_bytes[cells.clone()]
+            .iter()
+            .copied()
+            .fold(0, u64::saturating_add);
         if total > MAX_SAMPLE_BYTES {
             self.discard_sample();
             return Err(Overflow);
         }
         self.open_since = cells.end;
         self.duration = self.duration.max(seconds);
-        for (&band, &bytes) in self.cell_bands[cells.clone()].iter().zip(&self.cell_bytes[cells.clone()]) {
+        for (&band, &bytes) in self.cell_bands[cells.clone()]
+            .iter()
+            .zip(&self.cell_bytes[cells.clone()])
+        {
             self.bands[band].peak = self.bands[band].peak.max(bytes);
         }
         self.ends_with_marker = total == 0;

@@ -22,7 +22,8 @@ pub fn read_hp(reader: impl Read) -> Result<(Heap, Vec<Problem>), ReadError> {
     let mut hp = HpReader::default();
     while let Some(line) = lines.next()? {
         if line.text.starts_with(b"JOB \"") && hp.command.is_some() {
-            hp.problems.at_line(line.number, "a second profile starts here and is left out");
+            hp.problems
+                .at_line(line.number, "a second profile starts here and is left out");
             break;
         }
         hp.read_line(&line);
@@ -73,7 +74,9 @@ impl HpReader {
 
     #[inline]
     fn read_band(&mut self, label: &[u8], value: &[u8]) -> bool {
-        let (Some(_), Some(bytes)) = (self.open, integer(value)) else { return false };
+        let (Some(_), Some(bytes)) = (self.open, integer(value)) else {
+            return false;
+        };
         let band = self.heap.band(label);
         self.heap.add(band, bytes);
         true
@@ -86,10 +89,14 @@ impl HpReader {
         match (keyword, self.open) {
             (b"BEGIN_SAMPLE", open) => {
                 if let Some(open) = open {
-                    self.problems.at_line(open.line, "this sample has no END_SAMPLE and is left out");
+                    self.problems
+                        .at_line(open.line, "this sample has no END_SAMPLE and is left out");
                     self.heap.discard_sample();
                 }
-                self.open = decimal(rest).map(|seconds| OpenSample { line: line.number, seconds });
+                self.open = decimal(rest).map(|seconds| OpenSample {
+                    line: line.number,
+                    seconds,
+                });
                 self.in_junk = false;
                 return self.open.is_some();
             }
@@ -113,11 +120,16 @@ impl HpReader {
         match self.open {
             // The cut is reported once, for the whole sample.
             Some(_) if !line.terminated => {}
-            Some(_) => self.problems.at_line(line.number, format!("expected a label and its bytes, found {quoted}")),
+            Some(_) => self
+                .problems
+                .at_line(line.number, format!("expected a label and its bytes, found {quoted}")),
             None if self.in_junk => {}
             None => {
                 self.in_junk = true;
-                self.problems.at_line(line.number, format!("skipped text outside any sample, starting with {quoted}"));
+                self.problems.at_line(
+                    line.number,
+                    format!("skipped text outside any sample, starting with {quoted}"),
+                );
             }
         }
     }

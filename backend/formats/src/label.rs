@@ -16,7 +16,11 @@ impl<'a> NumberedLabel<'a> {
         let (number, whole) = label.strip_prefix('(')?.split_once(')')?;
         let shortened = whole.strip_suffix("...");
         let text = shortened.unwrap_or(whole).trim_end_matches(char::REPLACEMENT_CHARACTER);
-        Some(Self { number: number.parse().ok()?, text, cut: shortened.is_some() })
+        Some(Self {
+            number: number.parse().ok()?,
+            text,
+            cut: shortened.is_some(),
+        })
     }
 
     /// The names of a `-hc` label, innermost first. After a cut, the last is `…`.
@@ -79,9 +83,13 @@ pub fn split_module(name: &str) -> Option<(&str, &str)> {
     // A unit may look like a module up to its colon.
     let is_unit_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'+');
     let rest = qualified.map_or(name, |(_, bare)| bare).as_bytes();
-    let colon = rest.iter().position(|&byte| byte == b':').map(|at| name.len() - rest.len() + at);
+    let colon = rest
+        .iter()
+        .position(|&byte| byte == b':')
+        .map(|at| name.len() - rest.len() + at);
     let unit = colon.filter(|&length| length > 0 && name.as_bytes()[..length].iter().all(is_unit_byte));
-    unit.and_then(|length| split_qualifier(&name[length + 1..])).or(qualified)
+    unit.and_then(|length| split_qualifier(&name[length + 1..]))
+        .or(qualified)
 }
 
 #[inline]
@@ -97,7 +105,10 @@ fn split_qualifier(name: &str) -> Option<(&str, &str)> {
     };
     let mut rest = name;
     while rest.starts_with(char::is_uppercase) {
-        let mut after_word = &rest[rest.bytes().position(|byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())..];
+        let mut after_word = &rest[rest
+            .bytes()
+            .position(|byte| !IN_WORD[usize::from(byte)])
+            .unwrap_or(rest.len())..];
         if after_word.bytes().next().is_some_and(|byte| !byte.is_ascii()) {
             after_word = after_word.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '\'');
         }
@@ -134,7 +145,11 @@ mod tests {
         for (label, module, name) in [
             ("ghc-prim:GHC.Types.:", "GHC.Types", ":"),
             ("ghc-prim:GHC.Classes.C:Ord", "GHC.Classes", "C:Ord"),
-            ("containers-0.7-inplace:Data.Map.Internal.Bin", "Data.Map.Internal", "Bin"),
+            (
+                "containers-0.7-inplace:Data.Map.Internal.Bin",
+                "Data.Map.Internal",
+                "Bin",
+            ),
             ("repa-3:Data.Index.:.", "Data.Index", ":."),
         ] {
             assert_eq!(ConstructorLabel::parse(label), Some(ConstructorLabel { module, name }));
@@ -144,8 +159,18 @@ mod tests {
 
     #[test]
     fn descriptions_with_and_without_a_unit() {
-        for label in ["<Main.sat_s2Lh>", "<main:Main.sat_s2Lh>", "<my-lib-0.1-inplace:Main.sat_s2Lh>"] {
-            assert_eq!(DescriptionLabel::parse(label), Some(DescriptionLabel { module: "Main", name: "sat_s2Lh" }));
+        for label in [
+            "<Main.sat_s2Lh>",
+            "<main:Main.sat_s2Lh>",
+            "<my-lib-0.1-inplace:Main.sat_s2Lh>",
+        ] {
+            assert_eq!(
+                DescriptionLabel::parse(label),
+                Some(DescriptionLabel {
+                    module: "Main",
+                    name: "sat_s2Lh"
+                })
+            );
         }
     }
 }

@@ -20,13 +20,21 @@ pub struct Problem {
 impl Problem {
     /// One that has no particular place.
     pub fn of_file(message: impl Into<String>) -> Self {
-        Self { line: None, offset: None, message: message.into(), is_cut: false }
+        Self {
+            line: None,
+            offset: None,
+            message: message.into(),
+            is_cut: false,
+        }
     }
 
     /// What follows the file's name: `:12`, or ` at byte 4096`.
     pub fn place(&self) -> String {
         let offset = || self.offset.map(|offset| format!(" at byte {offset}"));
-        self.line.map(|line| format!(":{line}")).or_else(offset).unwrap_or_default()
+        self.line
+            .map(|line| format!(":{line}"))
+            .or_else(offset)
+            .unwrap_or_default()
     }
 }
 
@@ -42,19 +50,33 @@ impl Problems {
     const MAX_LISTED: usize = 100;
 
     pub fn at_line(&mut self, line: u64, message: impl Into<String>) {
-        self.push(Problem { line: Some(line), ..Problem::of_file(message) });
+        self.push(Problem {
+            line: Some(line),
+            ..Problem::of_file(message)
+        });
     }
 
     pub fn at_offset(&mut self, offset: u64, message: impl Into<String>) {
-        self.push(Problem { offset: Some(offset), ..Problem::of_file(message) });
+        self.push(Problem {
+            offset: Some(offset),
+            ..Problem::of_file(message)
+        });
     }
 
     pub fn cut_at_line(&mut self, line: u64, message: impl Into<String>) {
-        self.push(Problem { line: Some(line), is_cut: true, ..Problem::of_file(message) });
+        self.push(Problem {
+            line: Some(line),
+            is_cut: true,
+            ..Problem::of_file(message)
+        });
     }
 
     pub fn cut_at_offset(&mut self, offset: u64, message: impl Into<String>) {
-        self.push(Problem { offset: Some(offset), is_cut: true, ..Problem::of_file(message) });
+        self.push(Problem {
+            offset: Some(offset),
+            is_cut: true,
+            ..Problem::of_file(message)
+        });
     }
 
     pub fn push(&mut self, problem: Problem) {
@@ -68,7 +90,8 @@ impl Problems {
 
     pub fn finish(mut self) -> Vec<Problem> {
         let message = format!("{} more problems from here on", self.unlisted);
-        self.listed.extend(self.first_unlisted.map(|first| Problem { message, ..first }));
+        self.listed
+            .extend(self.first_unlisted.map(|first| Problem { message, ..first }));
         self.listed
     }
 }

@@ -16,29 +16,50 @@ pub fn read_prof_json(mut reader: impl Read) -> Result<(Profile, Vec<Problem>), 
     let mut text = Vec::new();
     reader.read_to_end(&mut text)?;
     let number = |key| Cursor::at_key(&text, key).map(|mut value| value.scalar());
-    let strings = |key| Cursor::at_key(&text, key).and_then(|mut value| value.strings()).unwrap_or_default();
-    let string = |key| Cursor::at_key(&text, key).and_then(|mut value| value.string()).unwrap_or_default();
+    let strings = |key| {
+        Cursor::at_key(&text, key)
+            .and_then(|mut value| value.strings())
+            .unwrap_or_default()
+    };
+    let string = |key| {
+        Cursor::at_key(&text, key)
+            .and_then(|mut value| value.string())
+            .unwrap_or_default()
+    };
     let arguments = strings("arguments").into_iter().skip(1);
-    let rts = [string("program"), "+RTS".to_owned()].into_iter().chain(strings("rts_arguments"));
+    let rts = [string("program"), "+RTS".to_owned()]
+        .into_iter()
+        .chain(strings("rts_arguments"));
     let mut profile = Profile {
-        command: rts.chain(["-RTS".to_owned()]).chain(arguments).collect::<Vec<_>>().join(" "),
+        command: rts
+            .chain(["-RTS".to_owned()])
+            .chain(arguments)
+            .collect::<Vec<_>>()
+            .join(" "),
         total_alloc: number("total_alloc").and_then(integer).unwrap_or_default(),
         total_ticks: number("total_ticks").and_then(integer).unwrap_or_default(),
         seconds: number("total_time").and_then(decimal).unwrap_or_default(),
-        tick_nanoseconds: number("tick_interval").and_then(integer).unwrap_or_default().saturating_mul(1000),
+        tick_nanoseconds: number("tick_interval")
+            .and_then(integer)
+            .unwrap_or_default()
+            .saturating_mul(1000),
         exact: true,
         ..Profile::default()
     };
 
     let malformed = |what: &str| ReadError::Malformed(format!("this JSON report {what}"));
     let mut list = Cursor::at_key(&text, "cost_centres").ok_or_else(|| malformed("has no `cost_centres`"))?;
-    let centres =
-        list.centres().ok_or_else(|| malformed(&format!("breaks off in its cost centres, at line {}", list.line())))?;
+    let centres = list
+        .centres()
+        .ok_or_else(|| malformed(&format!("breaks off in its cost centres, at line {}", list.line())))?;
     let mut tree = Cursor::at_key(&text, "profile").ok_or_else(|| malformed("stops before its `profile`"))?;
     let mut problems = Problems::default();
     let mut nodes = Vec::new();
     if tree.nodes(&mut nodes).is_none() {
-        problems.cut_at_line(tree.line(), "the tree breaks off here; the stacks after this point are missing");
+        problems.cut_at_line(
+            tree.line(),
+            "the tree breaks off here; the stacks after this point are missing",
+        );
     }
     add_stacks(&mut profile, &nodes, centres);
     if profile.stacks.is_empty() {
@@ -62,12 +83,22 @@ fn add_stacks(profile: &mut Profile, nodes: &[Node], mut listed: HashMap<u64, Ce
     for node in nodes {
         let Some(number) = node.centre else { break };
         let centre = *by_number.entry(number).or_insert_with(|| {
-            let unlisted =
-                || Centre { module: "?".to_owned(), name: format!("<cost centre {number}>"), source: String::new() };
+            let unlisted = || Centre {
+                module: "?".to_owned(),
+                name: format!("<cost centre {number}>"),
+                source: String::new(),
+            };
             let centre = listed.remove(&number).unwrap_or_else(unlisted);
-            *by_identity.entry(centre).or_insert_with_key(|centre| profile.centres.push(centre.clone()))
+            *by_identity
+                .entry(centre)
+                .or_insert_with_key(|centre| profile.centres.push(centre.clone()))
         });
-        profile.stacks.push(Stack { parent: node.parent.map(StackId::new), centre, number: None, own: node.own });
+        profile.stacks.push(Stack {
+            parent: node.parent.map(StackId::new),
+            centre,
+            number: None,
+            own: node.own,
+        });
     }
 }
 
@@ -81,7 +112,10 @@ impl<'a> Cursor<'a> {
     fn at_key(text: &'a [u8], key: &str) -> Option<Self> {
         let quoted = format!("\"{key}\"");
         memmem::find_iter(text, &quoted).find_map(|found| {
-            let mut cursor = Self { text, at: found + quoted.len() };
+            let mut cursor = Self {
+                text,
+                at: found + quoted.len(),
+            };
             cursor.eat(b':').map(|()| cursor)
         })
     }
@@ -155,7 +189,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn skip_value(&mut self) -> Option<()> {
-        if self.peek()? == b'"' { self.raw_string().map(drop) } else { (!self.scalar().is_empty()).then_some(()) }
+        if self.peek()? == b'"' {
+            self.raw_string().map(drop)
+        } else {
+            (!self.scalar().is_empty()).then_some(())
+        }
     }
 
     fn centres(&mut self) -> Option<HashMap<u64, Centre>> {
@@ -163,8 +201,14 @@ impl<'a> Cursor<'a> {
         self.eat(b'[')?;
         while self.has_next(b']')? {
             self.eat(b'{')?;
-            let (mut id, mut centre) =
-                (None, Centre { module: String::new(), name: String::new(), source: String::new() });
+            let (mut id, mut centre) = (
+                None,
+                Centre {
+                    module: String::new(),
+                    name: String::new(),
+                    source: String::new(),
+                },
+            );
             while self.has_next(b'}')? {
                 match self.key()? {
                     b"id" => id = integer(self.scalar()),
@@ -188,7 +232,10 @@ impl<'a> Cursor<'a> {
             if in_children {
                 if self.has_next(b']')? {
                     self.eat(b'{')?;
-                    nodes.push(Node { parent: Some(current), ..Node::default() });
+                    nodes.push(Node {
+                        parent: Some(current),
+                        ..Node::default()
+                    });
                     current = nodes.len() - 1;
                 }
                 in_children = false;

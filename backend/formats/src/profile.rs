@@ -33,13 +33,22 @@ impl Centre {
 
     /// Whether it is one of the runtime's own, which reports normally leave out.
     pub fn is_overhead(&self) -> bool {
-        let builtins =
-            [("GC", "GC"), ("SYSTEM", "SYSTEM"), ("IDLE", "IDLE"), ("PROFILING", "OVERHEAD_of"), ("MAIN", "DONT_CARE")];
+        let builtins = [
+            ("GC", "GC"),
+            ("SYSTEM", "SYSTEM"),
+            ("IDLE", "IDLE"),
+            ("PROFILING", "OVERHEAD_of"),
+            ("MAIN", "DONT_CARE"),
+        ];
         builtins.contains(&(&self.module, &self.name))
     }
 
     pub fn label_parts(&self) -> [&str; 3] {
-        if self.name == "CAF" { [&self.module, ".", "CAF"] } else { ["", "", &self.name] }
+        if self.name == "CAF" {
+            [&self.module, ".", "CAF"]
+        } else {
+            ["", "", &self.name]
+        }
     }
 }
 

@@ -67,7 +67,11 @@ impl Recording {
     const VERSION: u32 = 1;
 
     pub fn new(sources: Vec<String>) -> Self {
-        Self { version: Self::VERSION, sources, executions: Vec::new() }
+        Self {
+            version: Self::VERSION,
+            sources,
+            executions: Vec::new(),
+        }
     }
 }
 

@@ -112,10 +112,14 @@ fn without_output(line: &str) -> &str {
 
 /// `None` if the text holds no summary.
 pub fn read_rts_summary(text: &str) -> Option<(RtsSummary, Vec<Problem>)> {
-    let mut lines = (1..).zip(text.lines()).skip_while(|(_, line)| !is_start(line)).peekable();
+    let mut lines = (1..)
+        .zip(text.lines())
+        .skip_while(|(_, line)| !is_start(line))
+        .peekable();
     let (number, first) = lines.next()?;
-    let rest: Vec<&str> =
-        std::iter::from_fn(|| lines.next_if(|(_, line)| !is_start(line))).map(|(_, line)| line).collect();
+    let rest: Vec<&str> = std::iter::from_fn(|| lines.next_if(|(_, line)| !is_start(line)))
+        .map(|(_, line)| line)
+        .collect();
     let rest = &rest[..rest.iter().position(|line| is_end(line)).unwrap_or(rest.len())];
     let summary = match first.split_once(LINE) {
         Some((_, line)) => of_line(line),
@@ -134,7 +138,13 @@ pub fn read_rts_summary(text: &str) -> Option<(RtsSummary, Vec<Problem>)> {
 
 /// The figure just before `mark`.
 fn before(line: &str, mark: &str) -> Option<u64> {
-    line.split_once(mark)?.0.split([' ', '\t', '/']).next_back()?.replace(',', "").parse().ok()
+    line.split_once(mark)?
+        .0
+        .split([' ', '\t', '/'])
+        .next_back()?
+        .replace(',', "")
+        .parse()
+        .ok()
 }
 
 fn seconds(word: &str) -> Option<f64> {
@@ -149,13 +159,16 @@ fn mebibytes(count: u64) -> u64 {
 fn of_page(first: &str, rest: &[&str]) -> Option<RtsSummary> {
     let figure = |mark| rest.iter().find_map(|line| before(line, mark));
     let total = |marks: &[&str]| {
-        rest.iter().filter_map(|line| marks.iter().find_map(|mark| before(line, mark))).reduce(u64::saturating_add)
+        rest.iter()
+            .filter_map(|line| marks.iter().find_map(|mark| before(line, mark)))
+            .reduce(u64::saturating_add)
     };
     let time = |phase| {
-        rest.iter().find_map(|line| match line.split_whitespace().take(3).collect::<Vec<_>>()[..] {
-            [own, "time", figure] if own == phase => seconds(figure),
-            _ => None,
-        })
+        rest.iter()
+            .find_map(|line| match line.split_whitespace().take(3).collect::<Vec<_>>()[..] {
+                [own, "time", figure] if own == phase => seconds(figure),
+                _ => None,
+            })
     };
     Some(RtsSummary {
         allocated: before(first, PAGE)?,
@@ -196,7 +209,10 @@ fn of_list(first: &str, rest: &[&str]) -> Option<RtsSummary> {
     };
     let figure = |keys: &[&str]| value(keys)?.parse::<u64>().ok();
     let time = |keys: &[&str]| seconds(value(keys)?);
-    let (mutator_seconds, gc_seconds) = (time(&["mut_cpu_seconds", "mutator_cpu_seconds"]), time(&["GC_cpu_seconds"]));
+    let (mutator_seconds, gc_seconds) = (
+        time(&["mut_cpu_seconds", "mutator_cpu_seconds"]),
+        time(&["GC_cpu_seconds"]),
+    );
     Some(RtsSummary {
         allocated: figure(&["bytes allocated"])?,
         copied: figure(&["copied_bytes"]),
@@ -205,7 +221,10 @@ fn of_list(first: &str, rest: &[&str]) -> Option<RtsSummary> {
         collections: figure(&["num_GCs"]),
         mutator_seconds,
         gc_seconds,
-        total_seconds: time(&["total_cpu_seconds"])
-            .or_else(|| [time(&["init_cpu_seconds"]), mutator_seconds, gc_seconds].into_iter().sum()),
+        total_seconds: time(&["total_cpu_seconds"]).or_else(|| {
+            [time(&["init_cpu_seconds"]), mutator_seconds, gc_seconds]
+                .into_iter()
+                .sum()
+        }),
     })
 }

@@ -14,7 +14,10 @@ const BUFFER_BYTES: usize = 128 << 10;
 
 /// Follows a byte-order mark, as PowerShell and Windows editors write one; other bytes pass through.
 pub fn decoded(reader: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(reader)
 }
 
 pub(crate) struct Line<'a> {
@@ -36,7 +39,13 @@ pub(crate) struct Lines<R> {
 
 impl<R: Read> Lines<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, buffer: vec![0; BUFFER_BYTES], start: 0, end: 0, number: 0 }
+        Self {
+            reader,
+            buffer: vec![0; BUFFER_BYTES],
+            start: 0,
+            end: 0,
+            number: 0,
+        }
     }
 
     /// The number of the line last returned.
@@ -63,7 +72,11 @@ impl<R: Read> Lines<R> {
         let text = self.buffer[self.start..self.start + length].trim_ascii_end();
         self.start += length + usize::from(terminated);
         self.number += 1;
-        Ok(Some(Line { text, number: self.number, terminated }))
+        Ok(Some(Line {
+            text,
+            number: self.number,
+            terminated,
+        }))
     }
 
     #[cold]
@@ -98,7 +111,9 @@ pub(crate) fn integer(text: &[u8]) -> Option<u64> {
     if text.is_empty() || text.len() > 18 {
         return None;
     }
-    text.iter().try_fold(0, |value, byte| byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0')))
+    text.iter().try_fold(0, |value, byte| {
+        byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0'))
+    })
 }
 
 /// Digits in groups, as in `1,234,567`.

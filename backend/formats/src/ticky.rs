@@ -38,11 +38,25 @@ impl<'a> CounterName<'a> {
     pub fn parse(printed: &'a str) -> Option<Self> {
         let (name, rest) = printed.split_once('{')?;
         let (braced, rest) = rest.split_once('}')?;
-        let in_parentheses = || rest.trim_start().strip_prefix('(')?.split_once(')').map(|(module, _)| module);
+        let in_parentheses = || {
+            rest.trim_start()
+                .strip_prefix('(')?
+                .split_once(')')
+                .map(|(module, _)| module)
+        };
         let (module, name) = split_module(name.trim_start_matches(':'))
             .or_else(|| Some((in_parentheses()?.rsplit(':').next()?, name)))?;
-        let unique = braced.split(' ').nth(1).or_else(|| Some(name.rsplit_once('_')?.1)).unwrap_or_default();
-        Some(Self { module, name, unique, parent: rest.rsplit_once(" in ").map(|(_, parent)| parent.trim()) })
+        let unique = braced
+            .split(' ')
+            .nth(1)
+            .or_else(|| Some(name.rsplit_once('_')?.1))
+            .unwrap_or_default();
+        Some(Self {
+            module,
+            name,
+            unique,
+            parent: rest.rsplit_once(" in ").map(|(_, parent)| parent.trim()),
+        })
     }
 }
 
@@ -56,11 +70,16 @@ pub fn read_ticky(text: &str) -> Option<(Vec<Counter>, Vec<Problem>)> {
             _ if line.starts_with("***") => break,
             _ if line.trim().is_empty() => {}
             Some(counter) if line.ends_with('\n') || line.contains('}') => counters.push(counter),
-            _ if !line.ends_with('\n') => problems
-                .cut_at_line(number, "the file stops inside the table; the counters after this line are missing"),
+            _ if !line.ends_with('\n') => problems.cut_at_line(
+                number,
+                "the file stops inside the table; the counters after this line are missing",
+            ),
             // The global counters, in a report that has no line of stars before them.
             _ if line.contains("_ctr") => break,
-            _ => problems.at_line(number, format!("expected a counter, found {}", excerpt(line.as_bytes()))),
+            _ => problems.at_line(
+                number,
+                format!("expected a counter, found {}", excerpt(line.as_bytes())),
+            ),
         }
     }
     Some((counters, problems.finish()))
@@ -76,7 +95,11 @@ pub fn ticky_excerpt(text: &str) -> Option<Excerpt> {
             return if header.is_some() { line } else { "" };
         };
         has_ended |= line.starts_with("***");
-        if !has_ended && header.row(line.trim_end()).is_some() { line } else { "" }
+        if !has_ended && header.row(line.trim_end()).is_some() {
+            line
+        } else {
+            ""
+        }
     })
 }
 
@@ -92,19 +115,33 @@ impl Header {
         let rest = line.trim_start().strip_prefix("Entries")?;
         let (gap, rest) = rest.split_once("Alloc").filter(|(gap, _)| gap.trim().is_empty())?;
         let counts_words = rest.starts_with('s') && rest.contains("Kinds");
-        (counts_words || rest.contains("Alloc'd"))
-            .then_some(Self { width: (gap.len() + 5).clamp(11, 12), counts_words })
+        (counts_words || rest.contains("Alloc'd")).then_some(Self {
+            width: (gap.len() + 5).clamp(11, 12),
+            counts_words,
+        })
     }
 
     fn row(&self, line: &str) -> Option<Counter> {
         let ([entries, alloc, third, fourth], rest) = spaced(line).or_else(|| self.fused(line))?;
         let arity = if self.counts_words { third } else { fourth } as usize;
         let (first_word, after) = rest.trim_start().split_once(' ').unwrap_or((rest.trim_start(), ""));
-        let (kinds, name) =
-            if arity > 0 && !first_word.contains('{') && !after.is_empty() { (first_word, after) } else { ("", rest) };
-        let (alloc, allocd) = if self.counts_words { (alloc.saturating_mul(8), 0) } else { (alloc, third) };
-        let counter =
-            Counter { name: name.trim().to_owned(), argument_kinds: kinds.to_owned(), entries, alloc, allocd };
+        let (kinds, name) = if arity > 0 && !first_word.contains('{') && !after.is_empty() {
+            (first_word, after)
+        } else {
+            ("", rest)
+        };
+        let (alloc, allocd) = if self.counts_words {
+            (alloc.saturating_mul(8), 0)
+        } else {
+            (alloc, third)
+        };
+        let counter = Counter {
+            name: name.trim().to_owned(),
+            argument_kinds: kinds.to_owned(),
+            entries,
+            alloc,
+            allocd,
+        };
         (!counter.name.is_empty()).then_some(counter)
     }
 
@@ -114,8 +151,11 @@ impl Header {
         for (figure, width) in figures.iter_mut().zip([11, self.width, self.width, 4]) {
             // A figure that is wider than its column pushes the rest to the right.
             let digits = line.bytes().take_while(u8::is_ascii_digit).count();
-            let (own, rest) =
-                line.split_at_checked(if (width..width + self.width).contains(&digits) { digits } else { width })?;
+            let (own, rest) = line.split_at_checked(if (width..width + self.width).contains(&digits) {
+                digits
+            } else {
+                width
+            })?;
             (*figure, line) = (own.trim().parse().ok()?, rest);
         }
         Some((figures, line))

@@ -23,7 +23,13 @@ fn first_event(log: &[u8]) -> usize {
 }
 
 fn event(kind: u16, nanoseconds: u64, payload: &[u8]) -> Vec<u8> {
-    [&kind.to_be_bytes()[..], &nanoseconds.to_be_bytes(), &(payload.len() as u16).to_be_bytes(), payload].concat()
+    [
+        &kind.to_be_bytes()[..],
+        &nanoseconds.to_be_bytes(),
+        &(payload.len() as u16).to_be_bytes(),
+        payload,
+    ]
+    .concat()
 }
 
 fn inserted(log: &[u8], at: usize, bytes: &[u8]) -> Vec<u8> {
@@ -32,9 +38,18 @@ fn inserted(log: &[u8], at: usize, bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn the_heap_is_that_of_the_same_executions_hp() {
-    for stem in ["9.0-auto/extra/logged", "9.10-auto/extra/logged", "9.6-plain/hi", "9.10-plain/hi", "9.10-plain/hT"] {
+    for stem in [
+        "9.0-auto/extra/logged",
+        "9.10-auto/extra/logged",
+        "9.6-plain/hi",
+        "9.10-plain/hi",
+        "9.10-plain/hT",
+    ] {
         let (log, problems) = read(&fixture(&format!("stats/{stem}.eventlog")));
-        let (heap, hp) = (log.heap.unwrap(), read_hp(&fixture(&format!("stats/{stem}.hp"))[..]).unwrap().0);
+        let (heap, hp) = (
+            log.heap.unwrap(),
+            read_hp(&fixture(&format!("stats/{stem}.hp"))[..]).unwrap().0,
+        );
         assert_eq!(
             (totals(&heap), heap.breakdown, heap.is_profiled),
             (totals(&hp), hp.breakdown, hp.is_profiled),
@@ -46,10 +61,18 @@ fn the_heap_is_that_of_the_same_executions_hp() {
 
 #[test]
 fn time_samples_add_up_to_the_ticks_of_the_prof() {
-    let profile = read(&fixture("stats/9.10-auto/extra/logged.eventlog")).0.profile.unwrap();
-    let prof = read_prof_text(&fixture("stats/9.10-auto/extra/logged.prof")[..]).unwrap().0;
+    let profile = read(&fixture("stats/9.10-auto/extra/logged.eventlog"))
+        .0
+        .profile
+        .unwrap();
+    let prof = read_prof_text(&fixture("stats/9.10-auto/extra/logged.prof")[..])
+        .unwrap()
+        .0;
     for (centre, cost) in prof.centres.iter().zip(&prof.costs).filter(|(_, cost)| cost.ticks > 0) {
-        assert_eq!(profile.costs[profile.centres.position(|own| own == centre).unwrap()].ticks, cost.ticks);
+        assert_eq!(
+            profile.costs[profile.centres.position(|own| own == centre).unwrap()].ticks,
+            cost.ticks
+        );
     }
     assert_eq!((profile.total_ticks, profile.has_alloc()), (prof.total_ticks, false));
 }
@@ -62,7 +85,10 @@ fn info_tables_markers_and_memory() {
     assert_eq!(heap.breakdown, Breakdown::InfoTable);
     assert!(tables.clone().any(|table| table.constructor() == Some("Bin")));
     assert!(tables.any(|table| (table.source, table.label, table.closure_type) == ("Main.hs:15:51-63", "main", 15)));
-    assert_eq!(trace.markers.iter().map(|marker| &*marker.text).collect::<Vec<_>>(), ["index", "größe <sum>", "print"]);
+    assert_eq!(
+        trace.markers.iter().map(|marker| &*marker.text).collect::<Vec<_>>(),
+        ["index", "größe <sum>", "print"]
+    );
     let most = |series: &[(f64, u64)]| series.iter().map(|point| point.1).max().unwrap();
     assert!(most(&trace.memory.heap) > most(&trace.memory.live) && most(&trace.memory.live) >= heap.peak());
     assert_eq!(trace.allocated.unwrap() / 10_000_000, 65);
@@ -72,19 +98,34 @@ fn info_tables_markers_and_memory() {
 fn a_marker_need_not_be_utf_8() {
     let log = fixture("stats/9.10-plain/hi.eventlog");
     let (log, problems) = read(&inserted(&log, first_event(&log), &event(58, 5, b"gr\xf6\xdfe")));
-    assert_eq!((&*log.trace.markers[0].text, problems.len()), ("gr\u{fffd}\u{fffd}e", 0));
+    assert_eq!(
+        (&*log.trace.markers[0].text, problems.len()),
+        ("gr\u{fffd}\u{fffd}e", 0)
+    );
 }
 
 #[test]
 fn ticky_samples_are_summed_and_named_afterwards() {
     let log = fixture("stats/9.10-plain/hi.eventlog");
     let sample = |figures: [u64; 4]| {
-        [&211u16.to_be_bytes()[..], &9u64.to_be_bytes(), &figures.map(u64::to_be_bytes).concat()].concat()
+        [
+            &211u16.to_be_bytes()[..],
+            &9u64.to_be_bytes(),
+            &figures.map(u64::to_be_bytes).concat(),
+        ]
+        .concat()
     };
-    let definition = event(210, 10, &[&7u64.to_be_bytes()[..], b"\0\x01L\0Main.go{v r1} (fun)\0"].concat());
+    let definition = event(
+        210,
+        10,
+        &[&7u64.to_be_bytes()[..], b"\0\x01L\0Main.go{v r1} (fun)\0"].concat(),
+    );
     let events = [sample([7, 2, 48, 0]), sample([7, 3, 16, 8]), definition].concat();
     let counters = read(&inserted(&log, first_event(&log), &events)).0.counters;
-    let figures: Vec<_> = counters.iter().map(|row| (&*row.name, row.entries, row.alloc, row.allocd)).collect();
+    let figures: Vec<_> = counters
+        .iter()
+        .map(|row| (&*row.name, row.entries, row.alloc, row.allocd))
+        .collect();
     assert_eq!(figures, [("Main.go{v r1} (fun)", 5, 64, 8)]);
 }
 
@@ -99,7 +140,14 @@ fn the_environment_is_blanked_wherever_it_lies_and_nothing_else_changes() {
     };
     assert!(blank(&log) == (log.clone(), false));
     let padded = [&log[..], &log[4..], &log[4..]].concat();
-    for at in [first_event(&log), 100_000, (128 << 10) - 280, (128 << 10) - 260, (128 << 10) - 3, padded.len()] {
+    for at in [
+        first_event(&log),
+        100_000,
+        (128 << 10) - 280,
+        (128 << 10) - 260,
+        (128 << 10) - 3,
+        padded.len(),
+    ] {
         let [secret, blanked] = [variables.clone(), vec![0; variables.len()]]
             .map(|payload| inserted(&padded, at, &event(31, 90_000, &payload)));
         assert!(blank(&secret) == (blanked.clone(), true), "at {at}");

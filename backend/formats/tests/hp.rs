@@ -2,7 +2,11 @@ use proptest::prelude::*;
 use thunkscope_formats::{Breakdown, Heap, Problem, ReadError, decoded, read_hp};
 
 fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/../../fixtures/stats/9.10-auto/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read(format!(
+        "{}/../../fixtures/stats/9.10-auto/{name}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }
 
 fn read(bytes: &[u8]) -> (Heap, Vec<Problem>) {
@@ -10,8 +14,15 @@ fn read(bytes: &[u8]) -> (Heap, Vec<Problem>) {
 }
 
 fn figures(heap: &Heap) -> Vec<(f64, Vec<(&str, u64)>)> {
-    let cells = |sample| heap.cells(sample).map(|(band, bytes)| (&*heap.labels()[band], bytes)).collect();
-    heap.samples().iter().map(|sample| (sample.seconds, cells(sample))).collect()
+    let cells = |sample| {
+        heap.cells(sample)
+            .map(|(band, bytes)| (&*heap.labels()[band], bytes))
+            .collect()
+    };
+    heap.samples()
+        .iter()
+        .map(|sample| (sample.seconds, cells(sample)))
+        .collect()
 }
 
 fn lines(problems: &[Problem]) -> Vec<u64> {
@@ -58,16 +69,28 @@ fn markers_are_not_samples() {
 fn repeated_labels_are_summed_and_keywords_may_be_labels() {
     let (heap, problems) =
         read(b"JOB \"p\"\nBEGIN_SAMPLE 0.5\na b\t1\nMARK\t2\na b\t4\nzero\t0\nEND_SAMPLE 0.5\nMARK 0.6\n");
-    assert_eq!((figures(&heap), problems), (vec![(0.5, vec![("a b", 5), ("MARK", 2)])], vec![]));
+    assert_eq!(
+        (figures(&heap), problems),
+        (vec![(0.5, vec![("a b", 5), ("MARK", 2)])], vec![])
+    );
 }
 
 #[test]
 fn saved_on_windows_or_in_another_locale() {
     let clean = String::from_utf8(fixture("hc.hp")).unwrap();
     let crlf = clean.replace('\n', "\r\n");
-    let utf16: Vec<u8> = format!("\u{feff}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{crlf}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let (commas, spaces) = (clean.replace("SAMPLE 0.", "SAMPLE 0,"), clean.replace('\t', "  "));
-    for variant in [crlf.as_bytes(), &utf16, commas.as_bytes(), spaces.as_bytes(), clean.trim_end().as_bytes()] {
+    for variant in [
+        crlf.as_bytes(),
+        &utf16,
+        commas.as_bytes(),
+        spaces.as_bytes(),
+        clean.trim_end().as_bytes(),
+    ] {
         let (heap, problems) = read(variant);
         assert_eq!((figures(&heap), problems), (figures(&read(clean.as_bytes()).0), vec![]));
     }

@@ -17,8 +17,17 @@ use thunkscope_ghc_core::types::{atoms, tuple_items};
 use thunkscope_ghc_core::{names, types};
 
 /// Programs hardly ever call these directly, and they would double the table.
-const UNINTERESTING: [&str; 9] =
-    ["$tc", "$trModule", "$fData", "$fGeneric", "$fLift", "$w$cg", "$w$cliftTyped", "$cg", "$krep"];
+const UNINTERESTING: [&str; 9] = [
+    "$tc",
+    "$trModule",
+    "$fData",
+    "$fGeneric",
+    "$fLift",
+    "$w$cg",
+    "$w$cliftTyped",
+    "$cg",
+    "$krep",
+];
 
 /// The compiler knows these without an interface.
 const WIRED_IN: [(&str, &str); 10] = [
@@ -30,7 +39,10 @@ const WIRED_IN: [(&str, &str); 10] = [
     ("GHC.Types", "data Bool = False | True"),
     ("GHC.Types", "data List a = [] | a : [a]"),
     ("GHC.Maybe", "data Maybe a = Nothing | Just a"),
-    ("GHC.Num.Integer", "data Integer = IS Int# | IP ByteArray# | IN ByteArray#"),
+    (
+        "GHC.Num.Integer",
+        "data Integer = IS Int# | IP ByteArray# | IN ByteArray#",
+    ),
     ("GHC.Num.Natural", "data Natural = NS Word# | NB ByteArray#"),
 ];
 
@@ -43,7 +55,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (path, (_, letter)) in paths.iter().zip(boot::VERSIONS) {
         let text = std::fs::read_to_string(path)?;
         let mut declarations = declarations(&text);
-        declarations.splice(0..0, WIRED_IN.map(|(module, declaration)| (module, declaration.to_owned())));
+        declarations.splice(
+            0..0,
+            WIRED_IN.map(|(module, declaration)| (module, declaration.to_owned())),
+        );
         let unpackable = unpackable_types(&declarations);
         for (module, declaration) in &declarations {
             for (name, facts) in facts(module, declaration, &unpackable) {
@@ -118,7 +133,12 @@ fn function(module: &str, clauses: &[String]) -> Option<(String, Facts)> {
     let arity = field("Arity: ").and_then(leading_number).unwrap_or(0);
     let strictness = field("Strictness: ").map(Strictness::parse).unwrap_or_default();
     let is_instance = info.starts_with("DFunId") && !info.starts_with("DFunId(nt)");
-    let mut facts = Facts::of_type(if is_instance { Role::Instance } else { Role::Function }, arity, strictness, ty);
+    let mut facts = Facts::of_type(
+        if is_instance { Role::Instance } else { Role::Function },
+        arity,
+        strictness,
+        ty,
+    );
     if module == "GHC.PrimopWrappers" {
         let arity = facts.params.len();
         let throws = name.starts_with("raise") && name != "raiseIO#";
@@ -135,7 +155,15 @@ fn function(module: &str, clauses: &[String]) -> Option<(String, Facts)> {
 fn methods(body: &str) -> Vec<(String, Facts)> {
     let method = |clause: String| {
         let (name, ty) = named_type(&clause)?;
-        Some((name, Facts::of_type(Role::Method, 1, Strictness::new([true], false), &format!("Class => {ty}"))))
+        Some((
+            name,
+            Facts::of_type(
+                Role::Method,
+                1,
+                Strictness::new([true], false),
+                &format!("Class => {ty}"),
+            ),
+        ))
     };
     clauses(body, 2).into_iter().filter_map(method).collect()
 }
@@ -155,14 +183,19 @@ fn unpackable_types<'a>(declarations: &[(&'a str, String)]) -> Unpackable<'a> {
         .iter()
         .flat_map(|(module, declaration)| clauses(declaration, 0).into_iter().map(|clause| (*module, clause)))
     {
-        let Some((keyword, rest)) = clause.split_once(' ') else { continue };
+        let Some((keyword, rest)) = clause.split_once(' ') else {
+            continue;
+        };
         let unpacked = |field: &str| format!("{{-# UNPACK #-}}{field}");
         let entry = match (keyword, &constructors(rest)[..]) {
             ("data", [only]) => Some((only.ty.clone(), only.fields.clone())),
-            ("newtype", [only]) => Some((only.ty.clone(), only.fields.iter().map(|field| unpacked(field)).collect())),
-            ("type", _) => {
-                rest.split_once(" = ").and_then(|(name, ty)| Some((types::head(name)?, vec![unpacked(ty.trim())])))
-            }
+            ("newtype", [only]) => Some((
+                only.ty.clone(),
+                only.fields.iter().map(|field| unpacked(field)).collect(),
+            )),
+            ("type", _) => rest
+                .split_once(" = ")
+                .and_then(|(name, ty)| Some((types::head(name)?, vec![unpacked(ty.trim())]))),
             _ => None,
         };
         if let Some((name, fields)) = entry {
@@ -176,7 +209,9 @@ fn unpackable_types<'a>(declarations: &[(&'a str, String)]) -> Unpackable<'a> {
 fn constructors(data: &str) -> Vec<Constructor> {
     let data = data.split(" C type").next().unwrap_or(data);
     let words: Vec<&str> = atoms(data).map(|(_, word)| word).collect();
-    let Some(equals) = words.iter().position(|&word| word == "=") else { return Vec::new() };
+    let Some(equals) = words.iter().position(|&word| word == "=") else {
+        return Vec::new();
+    };
     let Some(ty) = types::head(words[0]).or_else(|| words[0].starts_with('(').then(|| words[0].to_owned())) else {
         return Vec::new();
     };
@@ -184,9 +219,13 @@ fn constructors(data: &str) -> Vec<Constructor> {
         let (name, fields) = match *words {
             _ if words.contains(&"=>") || words.contains(&"forall") => return None,
             [left, operator, right] if operator.starts_with(':') => (operator, vec![left, right]),
-            [name, record] if let Some(fields) = tuple_items(record, "{", "}") => {
-                (name, fields.iter().filter_map(|field| Some(field.split_once("::")?.1.trim())).collect())
-            }
+            [name, record] if let Some(fields) = tuple_items(record, "{", "}") => (
+                name,
+                fields
+                    .iter()
+                    .filter_map(|field| Some(field.split_once("::")?.1.trim()))
+                    .collect(),
+            ),
             [name, ref fields @ ..] => (name, fields.to_vec()),
             [] => return None,
         };
@@ -197,7 +236,10 @@ fn constructors(data: &str) -> Vec<Constructor> {
             fields: fields.into_iter().map(str::to_owned).collect(),
         })
     };
-    words[equals + 1..].split(|&word| word == "|").filter_map(constructor).collect()
+    words[equals + 1..]
+        .split(|&word| word == "|")
+        .filter_map(constructor)
+        .collect()
 }
 
 impl Constructor {
@@ -221,7 +263,12 @@ fn field_reps(module: &str, fields: &[String], unpackable: &Unpackable, depth: u
         match field.strip_prefix("{-# UNPACK #-}") {
             Some(ty) if types::rep(ty) == Rep::Lifted && depth < 8 => {
                 let home = names::qualifier(ty.trim_start_matches('(').split(' ').next()?).unwrap_or(module);
-                reps.extend(field_reps(home, unpackable.get(&(home, types::head(ty)?))?, unpackable, depth + 1)?);
+                reps.extend(field_reps(
+                    home,
+                    unpackable.get(&(home, types::head(ty)?))?,
+                    unpackable,
+                    depth + 1,
+                )?);
             }
             unpacked => reps.push(types::rep(unpacked.unwrap_or(field).trim_start_matches('!'))),
         }

@@ -34,29 +34,49 @@ pub enum Depth {
 impl<'a> Demand<'a> {
     /// With or without its angle brackets.
     pub fn parse(text: &'a str) -> Self {
-        let inner = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or(text);
+        let inner = text
+            .strip_prefix('<')
+            .and_then(|rest| rest.strip_suffix('>'))
+            .unwrap_or(text);
         let comma = atoms(inner).find(|&(_, atom)| atom == ",").map(|(at, _)| at);
         let (strict, absent, at_most_once, usage) = match comma {
             Some(comma) => {
                 let usage = inner[comma + 1..].trim();
-                (!inner.starts_with('L'), usage == "A", usage.starts_with("1*"), usage.trim_start_matches("1*"))
+                (
+                    !inner.starts_with('L'),
+                    usage == "A",
+                    usage.starts_with("1*"),
+                    usage.trim_start_matches("1*"),
+                )
             }
             // Before 7.8, `U(…)`, `D(…)` and `C(…)` are strict without saying so.
             None if inner.starts_with(['U', 'D', 'C']) => (!inner.starts_with('D'), false, false, inner),
             None => {
                 let usage = inner.get(1..).unwrap_or_default().trim_start_matches('!');
-                (inner.starts_with(['S', '1']), inner.starts_with(['A', 'B']), inner.starts_with(['1', 'M']), usage)
+                (
+                    inner.starts_with(['S', '1']),
+                    inner.starts_with(['A', 'B']),
+                    inner.starts_with(['1', 'M']),
+                    usage,
+                )
             }
         };
         let fields = || tuple_items(usage.get(1..)?, "(", ")");
         let depth = match fields() {
             _ if usage.starts_with('C') => Depth::Called(calls(usage)),
-            Some(fields) => {
-                Depth::Fields { used: fields.iter().filter(|&&field| field != "A").count(), of: fields.len() }
-            }
+            Some(fields) => Depth::Fields {
+                used: fields.iter().filter(|&&field| field != "A").count(),
+                of: fields.len(),
+            },
             None => Depth::Value,
         };
-        Self { text, strict: strict && !absent, absent, at_most_once, depth }
+        Self {
+            text,
+            strict: strict && !absent,
+            absent,
+            at_most_once,
+            depth,
+        }
     }
 }
 
@@ -85,7 +105,12 @@ impl<'a> Signature<'a> {
                 [b'A'..=b'Z', ..] => Some(1),
                 _ => None,
             };
-            let Some(length) = length else { return Self { arguments, diverges: rest.starts_with(['b', 'x']) } };
+            let Some(length) = length else {
+                return Self {
+                    arguments,
+                    diverges: rest.starts_with(['b', 'x']),
+                };
+            };
             arguments.push(Demand::parse(&rest[..length]));
             rest = &rest[length..];
             if rest.trim_start().starts_with('<') {
@@ -107,7 +132,10 @@ pub struct Strictness {
 
 impl Strictness {
     pub fn new(arguments: impl IntoIterator<Item = bool>, diverges: bool) -> Self {
-        let mut strictness = Self { diverges, ..Self::default() };
+        let mut strictness = Self {
+            diverges,
+            ..Self::default()
+        };
         for strict in arguments {
             strictness.strict |= u64::from(strict).checked_shl(strictness.arguments as u32).unwrap_or(0);
             strictness.arguments += 1;
@@ -117,7 +145,10 @@ impl Strictness {
 
     pub fn parse(text: &str) -> Self {
         let signature = Signature::parse(text);
-        Self::new(signature.arguments.iter().map(|demand| demand.strict), signature.diverges)
+        Self::new(
+            signature.arguments.iter().map(|demand| demand.strict),
+            signature.diverges,
+        )
     }
 
     /// Whether a call with `given` arguments is sure to evaluate the one at `index`.
@@ -137,13 +168,19 @@ pub fn info_field<'a>(info: &'a str, key: &str) -> Option<&'a str> {
 /// The demand in a binder's `[Dmd=…]`.
 pub fn of_usage(usage: &str) -> Option<Demand<'_>> {
     let text = info_field(usage, "Dmd=")?.trim_start_matches("Just ");
-    let length = if text.starts_with('<') { text.find('>')? + 1 } else { Lexer::new(text).atom_end(0)? };
+    let length = if text.starts_with('<') {
+        text.find('>')? + 1
+    } else {
+        Lexer::new(text).atom_end(0)?
+    };
     Some(Demand::parse(&text[..length]))
 }
 
 /// The number at the start of `text`.
 pub fn leading_number(text: &str) -> Option<usize> {
-    text[..text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len())].parse().ok()
+    text[..text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len())]
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -152,8 +189,17 @@ mod tests {
 
     #[test]
     fn three_notations_say_the_same() {
-        for text in ["DmdType SLA,", "DmdType <S,1*U><L,U><L,A>m,", "<S,1*U><L,U><L,A>, Unf=", "<1L><ML><A>, Cpr=1"] {
-            assert_eq!(Strictness::parse(text), Strictness::new([true, false, false], false), "{text}");
+        for text in [
+            "DmdType SLA,",
+            "DmdType <S,1*U><L,U><L,A>m,",
+            "<S,1*U><L,U><L,A>, Unf=",
+            "<1L><ML><A>, Cpr=1",
+        ] {
+            assert_eq!(
+                Strictness::parse(text),
+                Strictness::new([true, false, false], false),
+                "{text}"
+            );
         }
     }
 
@@ -168,7 +214,10 @@ mod tests {
         assert_eq!(Demand::parse("<SC(S,C(1,L))>").depth, Depth::Called(2));
         assert_eq!(Demand::parse("<L,C(C1(U))>").depth, Depth::Called(2));
         assert_eq!(Demand::parse("<1!P(L,A,A)>").depth, Depth::Fields { used: 1, of: 3 });
-        assert_eq!(Demand::parse("<S(SL),1*U(U,A)>").depth, Depth::Fields { used: 1, of: 2 });
+        assert_eq!(
+            Demand::parse("<S(SL),1*U(U,A)>").depth,
+            Depth::Fields { used: 1, of: 2 }
+        );
     }
 
     #[test]

@@ -72,7 +72,10 @@ impl Payload {
                 Field::Bytes(size) => bytes = bytes.next_multiple_of(u32::from(size).clamp(1, WORD)) + u32::from(size),
             }
         }
-        Self { pointers, words: bytes.div_ceil(WORD) }
+        Self {
+            pointers,
+            words: bytes.div_ceil(WORD),
+        }
     }
 }
 
@@ -98,7 +101,11 @@ macro_rules! closure_type {
 }
 
 impl Shape {
-    pub const SELECTOR: Self = Self { kind: Kind::Thunk, closure_type: "THUNK_SELECTOR", bytes: Some(3 * WORD) };
+    pub const SELECTOR: Self = Self {
+        kind: Kind::Thunk,
+        closure_type: "THUNK_SELECTOR",
+        bytes: Some(3 * WORD),
+    };
 
     /// A thunk has a second header word, for its result.
     pub fn thunk(payload: Payload) -> Self {
@@ -115,7 +122,11 @@ impl Shape {
         let no_pointers = payload.pointers == 0 && payload.words > 2;
         Self::sized(
             Kind::Constructor,
-            if no_pointers { "CONSTR_NOCAF" } else { closure_type!("CONSTR", payload) },
+            if no_pointers {
+                "CONSTR_NOCAF"
+            } else {
+                closure_type!("CONSTR", payload)
+            },
             1,
             payload,
         )
@@ -123,7 +134,11 @@ impl Shape {
 
     /// A header, the counts, the function, and a word for each argument.
     pub fn partial_application(arguments: u32) -> Self {
-        Self { kind: Kind::Pap, closure_type: "PAP", bytes: Some((3 + arguments) * WORD) }
+        Self {
+            kind: Kind::Pap,
+            closure_type: "PAP",
+            bytes: Some((3 + arguments) * WORD),
+        }
     }
 
     /// What a primop allocates, if anything. `length` is its first argument, if that is a literal.
@@ -132,13 +147,17 @@ impl Shape {
         let (closure_type, bytes) = match name {
             "newByteArray#" => ("ARR_WORDS", length.and_then(|bytes| words(2 + bytes.div_ceil(WORD)))),
             "newPinnedByteArray#" | "newAlignedPinnedByteArray#" | "resizeMutableByteArray#" => ("ARR_WORDS", None),
-            "newArray#" => {
-                ("MUT_ARR_PTRS", length.and_then(|items| words(items.checked_add(3 + items.div_ceil(128 * WORD))?)))
-            }
+            "newArray#" => (
+                "MUT_ARR_PTRS",
+                length.and_then(|items| words(items.checked_add(3 + items.div_ceil(128 * WORD))?)),
+            ),
             "cloneArray#" | "cloneMutableArray#" | "freezeArray#" | "thawArray#" | "newArrayArray#" => {
                 ("MUT_ARR_PTRS", None)
             }
-            "newSmallArray#" => ("SMALL_MUT_ARR_PTRS", length.and_then(|items| words(items.checked_add(2)?))),
+            "newSmallArray#" => (
+                "SMALL_MUT_ARR_PTRS",
+                length.and_then(|items| words(items.checked_add(2)?)),
+            ),
             "cloneSmallArray#" | "cloneSmallMutableArray#" | "freezeSmallArray#" | "thawSmallArray#" => {
                 ("SMALL_MUT_ARR_PTRS", None)
             }
@@ -154,17 +173,29 @@ impl Shape {
             "atomicModifyMutVar2#" | "atomicModifyMutVar#" => ("THUNK_2_0", None),
             _ => return None,
         };
-        Some(Self { kind: Kind::Primop, closure_type, bytes })
+        Some(Self {
+            kind: Kind::Primop,
+            closure_type,
+            bytes,
+        })
     }
 
     fn sized(kind: Kind, closure_type: &'static str, header: u32, payload: Payload) -> Self {
-        Self { kind, closure_type, bytes: Some((header + payload.pointers + payload.words) * WORD) }
+        Self {
+            kind,
+            closure_type,
+            bytes: Some((header + payload.pointers + payload.words) * WORD),
+        }
     }
 }
 
 /// The collector needs one word after the header for a forwarding address.
 fn padded(payload: Payload) -> Payload {
-    if payload.pointers + payload.words == 0 { Payload { pointers: 0, words: 1 } } else { payload }
+    if payload.pointers + payload.words == 0 {
+        Payload { pointers: 0, words: 1 }
+    } else {
+        payload
+    }
 }
 
 #[cfg(test)]
@@ -178,13 +209,22 @@ mod tests {
 
     #[test]
     fn pointers_come_first_whatever_the_order() {
-        assert_eq!(described(Shape::function(Payload::of([Bytes(8), Pointer]))), ("FUN_1_1", 24));
+        assert_eq!(
+            described(Shape::function(Payload::of([Bytes(8), Pointer]))),
+            ("FUN_1_1", 24)
+        );
     }
 
     #[test]
     fn small_fields_share_a_word() {
-        assert_eq!(described(Shape::constructor(Payload::of([Bytes(1), Bytes(1), Bytes(2)]))), ("CONSTR_0_1", 16));
-        assert_eq!(described(Shape::constructor(Payload::of([Bytes(4), Bytes(8), Bytes(4)]))), ("CONSTR_NOCAF", 32));
+        assert_eq!(
+            described(Shape::constructor(Payload::of([Bytes(1), Bytes(1), Bytes(2)]))),
+            ("CONSTR_0_1", 16)
+        );
+        assert_eq!(
+            described(Shape::constructor(Payload::of([Bytes(4), Bytes(8), Bytes(4)]))),
+            ("CONSTR_NOCAF", 32)
+        );
     }
 
     #[test]

@@ -3,8 +3,12 @@
 pub use thunkscope_formats::split_module;
 
 pub fn unqualified(name: &str) -> &str {
-    split_module(name.strip_prefix(':').filter(|rest| rest.starts_with("Main.")).unwrap_or(name))
-        .map_or(name, |(_, bare)| bare)
+    split_module(
+        name.strip_prefix(':')
+            .filter(|rest| rest.starts_with("Main."))
+            .unwrap_or(name),
+    )
+    .map_or(name, |(_, bare)| bare)
 }
 
 pub fn qualifier(name: &str) -> Option<&str> {
@@ -49,7 +53,10 @@ pub fn is_unboxed_constructor(name: &str) -> bool {
 
 /// The constants that have no width.
 pub fn is_void(name: &str) -> bool {
-    matches!(unqualified(name), "realWorld#" | "void#" | "proxy#" | "coercionToken#" | "(##)" | "(# #)")
+    matches!(
+        unqualified(name),
+        "realWorld#" | "void#" | "proxy#" | "coercionToken#" | "(##)" | "(# #)"
+    )
 }
 
 /// The constructor of a boxed tuple: `(,)` for a pair.
@@ -79,7 +86,9 @@ pub fn boxed_type(constructor: &str) -> Option<&'static str> {
 
 /// Whether GHC made the binding for `Typeable`; no reader cares for those.
 pub fn is_type_metadata(bare: &str) -> bool {
-    ["$trModule", "$tc", "$krep"].iter().any(|prefix| bare.starts_with(prefix))
+    ["$trModule", "$tc", "$krep"]
+        .iter()
+        .any(|prefix| bare.starts_with(prefix))
 }
 
 /// The name in the source that a top-level binding came from: `go` for `$w$sgo1`, `main` for
@@ -96,7 +105,10 @@ pub fn source_name(bare: &str, is_defined: impl Fn(&str) -> bool) -> Option<&str
     }
     let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let owners = name.match_indices('_').map(|(at, _)| &name[..at]);
-    if let Some(owner) = owners.chain([unnumbered]).find(|&owner| !is_invented(owner) && is_defined(owner)) {
+    if let Some(owner) = owners
+        .chain([unnumbered])
+        .find(|&owner| !is_invented(owner) && is_defined(owner))
+    {
         return Some(owner);
     }
     (!is_invented(unnumbered)).then(|| name.split_once("_$").map_or(name, |(owner, _)| owner))
@@ -127,7 +139,12 @@ mod tests {
 
     #[test]
     fn top_level_uniques_are_told_from_words() {
-        for (name, bare) in [("ok_r2vu", "ok"), ("nodups'_rhV", "nodups'"), ("go_rwb", "go"), ("$lgo2_ghyR", "$lgo2")] {
+        for (name, bare) in [
+            ("ok_r2vu", "ok"),
+            ("nodups'_rhV", "nodups'"),
+            ("go_rwb", "go"),
+            ("$lgo2_ghyR", "$lgo2"),
+        ] {
             assert_eq!(without_top_level_unique(name), bare);
         }
         for name in ["parse_result", "main_go3", "main_go", "to_string", "read_all", "x_s"] {

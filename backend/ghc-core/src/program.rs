@@ -62,17 +62,29 @@ pub struct Program {
 
 impl Program {
     pub fn analyse(mut dumps: Vec<ModuleDumps>) -> Self {
-        let Some(mut dialect) = dumps.first().map(|first| first.main.dialect) else { return Self::default() };
-        dumps.iter().for_each(|other| dialect.narrow(other.main.dialect.oldest, other.main.dialect.newest));
-        for dump in dumps.iter_mut().flat_map(|dumps| dumps.stg.iter_mut().chain([&mut dumps.main])) {
+        let Some(mut dialect) = dumps.first().map(|first| first.main.dialect) else {
+            return Self::default();
+        };
+        dumps
+            .iter()
+            .for_each(|other| dialect.narrow(other.main.dialect.oldest, other.main.dialect.newest));
+        for dump in dumps
+            .iter_mut()
+            .flat_map(|dumps| dumps.stg.iter_mut().chain([&mut dumps.main]))
+        {
             dump.dialect.narrow(dialect.oldest, dialect.newest);
         }
         let version = Imports::likeliest_version(dumps.iter().map(|dumps| &dumps.main), dialect.oldest, dialect.newest);
 
-        let all = dumps.par_iter().flat_map_iter(|dumps| dumps.stg.iter().chain([&dumps.main]));
+        let all = dumps
+            .par_iter()
+            .flat_map_iter(|dumps| dumps.stg.iter().chain([&dumps.main]));
         let mut exports = Exports::wanted_by(all, version);
-        let offered: Vec<_> =
-            dumps.par_iter().enumerate().map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, &exports)).collect();
+        let offered: Vec<_> = dumps
+            .par_iter()
+            .enumerate()
+            .map(|(id, dumps)| offers(ModuleId::new(id), &dumps.main, &exports))
+            .collect();
 
         for (id, (dumps, offers)) in dumps.iter().zip(offered).enumerate() {
             offers
@@ -84,7 +96,10 @@ impl Program {
             .enumerate()
             .map(|(id, dumps)| Module::analyse(ModuleId::new(id), dumps, version, &exports))
             .collect();
-        Self { modules: modules.into(), version }
+        Self {
+            modules: modules.into(),
+            version,
+        }
     }
 
     /// What a reference in `module` refers to, if that is in the program.
@@ -99,9 +114,9 @@ impl Program {
     pub fn definition_of_variable(&self, module: ModuleId, variable: ExprId) -> Option<Definition> {
         let tree = &self[module].dump.tree;
         match tree[variable] {
-            Expr::Var { binder: Some(binder), .. } if let BinderKind::Top(binding) = tree.binders[binder].kind => {
-                Some(Definition { module, binding })
-            }
+            Expr::Var {
+                binder: Some(binder), ..
+            } if let BinderKind::Top(binding) = tree.binders[binder].kind => Some(Definition { module, binding }),
             Expr::Var { name, binder: None } => self.definition(module, Reference::Import(name)),
             _ => None,
         }
@@ -127,7 +142,10 @@ fn offers<'a>(id: ModuleId, dump: &'a Dump, exports: &Exports) -> Vec<(&'a str, 
         if !exports.is_wanted(name) || names::is_type_metadata(name) || names::is_constructor(name) {
             continue;
         }
-        let (callee, ty) = (callees.of_binder(definition.binder), dump.slice(tree.binders[definition.binder].ty));
+        let (callee, ty) = (
+            callees.of_binder(definition.binder),
+            dump.slice(tree.binders[definition.binder].ty),
+        );
         let mut facts = Facts::of_type(callee.role, callee.arity, callee.strictness, ty);
         if ty.is_empty() || facts.params.len() < callee.arity {
             (facts.params, facts.result) = reps.of_function(definition.binder);
@@ -135,7 +153,10 @@ fn offers<'a>(id: ModuleId, dump: &'a Dump, exports: &Exports) -> Vec<(&'a str, 
         offers.push((name, Some(binding), facts));
     }
     let types = type_names::own_constructors(dump);
-    let mut used: Vec<_> = reps.constructors().map(|(name, fields)| (tree.unqualified(name), fields)).collect();
+    let mut used: Vec<_> = reps
+        .constructors()
+        .map(|(name, fields)| (tree.unqualified(name), fields))
+        .collect();
     used.sort_by_key(|(name, fields)| (*name, std::cmp::Reverse(fields.len())));
     used.dedup_by_key(|(name, _)| *name);
     for (name, params) in used {
@@ -144,7 +165,13 @@ fn offers<'a>(id: ModuleId, dump: &'a Dump, exports: &Exports) -> Vec<(&'a str, 
             offers.push((
                 name,
                 None,
-                Facts { role: Role::Constructor, arity: params.len(), params, result_type, ..Facts::default() },
+                Facts {
+                    role: Role::Constructor,
+                    arity: params.len(),
+                    params,
+                    result_type,
+                    ..Facts::default()
+                },
             ));
         }
     }
@@ -164,15 +191,28 @@ impl Module {
         let was_offered = stg.is_some();
         let stg = stg.and_then(|stg| {
             let (_, _, exact) = find_sites(id, &stg, version, exports);
-            let aligned = align(Side { dump: &dump, found: &found }, Side { dump: &stg, found: &exact })?;
+            let aligned = align(
+                Side {
+                    dump: &dump,
+                    found: &found,
+                },
+                Side {
+                    dump: &stg,
+                    found: &exact,
+                },
+            )?;
             found.sites = aligned.sites;
-            Some(Stg { dump: stg, owners: aligned.owners })
+            Some(Stg {
+                dump: stg,
+                owners: aligned.owners,
+            })
         });
         found.sites.shrink_to_fit();
         found.regions.shrink_to_fit();
         let first_field = |binder| {
             let mut first = None;
-            reps.of_binder(binder).for_each_field(&mut |field| first = first.or(Some(field)));
+            reps.of_binder(binder)
+                .for_each_field(&mut |field| first = first.or(Some(field)));
             first
         };
         let representations = dump.tree.binders.indices().map(first_field).collect();
@@ -211,7 +251,10 @@ impl Module {
 
     /// The dump that a site's constructor and captures are spelled in.
     pub fn dump_of_contents(&self, site: &Site) -> &Dump {
-        self.stg.as_ref().filter(|_| site.stg.is_some()).map_or(&self.dump, |stg| &stg.dump)
+        self.stg
+            .as_ref()
+            .filter(|_| site.stg.is_some())
+            .map_or(&self.dump, |stg| &stg.dump)
     }
 
     pub fn constructor_name(&self, site: &Site) -> Option<Cow<'_, str>> {
@@ -220,7 +263,9 @@ impl Module {
 
     /// GHC calls whatever it had to name `sat`.
     pub fn capture_name(&self, site: &Site, capture: &Capture) -> &str {
-        capture.binder.map_or("sat", |binder| self.dump_of_contents(site).bare_name(binder))
+        capture
+            .binder
+            .map_or("sat", |binder| self.dump_of_contents(site).bare_name(binder))
     }
 
     /// The closure's binder in STG, whose name `-hd`, `-hi` and ticky use.
@@ -234,19 +279,28 @@ impl Module {
 
     /// The STG of this module, whether beside its Core or alone.
     pub fn stg_dump(&self) -> Option<&Dump> {
-        self.stg.as_ref().map(|stg| &stg.dump).or((self.dump.language == Language::Stg).then_some(&self.dump))
+        self.stg
+            .as_ref()
+            .map(|stg| &stg.dump)
+            .or((self.dump.language == Language::Stg).then_some(&self.dump))
     }
 
     /// The constructor of a type that this module defines, if it has just one.
     pub fn sole_constructor_of(&self, ty: &str) -> Option<&str> {
-        let constructors = type_names::own_constructors(&self.dump).into_iter().filter(|&(_, own)| own == Some(ty));
-        itertools::Itertools::exactly_one(constructors).ok().map(|(name, _)| name)
+        let constructors = type_names::own_constructors(&self.dump)
+            .into_iter()
+            .filter(|&(_, own)| own == Some(ty));
+        itertools::Itertools::exactly_one(constructors)
+            .ok()
+            .map(|(name, _)| name)
     }
 
     /// The bare name of the function or constructor that `call` applies.
     pub fn callee_name(&self, call: ExprId) -> Option<&str> {
         match self.dump.tree[self.dump.tree.call(call).0] {
-            Expr::Var { binder: Some(binder), .. } => Some(self.dump.bare_name(binder)),
+            Expr::Var {
+                binder: Some(binder), ..
+            } => Some(self.dump.bare_name(binder)),
             Expr::Var { name, .. } => Some(self.dump.tree.unqualified(name)),
             _ => None,
         }
@@ -256,14 +310,22 @@ impl Module {
         match self.dump.tree[self.dump.tree.erased(call)] {
             Expr::Tuple { unboxed: true, .. } => Some("(#,#)".into()),
             Expr::Tuple { items, .. } => Some(names::tuple_constructor(items.len()).into()),
-            _ => self.callee_name(call).filter(|name| names::is_constructor(name)).map(Cow::from),
+            _ => self
+                .callee_name(call)
+                .filter(|name| names::is_constructor(name))
+                .map(Cow::from),
         }
     }
 
     /// Whether `call` lies inside the definition of the function that it calls.
     pub fn is_recursive_call(&self, call: ExprId) -> bool {
         let tree = &self.dump.tree;
-        let Expr::Var { binder: Some(callee), .. } = tree[tree.call(call).0] else { return false };
+        let Expr::Var {
+            binder: Some(callee), ..
+        } = tree[tree.call(call).0]
+        else {
+            return false;
+        };
         tree.value_of(callee).is_some_and(|value| tree.contains(value, call))
     }
 

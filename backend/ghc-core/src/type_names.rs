@@ -56,16 +56,20 @@ fn of_expr(module: &Module, expr: ExprId, budget: &mut u32) -> Option<String> {
     *budget = budget.checked_sub(1)?;
     let (head, arguments) = tree.call(expr);
     match tree[head] {
-        Expr::Var { binder: Some(binder), .. } => {
+        Expr::Var {
+            binder: Some(binder), ..
+        } => {
             let signature = Signature::parse(dump.slice(tree.binders[binder].ty));
             types::head(signature.result).filter(|_| signature.params.len() == arguments.len())
         }
         Expr::Var { name, .. } => match (tree.unqualified(name), module.import(name)) {
             (":" | "[]", _) => Some("[]".to_owned()),
             (bare, _) if bare.starts_with("(,") => Some(bare.to_owned()),
-            (_, Some(import)) if import.facts.params.len() == arguments.len() => {
-                import.facts.result_type.clone().or_else(|| sole_type_argument(dump, expr))
-            }
+            (_, Some(import)) if import.facts.params.len() == arguments.len() => import
+                .facts
+                .result_type
+                .clone()
+                .or_else(|| sole_type_argument(dump, expr)),
             (bare, _) => names::is_constructor(bare).then(|| bare.to_owned()),
         },
         _ if !arguments.is_empty() => None,
@@ -78,16 +82,33 @@ fn of_expr(module: &Module, expr: ExprId, budget: &mut u32) -> Option<String> {
 
 /// `Double` in `+ @Double d x y`: a function of one type variable whose result is that variable.
 fn sole_type_argument(dump: &Dump, call: ExprId) -> Option<String> {
-    let Expr::App { args, .. } = dump.tree[dump.tree.erased(call)] else { return None };
-    let mut types = dump.tree[args].iter().filter(|&&arg| matches!(dump.tree[arg], Expr::Type));
-    let (only, None) = (types.next()?, types.next()) else { return None };
+    let Expr::App { args, .. } = dump.tree[dump.tree.erased(call)] else {
+        return None;
+    };
+    let mut types = dump.tree[args]
+        .iter()
+        .filter(|&&arg| matches!(dump.tree[arg], Expr::Type));
+    let (only, None) = (types.next()?, types.next()) else {
+        return None;
+    };
     types::head(dump.slice(dump.tree.span(*only)).trim_start_matches('@'))
 }
 
 fn of_parameter(module: &Module, cause: Cause) -> Option<String> {
-    let (Cause::Argument { call, index }, tree) = (cause, &module.dump.tree) else { return None };
-    let Expr::Var { binder: Some(callee), .. } = tree[tree.call(call).0] else { return None };
-    types::head(Signature::parse(module.dump.slice(tree.binders[callee].ty)).params.get(index as usize)?)
+    let (Cause::Argument { call, index }, tree) = (cause, &module.dump.tree) else {
+        return None;
+    };
+    let Expr::Var {
+        binder: Some(callee), ..
+    } = tree[tree.call(call).0]
+    else {
+        return None;
+    };
+    types::head(
+        Signature::parse(module.dump.slice(tree.binders[callee].ty))
+            .params
+            .get(index as usize)?,
+    )
 }
 
 /// The constructors that a module defines, each with its type. Dumps hold no data declarations, but
@@ -97,7 +118,12 @@ pub(crate) fn own_constructors(dump: &Dump) -> HashMap<&str, Option<&str>> {
     let described = tree.bindings.iter_enumerated().filter_map(|(id, binding)| {
         let constructor = dump.bare_binding_name(id).strip_prefix("$tc'")?;
         let (_, description) = tree.call(binding.value);
-        (description.len() > 2).then(|| (constructor, description.last().and_then(|&kind| result_of_kind(tree, kind))))
+        (description.len() > 2).then(|| {
+            (
+                constructor,
+                description.last().and_then(|&kind| result_of_kind(tree, kind)),
+            )
+        })
     });
     described.collect()
 }
@@ -113,11 +139,12 @@ fn result_of_kind(tree: &Tree, mut kind: ExprId) -> Option<&str> {
             {
                 return Some(ty);
             }
-            (Expr::Var { binder: Some(binder), .. }, [])
-                if let BinderKind::Top(binding) = tree.binders[binder].kind =>
-            {
-                tree.bindings[binding].value
-            }
+            (
+                Expr::Var {
+                    binder: Some(binder), ..
+                },
+                [],
+            ) if let BinderKind::Top(binding) = tree.binders[binder].kind => tree.bindings[binding].value,
             (Expr::Var { name, .. }, &[first, second]) => {
                 if tree[name].ends_with("KindRepFun") {
                     second

@@ -15,19 +15,29 @@ pub struct Signature<'a> {
 
 impl<'a> Signature<'a> {
     pub fn parse(ty: &'a str) -> Self {
-        let mut signature = Self { params: Vec::new(), result: "", open: Vec::new() };
+        let mut signature = Self {
+            params: Vec::new(),
+            result: "",
+            open: Vec::new(),
+        };
         let (mut start, mut end, mut in_forall) = (None, 0, false);
         for (at, atom) in atoms(ty) {
             if in_forall || (atom == "forall" && start.is_none()) {
                 in_forall = !atom.ends_with('.') && atom != "->";
                 let kinded = atom.strip_prefix(['(', '{']).and_then(|binder| binder.split_once("::"));
-                signature.open.extend(kinded.filter(|(_, kind)| kind.contains("TYPE")).map(|(name, _)| name.trim()));
+                signature.open.extend(
+                    kinded
+                        .filter(|(_, kind)| kind.contains("TYPE"))
+                        .map(|(name, _)| name.trim()),
+                );
                 continue;
             }
             let so_far = &ty[start.unwrap_or(end)..end];
             match atom {
                 "->" | "⊸" | "→" => signature.params.push(so_far),
-                "=>" | "⇒" => signature.params.extend(tuple_items(so_far, "(", ")").unwrap_or_else(|| vec![so_far])),
+                "=>" | "⇒" => signature
+                    .params
+                    .extend(tuple_items(so_far, "(", ")").unwrap_or_else(|| vec![so_far])),
                 _ if atom.starts_with('%') => continue,
                 _ => {
                     start.get_or_insert(at);
@@ -63,7 +73,12 @@ impl<'a> Signature<'a> {
         let words: Vec<&str> = atoms(part).map(|(_, atom)| atom).collect();
         match words[..] {
             _ if words.iter().any(|&word| matches!(word, "->" | "=>" | "forall")) => Rep::Lifted,
-            _ if words.iter().any(|&word| matches!(names::unqualified(word), "~#" | "~R#")) => Rep::Void,
+            _ if words
+                .iter()
+                .any(|&word| matches!(names::unqualified(word), "~#" | "~R#")) =>
+            {
+                Rep::Void
+            }
             [only] if let Some([inner]) = tuple_items(only, "(", ")").as_deref() => self.nested_rep(inner, depth + 1),
             [head, ..] => primitive_rep(names::unqualified(head)),
             [] => Rep::Unknown,
@@ -74,17 +89,27 @@ impl<'a> Signature<'a> {
 /// An unboxed sum is a tag and enough slots for its widest alternative.
 fn sum_rep(signature: &Signature, sum: &str, depth: u8) -> Rep {
     let (mut pointers, mut words) = (0, 0);
-    let bars = atoms(sum).filter(|&(_, atom)| atom == "|").map(|(at, _)| at).chain([sum.len()]);
+    let bars = atoms(sum)
+        .filter(|&(_, atom)| atom == "|")
+        .map(|(at, _)| at)
+        .chain([sum.len()]);
     let mut start = 0;
     for bar in bars {
         let mut fields = Vec::new();
-        signature.nested_rep(sum[start..bar].trim(), depth + 1).for_each_field(&mut |field| fields.push(field));
-        let own_pointers = fields.iter().filter(|&&field| field == crate::layout::Field::Pointer).count();
+        signature
+            .nested_rep(sum[start..bar].trim(), depth + 1)
+            .for_each_field(&mut |field| fields.push(field));
+        let own_pointers = fields
+            .iter()
+            .filter(|&&field| field == crate::layout::Field::Pointer)
+            .count();
         (pointers, words) = (pointers.max(own_pointers), words.max(fields.len() - own_pointers));
         start = bar + 1;
     }
     Rep::Tuple(
-        std::iter::repeat_n(Rep::Bytes(8), 1 + words).chain(std::iter::repeat_n(Rep::Lifted, pointers)).collect(),
+        std::iter::repeat_n(Rep::Bytes(8), 1 + words)
+            .chain(std::iter::repeat_n(Rep::Lifted, pointers))
+            .collect(),
     )
 }
 
@@ -94,7 +119,11 @@ pub fn rep(ty: &str) -> Rep {
         return Rep::Lifted;
     }
     let signature = Signature::parse(ty);
-    if signature.params.is_empty() { signature.rep(signature.result) } else { Rep::Lifted }
+    if signature.params.is_empty() {
+        signature.rep(signature.result)
+    } else {
+        Rep::Lifted
+    }
 }
 
 fn primitive_rep(name: &str) -> Rep {
@@ -145,9 +174,15 @@ pub fn tuple_items<'a>(text: &'a str, open: &str, close: &str) -> Option<Vec<&'a
     if Lexer::new(text).group_end(0)? != text.len() {
         return None;
     }
-    let ends = atoms(inner).filter(|&(_, atom)| atom == ",").map(|(at, _)| at).chain([inner.len()]);
+    let ends = atoms(inner)
+        .filter(|&(_, atom)| atom == ",")
+        .map(|(at, _)| at)
+        .chain([inner.len()]);
     let mut start = 0;
-    Some(ends.map(|end| inner[std::mem::replace(&mut start, end + 1)..end].trim()).collect())
+    Some(
+        ends.map(|end| inner[std::mem::replace(&mut start, end + 1)..end].trim())
+            .collect(),
+    )
 }
 
 #[cfg(test)]
@@ -167,7 +202,10 @@ mod tests {
         assert_eq!(rep("GHC.Prim.Float#"), Rep::Bytes(4));
         assert_eq!(rep("Int# -> Int#"), Rep::Lifted);
         assert_eq!(rep("a GHC.Prim.~# Int"), Rep::Void);
-        assert_eq!(rep("(# State# s, MutVar# s a, [a] #)"), Rep::Tuple([Rep::Void, Rep::Unlifted, Rep::Lifted].into()));
+        assert_eq!(
+            rep("(# State# s, MutVar# s a, [a] #)"),
+            Rep::Tuple([Rep::Void, Rep::Unlifted, Rep::Lifted].into())
+        );
         assert_eq!(rep("(# (# #) | a #)"), Rep::Tuple([Rep::Bytes(8), Rep::Lifted].into()));
     }
 

@@ -48,7 +48,9 @@ const SUFFIXES: [(&str, &str); 14] = [
 
 pub fn encode(name: &str) -> String {
     let commas = |open, close| {
-        name.strip_prefix(open)?.strip_suffix(close).filter(|inner: &&str| inner.bytes().all(|byte| byte == b','))
+        name.strip_prefix(open)?
+            .strip_suffix(close)
+            .filter(|inner: &&str| inner.bytes().all(|byte| byte == b','))
     };
     match (name, commas("(#", "#)"), commas("(", ")")) {
         ("(# #)", ..) => return "Z1H".to_owned(),
@@ -83,8 +85,9 @@ pub fn decode(encoded: &str) -> Option<String> {
             name.push(*plain);
             rest = &rest[code.len()..];
         } else if first == 'z' {
-            let (hex, after) =
-                rest[1..].split_once('U').filter(|(hex, _)| hex.starts_with(|c: char| c.is_ascii_digit()))?;
+            let (hex, after) = rest[1..]
+                .split_once('U')
+                .filter(|(hex, _)| hex.starts_with(|c: char| c.is_ascii_digit()))?;
             name.push(char::from_u32(u32::from_str_radix(hex, 16).ok()?)?);
             rest = after;
         } else {
@@ -116,15 +119,26 @@ pub struct Symbol {
 impl Symbol {
     /// Underscores inside names are encoded, so the ones that are left separate the parts.
     pub fn parse(symbol: &str) -> Option<Self> {
-        let (stem, role) = SUFFIXES.iter().find_map(|&(suffix, role)| Some((symbol.strip_suffix(suffix)?, role)))?;
-        let parts: Vec<String> = stem.trim_start_matches('_').split('_').map(decode).collect::<Option<_>>()?;
+        let (stem, role) = SUFFIXES
+            .iter()
+            .find_map(|&(suffix, role)| Some((symbol.strip_suffix(suffix)?, role)))?;
+        let parts: Vec<String> = stem
+            .trim_start_matches('_')
+            .split('_')
+            .map(decode)
+            .collect::<Option<_>>()?;
         let (unit, module, name) = match &parts[..] {
             [module, name] => (None, module, name),
             [unit, module, name] => (Some(unit.clone()), module, name),
             _ => return None,
         };
         let is_module = module.trim_start_matches(':').starts_with(char::is_uppercase);
-        (is_module && !name.is_empty()).then(|| Self { unit, module: module.clone(), name: name.clone(), role })
+        (is_module && !name.is_empty()).then(|| Self {
+            unit,
+            module: module.clone(),
+            name: name.clone(),
+            role,
+        })
     }
 
     /// `GHC.Base.++`.
@@ -134,6 +148,7 @@ impl Symbol {
 
     /// The first symbol among the words of `text`.
     pub fn find_in(text: &str) -> Option<Self> {
-        text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').find_map(Self::parse)
+        text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .find_map(Self::parse)
     }
 }

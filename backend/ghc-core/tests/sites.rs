@@ -6,15 +6,25 @@ use thunkscope_ghc_core::{ModuleDumps, Program, explain};
 
 #[test]
 fn the_hidden_thunk_of_nodups_in_core_in_stg_and_in_both() {
-    let (core, stg) = ("nodups/9.10-auto/Main.p.dump-simpl", "nodups/9.10-auto/Main.p.dump-stg-final");
+    let (core, stg) = (
+        "nodups/9.10-auto/Main.p.dump-simpl",
+        "nodups/9.10-auto/Main.p.dump-stg-final",
+    );
     for files in [&[core][..], &[stg], &[core, stg]] {
         let main = &program(files).modules[0];
         assert_eq!(built(main, "ok"), ["I# 16", "THUNK_0_2 32"], "{files:?}");
         let thunk = &main.sites[main.sites_of(binding(main, "ok")).next().unwrap()];
         assert_eq!(explain::site_holds(main, thunk).unwrap(), "capturing `x#` and `i#`");
         if files[0] == core {
-            assert_eq!(explain::site_builds(main, thunk), "a thunk for argument 1 of its own recursive call");
-            assert!(main.dump.slice(main.dump.tree.span(thunk.expr)).starts_with("(scctick<nodups'.insert>"));
+            assert_eq!(
+                explain::site_builds(main, thunk),
+                "a thunk for argument 1 of its own recursive call"
+            );
+            assert!(
+                main.dump
+                    .slice(main.dump.tree.span(thunk.expr))
+                    .starts_with("(scctick<nodups'.insert>")
+            );
         }
     }
 }
@@ -31,9 +41,17 @@ fn things_that_only_look_like_allocation() {
 fn each_site_of_the_stg_is_placed_on_its_core_expression() {
     let files = ["Eval", "Syntax", "Main"]
         .map(|name| ["simpl", "stg-final"].map(|kind| format!("interpreter/9.10-auto/{name}.p.dump-{kind}")));
-    let (both, core) = (program(files.as_flattened()), program(&files.clone().map(|[core, _]| core)));
+    let (both, core) = (
+        program(files.as_flattened()),
+        program(&files.clone().map(|[core, _]| core)),
+    );
     for (merged, alone) in both.modules.iter().zip(&core.modules) {
-        assert!(merged.sites.iter().all(|site| site.stg.is_some() && site.cause != Cause::Unplaced));
+        assert!(
+            merged
+                .sites
+                .iter()
+                .all(|site| site.stg.is_some() && site.cause != Cause::Unplaced)
+        );
         let places = |module: &thunkscope_ghc_core::Module| {
             module
                 .sites
@@ -47,7 +65,10 @@ fn each_site_of_the_stg_is_placed_on_its_core_expression() {
 
 #[test]
 fn stg_of_another_compilation_is_refused() {
-    for other in ["nodups-fixed/9.10-auto/Main.p.dump-stg-final", "nodups/9.6-auto/Main.p.dump-stg-final"] {
+    for other in [
+        "nodups-fixed/9.10-auto/Main.p.dump-stg-final",
+        "nodups/9.6-auto/Main.p.dump-stg-final",
+    ] {
         let main = &program(&["nodups/9.10-auto/Main.p.dump-simpl", other]).modules[0];
         assert!(main.stg_refused, "{other}");
         assert_eq!(built(main, "ok"), ["I# 16", "THUNK_0_2 32"]);
@@ -107,14 +128,22 @@ fn keep_alive_is_inlined_up_to_ghc_9_2() {
 fn among_many_namesakes_each_importer_gets_the_one_that_its_qualifier_resembles() {
     let dump = |name: &str, core: &str| {
         let text = format!("==================== Tidy Core ====================\n{core}\n");
-        ModuleDumps { main: dumps(&format!("{name}.dump-simpl"), &text).remove(0), stg: None }
+        ModuleDumps {
+            main: dumps(&format!("{name}.dump-simpl"), &text).remove(0),
+            stg: None,
+        }
     };
     let definers = (0..40).map(|at| dump(&format!("Table.T{at}"), &format!("Table.T{at}.grow = \\ x -> x")));
     let wanted = [7, 31, 7, 31];
-    let importers = wanted.iter().enumerate().map(|(at, of)| dump(&format!("U{at}"), &format!("U{at}.f = T{of}.grow")));
+    let importers = wanted
+        .iter()
+        .enumerate()
+        .map(|(at, of)| dump(&format!("U{at}"), &format!("U{at}.f = T{of}.grow")));
     let program = Program::analyse(definers.chain(importers).collect());
     for ((id, importer), of) in program.modules.iter_enumerated().skip(40).zip(wanted) {
-        let [reference] = importer.regions[0].references[..] else { panic!("one call") };
+        let [reference] = importer.regions[0].references[..] else {
+            panic!("one call")
+        };
         let definition = program.definition(id, reference).unwrap();
         assert_eq!(program[definition.module].name(), format!("Table.T{of}"));
     }

@@ -8,8 +8,10 @@ use thunkscope_ghc_core::{ModuleDumps, Program, is_dump, read_dumps, zencoding};
 const NODUPS: &str = "nodups/9.10-auto/Main.p.dump-simpl";
 
 fn all_dumps() -> Vec<String> {
-    let paths =
-        walkdir::WalkDir::new(fixtures()).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(fixtures())
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     paths
         .map(|path| path.strip_prefix(fixtures()).unwrap().to_str().unwrap().to_owned())
         .filter(|name| name.contains(".dump-"))
@@ -36,15 +38,26 @@ fn every_fixture_parses_whole_and_prints_back_as_written() {
 
 #[test]
 fn a_build_log_gives_each_module_once() {
-    let (eval, syntax) =
-        (text("interpreter/9.10-auto/Eval.p.dump-simpl"), text("interpreter/9.10-auto/Syntax.p.dump-simpl"));
+    let (eval, syntax) = (
+        text("interpreter/9.10-auto/Eval.p.dump-simpl"),
+        text("interpreter/9.10-auto/Syntax.p.dump-simpl"),
+    );
     let earlier_pass = syntax.replace("Tidy Core", "Desugar (after optimization)");
     let log = format!(
         "Building library..\n[1 of 2] Compiling Syntax ( Syntax.hs, Syntax.p_o )\n[2 of 2] Compiling Eval ( Eval.hs, Eval.p_o )\n{earlier_pass}{syntax}\
          Eval.hs:3:1: warning: [-Wunused-imports]\n    The import of ‘Data.List’ is redundant\n{eval}Linking prog ...\n"
     );
-    let found: Vec<_> = dumps("build.log", &log).into_iter().map(|dump| (dump.module, dump.pass)).collect();
-    assert_eq!(found, [("Syntax".to_owned(), "Tidy Core".to_owned()), ("Eval".to_owned(), "Tidy Core".to_owned())]);
+    let found: Vec<_> = dumps("build.log", &log)
+        .into_iter()
+        .map(|dump| (dump.module, dump.pass))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("Syntax".to_owned(), "Tidy Core".to_owned()),
+            ("Eval".to_owned(), "Tidy Core".to_owned())
+        ]
+    );
 }
 
 #[test]
@@ -59,7 +72,10 @@ fn damage_costs_one_binding_and_names_its_line() {
     let line = whole.lines().position(|line| line.contains("case n_ai2 of")).unwrap() as u64 + 1;
     assert_eq!(damaged[0].tree.bindings.len(), 16);
     assert_eq!((problems.len(), problems[0].line), (1, Some(line)));
-    assert_eq!(problems[0].message, "`ok_r2vu` is left out: expected `of`, but found “{”");
+    assert_eq!(
+        problems[0].message,
+        "`ok_r2vu` is left out: expected `of`, but found “{”"
+    );
 }
 
 #[test]
@@ -82,7 +98,10 @@ fn deep_nesting_works_on_every_path_and_has_a_limit() {
     let deep = module(&nested(20_000));
     assert_eq!(built(&deep, "f").len(), 20_000);
     assert!(clean(&deep, 0.into(), Detail::default(), 0..10).is_unfinished());
-    assert_eq!(clean(&deep, 0.into(), Detail::default(), 19_990..20_000).lines.len(), 10);
+    assert_eq!(
+        clean(&deep, 0.into(), Detail::default(), 19_990..20_000).lines.len(),
+        10
+    );
     let refusal = read_dumps("M", format!("-- RHS size: {{}}\n{}\n", nested(2_000_000))).unwrap_err();
     assert!(refusal.to_string().contains("limit of 100,000 levels"), "{refusal}");
 }
@@ -105,16 +124,62 @@ fn the_clean_view() {
 #[test]
 fn each_toggle_shows_its_own_detail() {
     let core = "M.f :: Int\n[GblId, Arity=1]\nM.f = \\ (@a_a1) (x_a2 :: Int) -> scc<f> (GHC.Base.id @a_a1 x_a2) `cast` (Sym co)";
-    let all = Detail { types: true, casts: true, id_info: true, uniques: true, modules: true, ticks: true };
+    let all = Detail {
+        types: true,
+        casts: true,
+        id_info: true,
+        uniques: true,
+        modules: true,
+        ticks: true,
+    };
     for (detail, text) in [
-        (Detail { types: true, ..Detail::default() }, "(x :: Int)"),
-        (Detail { casts: true, ..Detail::default() }, "`cast` (Sym co)"),
-        (Detail { id_info: true, ..Detail::default() }, "Arity=1"),
-        (Detail { uniques: true, ..Detail::default() }, "x_a2"),
-        (Detail { modules: true, ..Detail::default() }, "GHC.Base.id"),
-        (Detail { ticks: true, ..Detail::default() }, "scc<f>"),
+        (
+            Detail {
+                types: true,
+                ..Detail::default()
+            },
+            "(x :: Int)",
+        ),
+        (
+            Detail {
+                casts: true,
+                ..Detail::default()
+            },
+            "`cast` (Sym co)",
+        ),
+        (
+            Detail {
+                id_info: true,
+                ..Detail::default()
+            },
+            "Arity=1",
+        ),
+        (
+            Detail {
+                uniques: true,
+                ..Detail::default()
+            },
+            "x_a2",
+        ),
+        (
+            Detail {
+                modules: true,
+                ..Detail::default()
+            },
+            "GHC.Base.id",
+        ),
+        (
+            Detail {
+                ticks: true,
+                ..Detail::default()
+            },
+            "scc<f>",
+        ),
     ] {
-        assert!(shown(core, detail).contains(text) && !shown(core, Detail::default()).contains(text), "{text}");
+        assert!(
+            shown(core, detail).contains(text) && !shown(core, Detail::default()).contains(text),
+            "{text}"
+        );
         assert!(shown(core, all).contains(text.trim_start_matches("(x")), "{text}");
     }
 }
@@ -122,15 +187,29 @@ fn each_toggle_shows_its_own_detail() {
 #[test]
 fn hiding_uniques_and_modules_keeps_names_apart() {
     let core = "f = \\ x_a1 x_a2 map_a3 -> Data.Map.insert (Data.Set.insert x_a1) x_a2 (GHC.Base.map map_a3)";
-    let text = shown(core, Detail::default()).split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_eq!(text, "f = \\ x x₂ map₂ -> Data.Map.insert (Data.Set.insert x) x₂ (map map₂)");
+    let text = shown(core, Detail::default())
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    assert_eq!(
+        text,
+        "f = \\ x x₂ map₂ -> Data.Map.insert (Data.Set.insert x) x₂ (map map₂)"
+    );
 }
 
 #[test]
 fn linker_symbols() {
     let symbol = zencoding::Symbol::find_in("  12.5%  prog  [.] base_GHCziBase_zpzp_info+0x10").unwrap();
-    assert_eq!((symbol.unit.as_deref(), &*symbol.qualified()), (Some("base"), "GHC.Base.++"));
-    assert_eq!(zencoding::Symbol::parse("ghczmprim_GHCziTuple_Z2T_con_info").unwrap().name, "(,)");
+    assert_eq!(
+        (symbol.unit.as_deref(), &*symbol.qualified()),
+        (Some("base"), "GHC.Base.++")
+    );
+    assert_eq!(
+        zencoding::Symbol::parse("ghczmprim_GHCziTuple_Z2T_con_info")
+            .unwrap()
+            .name,
+        "(,)"
+    );
     assert_eq!(zencoding::encode("größe"), "grz0f6Uz0dfUe");
     assert_eq!(zencoding::Symbol::parse("stg_upd_frame_info"), None);
 }
@@ -159,8 +238,12 @@ proptest! {
 #[test]
 fn every_truncation_of_one_dump_keeps_the_bindings_before_it() {
     let text = text(NODUPS);
-    let ends: Vec<usize> =
-        dumps(NODUPS, &text)[0].tree.bindings.iter().map(|binding| binding.span.end as usize).collect();
+    let ends: Vec<usize> = dumps(NODUPS, &text)[0]
+        .tree
+        .bindings
+        .iter()
+        .map(|binding| binding.span.end as usize)
+        .collect();
     for cut in 0..text.len() {
         let found = read_dumps(NODUPS, text[..cut].to_owned())
             .map_or(0, |(dumps, _)| dumps.iter().map(|dump| dump.tree.bindings.len()).sum());

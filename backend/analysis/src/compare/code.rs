@@ -51,14 +51,20 @@ impl SiteChanges {
 }
 
 fn family_name((instance, name): (&str, &str)) -> String {
-    if instance.is_empty() { name.to_owned() } else { format!("{instance}.{name}") }
+    if instance.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{instance}.{name}")
+    }
 }
 
 fn sites_of(run: &Run, family: &[Definition]) -> Vec<SiteId> {
     family
         .iter()
         .flat_map(|member| {
-            run.program[member.module].sites_of(member.binding).map(|site| run.site_id(member.module, site))
+            run.program[member.module]
+                .sites_of(member.binding)
+                .map(|site| run.site_id(member.module, site))
         })
         .collect()
 }
@@ -93,8 +99,16 @@ impl Comparison<'_> {
     fn families_in(self, module: &str) -> Vec<CodeChange> {
         let mut families: BTreeMap<(&str, &str), [Vec<Definition>; 2]> = BTreeMap::new();
         for (side, (run, other)) in [(self.base, self.new), (self.new, self.base)].into_iter().enumerate() {
-            for id in run.modules_named(module).filter(|_| other.modules_named(module).next().is_some()) {
-                let members = run.program[id].dump.tree.bindings.indices().zip(origins(&run.program[id]));
+            for id in run
+                .modules_named(module)
+                .filter(|_| other.modules_named(module).next().is_some())
+            {
+                let members = run.program[id]
+                    .dump
+                    .tree
+                    .bindings
+                    .indices()
+                    .zip(origins(&run.program[id]));
                 for (binding, origin) in members.filter(|(_, (_, name))| !names::is_type_metadata(name)) {
                     families.entry(origin).or_default()[side].push(Definition { module: id, binding });
                 }
@@ -102,7 +116,13 @@ impl Comparison<'_> {
         }
         let change = |(origin, [base, new]): (_, [Vec<Definition>; 2])| {
             let sites = self.site_changes(sites_of(self.base, &base), sites_of(self.new, &new));
-            CodeChange { module: module.to_owned(), name: family_name(origin), base, new, sites }
+            CodeChange {
+                module: module.to_owned(),
+                name: family_name(origin),
+                base,
+                new,
+                sites,
+            }
         };
         families.into_iter().map(change).collect()
     }
@@ -115,7 +135,10 @@ impl Comparison<'_> {
     pub fn sites_of_centre(self, centre: &CentreChange) -> SiteChanges {
         let has_core = |run: &Run| run.modules_named(&centre.module).next().is_some();
         let sites = |run: &Run, ids: &[CentreId]| {
-            ids.iter().flat_map(|&id| run.charges(id).sites).map(|(site, _)| site).collect()
+            ids.iter()
+                .flat_map(|&id| run.charges(id).sites)
+                .map(|(site, _)| site)
+                .collect()
         };
         if has_core(self.base) && has_core(self.new) {
             self.site_changes(sites(self.base, &centre.base_ids), sites(self.new, &centre.new_ids))
@@ -126,7 +149,10 @@ impl Comparison<'_> {
 
     /// Sites that build the same object cancel out, those with the same cause first.
     fn site_changes(self, base: Vec<SiteId>, new: Vec<SiteId>) -> SiteChanges {
-        let mut changes = SiteChanges { vanished: base, appeared: new };
+        let mut changes = SiteChanges {
+            vanished: base,
+            appeared: new,
+        };
         for with_cause in [true, false] {
             if changes.vanished.is_empty() || changes.appeared.is_empty() {
                 break;
@@ -140,8 +166,14 @@ impl Comparison<'_> {
                 )
             };
             let mut waiting: foldhash::HashMap<_, Vec<SiteId>> = foldhash::HashMap::default();
-            changes.appeared.iter().rev().for_each(|&id| waiting.entry(key(self.new, id)).or_default().push(id));
-            changes.vanished.retain(|&id| waiting.get_mut(&key(self.base, id)).and_then(Vec::pop).is_none());
+            changes
+                .appeared
+                .iter()
+                .rev()
+                .for_each(|&id| waiting.entry(key(self.new, id)).or_default().push(id));
+            changes
+                .vanished
+                .retain(|&id| waiting.get_mut(&key(self.base, id)).and_then(Vec::pop).is_none());
             changes.appeared = waiting.into_values().flatten().collect();
             changes.appeared.sort_unstable();
         }
@@ -151,8 +183,12 @@ impl Comparison<'_> {
     pub fn side_by_side(self, change: &CodeChange) -> Vec<Row> {
         let (base, new) = (lines(self.base, &change.base), lines(self.new, &change.new));
         // Indentation shifts whenever a `case` comes or goes, and says nothing of its own.
-        let text =
-            |lines: &[Line]| lines.iter().map(|line| line.to_string().trim_start().to_owned()).collect::<Vec<_>>();
+        let text = |lines: &[Line]| {
+            lines
+                .iter()
+                .map(|line| line.to_string().trim_start().to_owned())
+                .collect::<Vec<_>>()
+        };
         let deadline = std::time::Instant::now() + std::time::Duration::from_millis(200);
         let mut rows = Vec::new();
         for operation in capture_diff_slices_deadline(Algorithm::Patience, &text(&base), &text(&new), Some(deadline)) {

@@ -27,9 +27,14 @@ impl<'a> Comparison<'a> {
 
     /// The change in each band's peak. By `-hT` these are the closure types.
     pub fn bands(self, base: &LinkedHeap, new: &LinkedHeap) -> Vec<NamedChange> {
-        let pairs = named_peaks(self.base, base).iter().merge_join_by(named_peaks(self.new, new), |a, b| a.0.cmp(b.0));
+        let pairs = named_peaks(self.base, base)
+            .iter()
+            .merge_join_by(named_peaks(self.new, new), |a, b| a.0.cmp(b.0));
         largest_first(pairs.map(|pair| {
-            let (base, new) = pair.as_ref().map_any(|(_, peak)| **peak, |(_, peak)| **peak).or_default();
+            let (base, new) = pair
+                .as_ref()
+                .map_any(|(_, peak)| **peak, |(_, peak)| **peak)
+                .or_default();
             (&**pair.reduce(|base, _| base).0, Change { base, new })
         }))
     }
@@ -38,7 +43,9 @@ impl<'a> Comparison<'a> {
 fn named_peaks<'a>(run: &Run, linked: &'a LinkedHeap) -> &'a NamedPeaks {
     linked.named_peaks.get_or_init(|| {
         let heap = &linked.heap;
-        let named = heap.bands().map(|band| (stable_label(&run.whole_label(linked, band), heap.breakdown), band));
+        let named = heap
+            .bands()
+            .map(|band| (stable_label(&run.whole_label(linked, band), heap.breakdown), band));
         let named = named.sorted_unstable().collect_vec();
         let groups = named.chunk_by(|a, b| a.0 == b.0).collect_vec();
         let mut peaks = groups.iter().map(|group| heap.peaks()[group[0].1]).collect_vec();
@@ -49,7 +56,10 @@ fn named_peaks<'a>(run: &Run, linked: &'a LinkedHeap) -> &'a NamedPeaks {
         }
         let mut sums = vec![(usize::MAX, 0u64); groups.len()];
         for (index, sample) in heap.samples().iter().enumerate().filter(|_| groups.len() < named.len()) {
-            for (at, bytes) in heap.cells(sample).filter_map(|(band, bytes)| Some((shared[band]? as usize, bytes))) {
+            for (at, bytes) in heap
+                .cells(sample)
+                .filter_map(|(band, bytes)| Some((shared[band]? as usize, bytes)))
+            {
                 let (of_sample, so_far) = sums[at];
                 sums[at] = (index, bytes.saturating_add(if of_sample == index { so_far } else { 0 }));
                 peaks[at] = peaks[at].max(sums[at].1);
@@ -62,9 +72,10 @@ fn named_peaks<'a>(run: &Run, linked: &'a LinkedHeap) -> &'a NamedPeaks {
 /// A band's label without what differs between builds of one program.
 pub fn stable_label(label: &str, breakdown: Breakdown) -> String {
     match (breakdown, ClosureType::named(label)) {
-        (Breakdown::CostCentre | Breakdown::Retainer, _) => {
-            without_number(label).split('/').map(names::without_top_level_unique).join("/")
-        }
+        (Breakdown::CostCentre | Breakdown::Retainer, _) => without_number(label)
+            .split('/')
+            .map(names::without_top_level_unique)
+            .join("/"),
         (_, Some(closure_type)) => closure_type.name.to_owned(),
         (Breakdown::ClosureType, _) if let Some(ConstructorLabel { module, name }) = ConstructorLabel::parse(label) => {
             format!("{}.{name}", module.replace("GHC.Internal.", "GHC."))

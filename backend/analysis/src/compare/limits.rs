@@ -92,9 +92,14 @@ impl<'a> Comparison<'a> {
     /// For each limit that is set, a verdict on each workload.
     pub fn check(self, limits: Limits) -> Result<Vec<Verdict>, Unanswerable> {
         let mut verdicts = Vec::new();
-        for (limit, allowed) in [(Limit::Alloc, limits.max_alloc_growth), (Limit::Peak, limits.max_peak_growth)] {
+        for (limit, allowed) in [
+            (Limit::Alloc, limits.max_alloc_growth),
+            (Limit::Peak, limits.max_peak_growth),
+        ] {
             if let Some(allowed_percent) = allowed {
-                let pairs = self.pairs(limit, limits).map_err(|(side, cause)| Unanswerable { limit, side, cause })?;
+                let pairs = self
+                    .pairs(limit, limits)
+                    .map_err(|(side, cause)| Unanswerable { limit, side, cause })?;
                 verdicts.extend(self.verdicts(limit, allowed_percent, &pairs));
             }
         }
@@ -114,7 +119,11 @@ impl<'a> Comparison<'a> {
         }
         let Pairing { pairs, base, new } = Pairing::of(self.base, self.new, limit == Limit::Peak);
         if pairs.is_empty() && limit == Limit::Alloc && self.alloc().is_none() {
-            let side = if self.base.lead().is_some() { Side::New } else { Side::Base };
+            let side = if self.base.lead().is_some() {
+                Side::New
+            } else {
+                Side::Base
+            };
             return Err((side, Cause::CountsDifferently));
         }
         for (base, new) in &pairs {
@@ -146,13 +155,22 @@ impl<'a> Comparison<'a> {
             blame.retain(|named| named.change.difference() > (change.difference() / 50).max(0));
             blame.truncate(5);
             let workload = (groups.len() > 1).then(|| group[0].1.name.to_owned());
-            Verdict { limit, workload, allowed_percent, change, exceeded, blame }
+            Verdict {
+                limit,
+                workload,
+                allowed_percent,
+                change,
+                exceeded,
+                blame,
+            }
         };
         groups.iter().map(verdict).collect()
     }
 
     fn growers(self, group: &[Pair<'a>]) -> Vec<NamedChange> {
-        let by_centre = group.iter().find(|(_, new)| new.measurement.counting == Counting::Peak(Breakdown::CostCentre));
+        let by_centre = group
+            .iter()
+            .find(|(_, new)| new.measurement.counting == Counting::Peak(Breakdown::CostCentre));
         let (base, new) = by_centre.unwrap_or(&group[0]);
         if base.measurement.counting != new.measurement.counting {
             return Vec::new();
@@ -168,7 +186,10 @@ impl<'a> Comparison<'a> {
                 let costs = linked.profile.centres.iter().zip(&linked.profile.costs);
                 for (centre, cost) in costs.filter(|(centre, _)| !centre.is_overhead()) {
                     let (module, name) = stable_name(centre);
-                    changes.entry(format!("{module}.{name}")).or_default().add(side, cost.alloc);
+                    changes
+                        .entry(format!("{module}.{name}"))
+                        .or_default()
+                        .add(side, cost.alloc);
                 }
             }
         }
@@ -179,9 +200,16 @@ impl<'a> Comparison<'a> {
 /// A profile states its total in its header, so only a cut makes that doubtful.
 fn require_sound(run: &Run, own: &Known) -> Result<(), Cause> {
     let file = &run.files[own.measurement.file];
-    let is_summary = run.summaries.iter().any(|(summary, _)| *summary == own.measurement.file);
+    let is_summary = run
+        .summaries
+        .iter()
+        .any(|(summary, _)| *summary == own.measurement.file);
     let any_problem_matters = is_summary || own.measurement.counting.is_peak();
-    if file.problems.iter().any(|problem| any_problem_matters || problem.is_cut) {
+    if file
+        .problems
+        .iter()
+        .any(|problem| any_problem_matters || problem.is_cut)
+    {
         return Err(Cause::Damaged(file.name.clone()));
     }
     Ok(())
@@ -193,7 +221,10 @@ fn require_checked<'a>(
     matched: impl Iterator<Item = &'a Known<'a>>,
 ) -> Result<(), Cause> {
     let checked: HashSet<_> = matched.map(|own| own.measurement.workload).collect();
-    match unmatched.into_iter().find(|own| !checked.contains(&own.measurement.workload)) {
+    match unmatched
+        .into_iter()
+        .find(|own| !checked.contains(&own.measurement.workload))
+    {
         Some(own) => Err(Cause::Unmatched(own.name.to_owned())),
         None => Ok(()),
     }
@@ -210,7 +241,9 @@ fn largest(group: &[Pair]) -> Change {
 fn one_total_for_each_workload<'a>(pairs: &[Pair<'a>], is_exceeded: impl Fn(Change) -> bool) -> Vec<Vec<Pair<'a>>> {
     let mut by_workload: IndexMap<_, Vec<Pair>> = IndexMap::new();
     for &(base, new) in pairs {
-        let chosen = by_workload.entry((base.measurement.workload, new.measurement.workload)).or_default();
+        let chosen = by_workload
+            .entry((base.measurement.workload, new.measurement.workload))
+            .or_default();
         if chosen.is_empty() || !is_exceeded(largest(chosen)) && is_exceeded(largest(&[(base, new)])) {
             *chosen = vec![(base, new)];
         }

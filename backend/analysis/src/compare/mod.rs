@@ -47,7 +47,11 @@ pub(crate) struct Compared {
 impl Default for Compared {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { serial: NEXT.fetch_add(1, Ordering::Relaxed), nodes: Recent::default(), families: Recent::default() }
+        Self {
+            serial: NEXT.fetch_add(1, Ordering::Relaxed),
+            nodes: Recent::default(),
+            families: Recent::default(),
+        }
     }
 }
 
@@ -64,11 +68,19 @@ impl Change {
 
     /// In percent; infinite from nothing to something.
     pub fn growth(self) -> f64 {
-        if self.base == self.new { 0.0 } else { 100.0 * self.difference() as f64 / self.base as f64 }
+        if self.base == self.new {
+            0.0
+        } else {
+            100.0 * self.difference() as f64 / self.base as f64
+        }
     }
 
     fn add(&mut self, side: Side, bytes: u64) {
-        let own = if side == Side::Base { &mut self.base } else { &mut self.new };
+        let own = if side == Side::Base {
+            &mut self.base
+        } else {
+            &mut self.new
+        };
         *own = own.saturating_add(bytes);
     }
 }
@@ -111,7 +123,12 @@ pub fn stable_name(centre: &Centre) -> (&str, &str) {
 fn largest_first<'a>(changes: impl Iterator<Item = (&'a str, Change)>) -> Vec<NamedChange> {
     let changed = changes.filter(|(_, change)| change.base != change.new);
     let ranked = changed.sorted_by_key(|(_, change)| Reverse(change.difference().unsigned_abs()));
-    ranked.map(|(name, change)| NamedChange { name: name.to_owned(), change }).collect()
+    ranked
+        .map(|(name, change)| NamedChange {
+            name: name.to_owned(),
+            change,
+        })
+        .collect()
 }
 
 impl<'a> Comparison<'a> {
@@ -135,18 +152,26 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn peak(self) -> Option<Change> {
-        Some(Change { base: self.base.peak_heap()?, new: self.new.peak_heap()? })
+        Some(Change {
+            base: self.base.peak_heap()?,
+            new: self.new.peak_heap()?,
+        })
     }
 
     /// Whether both runs' bytes per centre are measured, and not derived from percentages.
     pub fn is_exact(self) -> bool {
-        self.sides().iter().all(|(_, run)| run.lead().is_some_and(|lead| lead.profile.exact))
+        self.sides()
+            .iter()
+            .all(|(_, run)| run.lead().is_some_and(|lead| lead.profile.exact))
     }
 
     /// Those whose allocation changed, by how much. Empty unless both runs have a profile.
     pub fn centres(self) -> Vec<CentreChange> {
         let mut changes: IndexMap<(&str, &str), CentreChange> = IndexMap::new();
-        for (side, run) in self.sides().into_iter().filter(|_| self.base.lead().is_some() && self.new.lead().is_some())
+        for (side, run) in self
+            .sides()
+            .into_iter()
+            .filter(|_| self.base.lead().is_some() && self.new.lead().is_some())
         {
             let Some(lead) = run.lead() else { continue };
             for &id in lead.centres.iter().filter(|&&id| !run.centres[id].is_overhead()) {
@@ -161,11 +186,20 @@ impl<'a> Comparison<'a> {
                 });
                 change.alloc.add(side, lead.costs[id].alloc);
                 change.entries.add(side, lead.costs[id].entries);
-                if side == Side::Base { &mut change.base_ids } else { &mut change.new_ids }.push(id);
+                if side == Side::Base {
+                    &mut change.base_ids
+                } else {
+                    &mut change.new_ids
+                }
+                .push(id);
             }
         }
-        let changed = changes.into_values().filter(|change| change.alloc.base != change.alloc.new);
-        changed.sorted_by_key(|change| Reverse(change.alloc.difference().unsigned_abs())).collect()
+        let changed = changes
+            .into_values()
+            .filter(|change| change.alloc.base != change.alloc.new);
+        changed
+            .sorted_by_key(|change| Reverse(change.alloc.difference().unsigned_abs()))
+            .collect()
     }
 
     pub fn modules(self) -> Vec<NamedChange> {
@@ -176,7 +210,10 @@ impl<'a> Comparison<'a> {
         }
         for (side, run) in self.sides() {
             for (id, centre) in run.centres.iter_enumerated() {
-                changes.get_mut(&centre.module).into_iter().for_each(|change| change.add(side, run.alloc(id)));
+                changes
+                    .get_mut(&centre.module)
+                    .into_iter()
+                    .for_each(|change| change.add(side, run.alloc(id)));
             }
         }
         largest_first(changes.iter().map(|(name, &change)| (&**name, change)))
@@ -184,11 +221,21 @@ impl<'a> Comparison<'a> {
 
     /// The `count` stacks whose own allocation changed most, each from the innermost centre outwards.
     pub fn stacks(self, count: usize) -> Vec<NamedChange> {
-        let Some(tree) = CallTree::of_comparison(self) else { return Vec::new() };
+        let Some(tree) = CallTree::of_comparison(self) else {
+            return Vec::new();
+        };
         let changed = tree
             .nodes
             .iter_enumerated()
-            .map(|(id, node)| (id, Change { base: node.own.base, new: node.own.value }))
+            .map(|(id, node)| {
+                (
+                    id,
+                    Change {
+                        base: node.own.base,
+                        new: node.own.value,
+                    },
+                )
+            })
             .filter(|(_, change)| change.base != change.new);
         let largest = changed.k_smallest_by_key(count, |(_, change)| Reverse(change.difference().unsigned_abs()));
         largest
@@ -211,12 +258,18 @@ impl<'a> Comparison<'a> {
 
 fn findings_only_in<'a>(run: &'a Run, other: &Run) -> Vec<&'a Finding> {
     let centre = |run: &Run, finding: &Finding| {
-        finding.centre.as_ref().map(|centre| names::without_top_level_unique(&run.centre_name(centre)).to_owned())
+        finding
+            .centre
+            .as_ref()
+            .map(|centre| names::without_top_level_unique(&run.centre_name(centre)).to_owned())
     };
     let is_same =
         |a: &Finding, b: &Finding| a.kind == b.kind && centre(run, a).zip(centre(other, b)).is_none_or(|(a, b)| a == b);
     let could_show = |finding: &&Finding| match finding.bands.first() {
-        Some(&(heap, _)) => other.heaps.iter().any(|linked| linked.heap.breakdown == run.heaps[heap].heap.breakdown),
+        Some(&(heap, _)) => other
+            .heaps
+            .iter()
+            .any(|linked| linked.heap.breakdown == run.heaps[heap].heap.breakdown),
         None => other.lead().is_some() && !other.program.modules.is_empty(),
     };
     run.findings()

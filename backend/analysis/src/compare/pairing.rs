@@ -31,13 +31,26 @@ pub struct Pairing<'a> {
 impl<'a> Pairing<'a> {
     /// Of the peaks, or else of the totals of allocation.
     pub fn of(base: &'a Run, new: &'a Run, of_peaks: bool) -> Self {
-        let mut pairing = Self { pairs: Vec::new(), base: known(base, of_peaks), new: known(new, of_peaks) };
-        let is_lone =
-            |side: &[Known]| side.iter().filter(|own| !own.is_addition).map(|own| own.measurement.workload).all_equal();
+        let mut pairing = Self {
+            pairs: Vec::new(),
+            base: known(base, of_peaks),
+            new: known(new, of_peaks),
+        };
+        let is_lone = |side: &[Known]| {
+            side.iter()
+                .filter(|own| !own.is_addition)
+                .map(|own| own.measurement.workload)
+                .all_equal()
+        };
         let is_lone_workload = is_lone(&pairing.base) && is_lone(&pairing.new);
 
         pairing.pair_by(|own| Some((own.measurement.counting, own.name, own.invocation)));
-        pairing.pair_by(|own| own.invocation.program.is_some().then_some((own.measurement.counting, own.invocation)));
+        pairing.pair_by(|own| {
+            own.invocation
+                .program
+                .is_some()
+                .then_some((own.measurement.counting, own.invocation))
+        });
         pairing.pair_by(|own| Some((own.measurement.counting, own.name)));
         // People name two builds of a program, and so their files, `old` and `new`.
         if is_lone_workload {
@@ -47,7 +60,9 @@ impl<'a> Pairing<'a> {
                 pairing.pair_first_by(|_| ());
             }
         }
-        pairing.pairs.sort_by_key(|(_, new)| (new.measurement.workload, new.measurement.counting != Counting::Profile));
+        pairing
+            .pairs
+            .sort_by_key(|(_, new)| (new.measurement.workload, new.measurement.counting != Counting::Profile));
         pairing
     }
 
@@ -67,7 +82,9 @@ impl<'a> Pairing<'a> {
             places
         };
         let in_base = unique(&self.base);
-        let found = unique(&self.new).into_iter().filter_map(|(key, new)| Some(((*in_base.get(&key)?)?, new?)));
+        let found = unique(&self.new)
+            .into_iter()
+            .filter_map(|(key, new)| Some(((*in_base.get(&key)?)?, new?)));
         self.take(found.sorted().collect());
     }
 
@@ -78,7 +95,9 @@ impl<'a> Pairing<'a> {
             originals.rev().map(|(index, own)| (key(own), index)).collect()
         };
         let in_base = first(&self.base);
-        let found = first(&self.new).into_iter().filter_map(|(key, new)| Some((*in_base.get(&key)?, new)));
+        let found = first(&self.new)
+            .into_iter()
+            .filter_map(|(key, new)| Some((*in_base.get(&key)?, new)));
         self.take(found.sorted().collect());
     }
 
@@ -96,8 +115,11 @@ impl<'a> Pairing<'a> {
 /// Those that the run was made with come first.
 fn known(run: &Run, of_peaks: bool) -> Vec<Known<'_>> {
     let arrival = |measurement: &Measurement| run.files[measurement.file].arrival;
-    let wanted =
-        run.measurements().filter(|own| own.counting.is_peak() == of_peaks).sorted_by_key(arrival).collect_vec();
+    let wanted = run
+        .measurements()
+        .filter(|own| own.counting.is_peak() == of_peaks)
+        .sorted_by_key(arrival)
+        .collect_vec();
     let Some(first) = wanted.first() else { return Vec::new() };
 
     let mut shared_folder = folder_of(run.file_name(first.file));

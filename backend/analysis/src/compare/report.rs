@@ -62,13 +62,17 @@ impl<'a> ComparisonReport<'a> {
             vanished: changes.vanished.into_iter().map(|id| site(base, id)).collect(),
             appeared: changes.appeared.into_iter().map(|id| site(new, id)).collect(),
         };
-        let centres = comparison.centres().into_iter().take(MAX_ROWS).map(|centre| CentreDifference {
-            sites: sites(comparison.sites_of_centre(&centre)),
-            module: centre.module,
-            name: centre.name,
-            alloc: centre.alloc,
-            entries: centre.entries,
-        });
+        let centres = comparison
+            .centres()
+            .into_iter()
+            .take(MAX_ROWS)
+            .map(|centre| CentreDifference {
+                sites: sites(comparison.sites_of_centre(&centre)),
+                module: centre.module,
+                name: centre.name,
+                alloc: centre.alloc,
+                entries: centre.entries,
+            });
         let heaps = comparison.heaps().into_iter().map(|(base, new)| HeapDifference {
             breakdown: base.heap.breakdown,
             bands: comparison.bands(base, new).into_iter().take(MAX_ROWS).collect(),
@@ -93,7 +97,11 @@ impl<'a> ComparisonReport<'a> {
                 })
                 .collect(),
             fixed_findings: comparison.fixed().into_iter().map(|own| finding(base, own)).collect(),
-            new_findings: comparison.introduced().into_iter().map(|own| finding(new, own)).collect(),
+            new_findings: comparison
+                .introduced()
+                .into_iter()
+                .map(|own| finding(new, own))
+                .collect(),
         }
     }
 }

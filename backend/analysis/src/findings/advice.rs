@@ -42,7 +42,11 @@ pub fn strict_result(function: &str) -> String {
 /// Which fields of `constructor` these sites go into.
 pub fn field_indices(run: &Run, sites: &[SiteId], constructor: &str) -> Vec<usize> {
     let index = |&id: &SiteId| match usage(run, id) {
-        Usage::Field { constructor: own, index, .. } if own == constructor => Some(index),
+        Usage::Field {
+            constructor: own,
+            index,
+            ..
+        } if own == constructor => Some(index),
         _ => None,
     };
     sites.iter().filter_map(index).sorted().dedup().collect()
@@ -52,8 +56,14 @@ pub fn field_indices(run: &Run, sites: &[SiteId], constructor: &str) -> Vec<usiz
 pub fn name_fields(run: &Run, constructor: &str, indices: &[usize]) -> String {
     let noun = if indices.len() == 1 { "field" } else { "fields" };
     match record_fields(run, constructor, indices) {
-        Some(fields) => format!("the {noun} {}", listing(fields.iter().map(|(name, _)| format!("`{name}`")), 6)),
-        None => format!("{noun} {}", listing(indices.iter().map(|index| (index + 1).to_string()), 6)),
+        Some(fields) => format!(
+            "the {noun} {}",
+            listing(fields.iter().map(|(name, _)| format!("`{name}`")), 6)
+        ),
+        None => format!(
+            "{noun} {}",
+            listing(indices.iter().map(|index| (index + 1).to_string()), 6)
+        ),
     }
 }
 
@@ -73,10 +83,16 @@ pub fn strict_fields(run: &Run, constructor: &str, indices: &[usize]) -> String 
 /// The name and type of some fields of a record.
 fn record_fields(run: &Run, constructor: &str, indices: &[usize]) -> Option<Vec<(String, String)>> {
     let fields = run.sources.iter().find_map(|source| {
-        let code = source.text.lines().map(|line| line.split("-- ").next().unwrap_or(line)).join("\n");
+        let code = source
+            .text
+            .lines()
+            .map(|line| line.split("-- ").next().unwrap_or(line))
+            .join("\n");
         code.match_indices(constructor).find_map(|(at, _)| {
             let follows_equals = code[..at].trim_end().ends_with(['=', '|']);
-            let (_, record) = atoms(&code[at + constructor.len()..]).next().filter(|_| follows_equals)?;
+            let (_, record) = atoms(&code[at + constructor.len()..])
+                .next()
+                .filter(|_| follows_equals)?;
             declared_fields(&tuple_items(record, "{", "}")?)
         })
     })?;
@@ -84,7 +100,12 @@ fn record_fields(run: &Run, constructor: &str, indices: &[usize]) -> Option<Vec<
     let is_aligned = |index: usize| fields.iter().take(index + 1).all(|(_, ty)| !ty.contains("UNPACK"));
     indices
         .iter()
-        .map(|&index| fields.get(index).filter(|(_, ty)| is_aligned(index) && !ty.starts_with('!')).cloned())
+        .map(|&index| {
+            fields
+                .get(index)
+                .filter(|(_, ty)| is_aligned(index) && !ty.starts_with('!'))
+                .cloned()
+        })
         .collect()
 }
 
@@ -92,7 +113,9 @@ fn record_fields(run: &Run, constructor: &str, indices: &[usize]) -> Option<Vec<
 fn declared_fields(items: &[&str]) -> Option<Vec<(String, String)>> {
     let (mut fields, mut ty) = (Vec::new(), None);
     for item in items.iter().rev() {
-        let (name, own) = item.split_once("::").map_or((*item, None), |(name, own)| (name.trim(), Some(own.trim())));
+        let (name, own) = item
+            .split_once("::")
+            .map_or((*item, None), |(name, own)| (name.trim(), Some(own.trim())));
         ty = own.or(ty);
         let written = ty?.split_whitespace().join(" ");
         let is_atom = atoms(&written).nth(1).is_none() || written.starts_with(['!', '{']);
@@ -104,8 +127,12 @@ fn declared_fields(items: &[&str]) -> Option<Vec<(String, String)>> {
 
 /// The parameters that the source has too: no dictionaries, and no state token.
 pub fn written_params(module: &Module, function: BinderId) -> Vec<BinderId> {
-    let params =
-        module.dump.tree.value_of(function).map(|value| module.dump.tree.function(value).0).unwrap_or_default();
+    let params = module
+        .dump
+        .tree
+        .value_of(function)
+        .map(|value| module.dump.tree.function(value).0)
+        .unwrap_or_default();
     let is_written =
         |&param: &BinderId| !module.dump.bare_name(param).starts_with("$d") && module.representation(param).is_some();
     params.into_iter().filter(is_written).collect()
@@ -113,19 +140,33 @@ pub fn written_params(module: &Module, function: BinderId) -> Vec<BinderId> {
 
 /// The place among [`written_params`] of a call's argument.
 pub fn written_position(module: &Module, function: BinderId, index: usize) -> Option<(usize, BinderId)> {
-    let param = *module.dump.tree.function(module.dump.tree.value_of(function)?).0.get(index)?;
-    Some((written_params(module, function).iter().position(|&other| other == param)?, param))
+    let param = *module
+        .dump
+        .tree
+        .function(module.dump.tree.value_of(function)?)
+        .0
+        .get(index)?;
+    Some((
+        written_params(module, function)
+            .iter()
+            .position(|&other| other == param)?,
+        param,
+    ))
 }
 
 /// A bang helps only on an equation that does not evaluate the argument already.
 pub fn strict_arguments(run: &Run, module: &Module, function: BinderId, indices: &[usize]) -> String {
     let (name, params) = (written_name(module, function), written_params(module, function));
-    let (positions, lazy): (Vec<usize>, Vec<BinderId>) =
-        indices.iter().filter_map(|&index| written_position(module, function, index)).unzip();
+    let (positions, lazy): (Vec<usize>, Vec<BinderId>) = indices
+        .iter()
+        .filter_map(|&index| written_position(module, function, index))
+        .unzip();
     let base_case = ignoring_case(module, function, &lazy, &params);
     // A worker's parameters may be the fields of the source's.
     let from_core = || {
-        let (matched, pattern) = base_case.as_ref().filter(|_| !module.dump.bare_name(function).starts_with('$'))?;
+        let (matched, pattern) = base_case
+            .as_ref()
+            .filter(|_| !module.dump.bare_name(function).starts_with('$'))?;
         let patterns = (0..params.len()).map(|at| {
             if positions.contains(&at) {
                 "!_"
@@ -146,9 +187,14 @@ pub fn strict_arguments(run: &Run, module: &Module, function: BinderId, indices:
         return "Make the loop's accumulator strict: use `foldl'` or `modify'`, or put a bang on it in every equation. That forces only its outermost constructor, so a tuple or record needs bangs on its fields too.".to_owned();
     };
     let them = if positions.len() == 1 { "it" } else { "them" };
-    let why =
-        base_case.as_ref().map(|(_, pattern)| format!("The `{pattern}` case ignores {them}. ")).unwrap_or_default();
-    format!("{why}Make {them} strict: {}.", listing(equations.iter().map(|equation| format!("`{equation} = …`")), 3))
+    let why = base_case
+        .as_ref()
+        .map(|(_, pattern)| format!("The `{pattern}` case ignores {them}. "))
+        .unwrap_or_default();
+    format!(
+        "{why}Make {them} strict: {}.",
+        listing(equations.iter().map(|equation| format!("`{equation} = …`")), 3)
+    )
 }
 
 /// The parameter that the function first matches on, and a pattern of it under which the `lazy` ones are unused.
@@ -162,18 +208,23 @@ fn ignoring_case(
     let Expr::Case { scrutinee, alts, .. } = tree[unticked(tree, tree.function(tree.value_of(function)?).1)] else {
         return None;
     };
-    let matched = params.iter().position(|&other| !lazy.contains(&other) && is_variable(tree, scrutinee, other))?;
+    let matched = params
+        .iter()
+        .position(|&other| !lazy.contains(&other) && is_variable(tree, scrutinee, other))?;
     let mentions = |body: ExprId| {
         tree.within(body)
             .any(|expr| matches!(tree[expr], Expr::Var { binder: Some(binder), .. } if lazy.contains(&binder)))
     };
-    let pattern = tree[alts].iter().filter(|alt| !mentions(alt.body)).find_map(|alt| match alt.pattern {
-        Pattern::Literal(span) if matches!(module.representation(params[matched]), Some(Field::Bytes(_))) => {
-            Some(dump.slice(span).trim_end_matches('#').to_owned())
-        }
-        Pattern::Constructor(name) if alt.binders.iter().len() == 0 => Some(tree.unqualified(name).to_owned()),
-        _ => None,
-    });
+    let pattern = tree[alts]
+        .iter()
+        .filter(|alt| !mentions(alt.body))
+        .find_map(|alt| match alt.pattern {
+            Pattern::Literal(span) if matches!(module.representation(params[matched]), Some(Field::Bytes(_))) => {
+                Some(dump.slice(span).trim_end_matches('#').to_owned())
+            }
+            Pattern::Constructor(name) if alt.binders.iter().len() == 0 => Some(tree.unqualified(name).to_owned()),
+            _ => None,
+        });
     Some((matched, pattern?))
 }
 
@@ -183,12 +234,18 @@ fn banged_equations(source: &str, name: &str, positions: &[usize], arity: usize)
     let equations = source.lines().filter_map(|line| {
         let code = ["> ", "where ", "let "]
             .iter()
-            .fold(line, |code, opener| code.trim_start().strip_prefix(opener).unwrap_or(code))
+            .fold(line, |code, opener| {
+                code.trim_start().strip_prefix(opener).unwrap_or(code)
+            })
             .trim_start();
         let rest = code.strip_prefix(name)?.strip_prefix(' ')?;
-        let patterns: Vec<&str> =
-            atoms(rest).map(|(_, atom)| atom).take_while(|&atom| atom != "=" && atom != "|").collect();
-        let is_equation = atoms(rest).nth(arity).is_some_and(|(_, atom)| atom == "=" || atom == "|");
+        let patterns: Vec<&str> = atoms(rest)
+            .map(|(_, atom)| atom)
+            .take_while(|&atom| atom != "=" && atom != "|")
+            .collect();
+        let is_equation = atoms(rest)
+            .nth(arity)
+            .is_some_and(|(_, atom)| atom == "=" || atom == "|");
         (is_equation && patterns.len() == arity && !patterns.contains(&"::")).then_some(patterns)
     });
     let equations: Vec<Vec<&str>> = equations.collect();
@@ -200,8 +257,9 @@ fn banged_equations(source: &str, name: &str, positions: &[usize], arity: usize)
                     && pattern.chars().all(|c| c.is_alphanumeric() || c == '\'')
                     && pattern.starts_with(char::is_lowercase))
     };
-    let wanted =
-        equations.iter().filter(|patterns| patterns.iter().enumerate().any(|(at, pattern)| needs_bang(pattern, at)));
+    let wanted = equations
+        .iter()
+        .filter(|patterns| patterns.iter().enumerate().any(|(at, pattern)| needs_bang(pattern, at)));
     let banged = wanted.map(|patterns| {
         format!(
             "{name} {}",
@@ -214,7 +272,9 @@ fn banged_equations(source: &str, name: &str, positions: &[usize], arity: usize)
     });
     // Two local functions of one name cannot be told apart here.
     let definitions = source.lines().filter(|line| {
-        ["where ", "let "].iter().any(|opener| line.trim_start().starts_with(&format!("{opener}{name} ")))
+        ["where ", "let "]
+            .iter()
+            .any(|opener| line.trim_start().starts_with(&format!("{opener}{name} ")))
     });
     Some(banged.collect::<Vec<_>>()).filter(|banged| !banged.is_empty() && definitions.count() <= 1)
 }

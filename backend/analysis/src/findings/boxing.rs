@@ -36,7 +36,11 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
         ),
         Usage::Other => ("to return", "Let it be inlined into its caller. Profile with `-fprof-late` first: a cost centre can be what prevents unboxing.".to_owned()),
     };
-    let summary = format!("`{}` boxes each `{}` in a new `{label}`, {place}.", hot.name, boxed_type(&label)?);
+    let summary = format!(
+        "`{}` boxes each `{}` in a new `{label}`, {place}.",
+        hot.name,
+        boxed_type(&label)?
+    );
     Some(hot.finding(FindingKind::Boxing, hot.stake(&sites), sites, summary, advice))
 }
 
@@ -45,8 +49,10 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
 fn is_unavoidable(run: &Run, id: SiteId) -> bool {
     let (module, site) = run.site(id);
     let tree = &module.dump.tree;
-    let ends_thunk =
-        site.cause == Cause::Result && site.within.is_some_and(|outer| module.sites[outer].shape.kind == Kind::Thunk);
+    let ends_thunk = site.cause == Cause::Result
+        && site
+            .within
+            .is_some_and(|outer| module.sites[outer].shape.kind == Kind::Thunk);
     let opens_it = |expr| matches!(tree[expr], Expr::Case { scrutinee, .. } if unticked(tree, scrutinee) == site.expr);
     ends_thunk || tree.exprs_of(site.binding).any(opens_it)
 }

@@ -26,7 +26,10 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
         .filter(|&centre| entries(centre) >= stack / MAX_FRAME_BYTES && waits_for_itself(run, centre));
     let centre = suspects.max_by_key(|&centre| entries(centre));
     let suspect = centre.map(|centre| {
-        format!(" The likeliest cause is `{}`, which has work left after calling itself.", run.centres[centre].name)
+        format!(
+            " The likeliest cause is `{}`, which has work left after calling itself.",
+            run.centres[centre].name
+        )
     });
     Some(Finding {
         kind: FindingKind::DeepRecursion,

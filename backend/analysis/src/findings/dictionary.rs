@@ -12,7 +12,11 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
     let run = hot.run;
     let definitions = || hot.charges.bindings.iter().map(|&(definition, _)| definition);
     let methods = listing(
-        hot.charges.methods.iter().filter(|method| !method.starts_with("$p")).map(|method| format!("`{method}`")),
+        hot.charges
+            .methods
+            .iter()
+            .filter(|method| !method.starts_with("$p"))
+            .map(|method| format!("`{method}`")),
         3,
     );
     let (overloaded, methods) = match definitions().find(|&definition| takes_dictionary(run, definition)) {
@@ -30,7 +34,13 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
     let advice = format!(
         "Add `{{-# INLINABLE {name} #-}}`, so that each caller gets a copy for its own type; or give `{name}` a concrete type, or a `SPECIALIZE` pragma."
     );
-    Some(hot.finding(FindingKind::Dictionary, hot.whole_stake(), hot.sites.clone(), summary, advice))
+    Some(hot.finding(
+        FindingKind::Dictionary,
+        hot.whole_stake(),
+        hot.sites.clone(),
+        summary,
+        advice,
+    ))
 }
 
 /// A `HasCallStack` constraint is a dictionary too, but nothing is called through it.

@@ -24,7 +24,9 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
         .sites
         .iter()
         .filter_map(|&id| {
-            argument(id).filter(|found| (found.0, found.1) == (home, function)).map(|found| (id, found.2))
+            argument(id)
+                .filter(|found| (found.0, found.1) == (home, function))
+                .map(|found| (id, found.2))
         })
         .collect();
     let (sites, mut indices): (Vec<SiteId>, Vec<usize>) = found.into_iter().unzip();
@@ -35,7 +37,11 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
     let numbers = indices.iter().map(|&index| {
         (written_position(module, function, index).map_or(index, |(position, _)| position) + 1).to_string()
     });
-    let what = if indices.len() == 1 { "a thunk for argument" } else { "thunks for arguments" };
+    let what = if indices.len() == 1 {
+        "a thunk for argument"
+    } else {
+        "thunks for arguments"
+    };
     let how_many = hot
         .account
         .objects
@@ -48,6 +54,13 @@ pub(super) fn find(hot: &Hot) -> Option<Finding> {
         how_many.unwrap_or_default()
     );
     let advice = strict_arguments(run, module, function, &indices);
-    hot.may_blame(&sites)
-        .then(|| hot.finding(FindingKind::LazyArgument, hot.stake(&sites), sites.clone(), summary, advice))
+    hot.may_blame(&sites).then(|| {
+        hot.finding(
+            FindingKind::LazyArgument,
+            hot.stake(&sites),
+            sites.clone(),
+            summary,
+            advice,
+        )
+    })
 }

@@ -32,17 +32,27 @@ pub struct Census<'a> {
 }
 
 pub fn find(run: &Run) -> Vec<Finding> {
-    let Some(census) = Census::of(run) else { return retention::of_unknown_matter(run).into_iter().collect() };
+    let Some(census) = Census::of(run) else {
+        return retention::of_unknown_matter(run).into_iter().collect();
+    };
     let leak = thunk_leak::find(&census);
     // Forcing a leak is what fills the stack, and the leak's thunks are what hold the data.
     let stack = deep_recursion::find(&census).filter(|_| leak.is_none());
-    let is_separate = |data: &Finding| leak.iter().chain(&stack).all(|other| data.stake.bytes > 10 * other.stake.bytes);
+    let is_separate = |data: &Finding| {
+        leak.iter()
+            .chain(&stack)
+            .all(|other| data.stake.bytes > 10 * other.stake.bytes)
+    };
     let data = retention::find(&census).filter(is_separate);
     [leak, stack, data].into_iter().flatten().collect()
 }
 
 pub fn live_stake(bytes: u64) -> Stake {
-    Stake { bytes, quantity: Quantity::Live, certainty: Certainty::Measured }
+    Stake {
+        bytes,
+        quantity: Quantity::Live,
+        certainty: Certainty::Measured,
+    }
 }
 
 impl<'a> Census<'a> {
@@ -57,8 +67,12 @@ impl<'a> Census<'a> {
     }
 
     fn new(run: &'a Run, linked: &'a LinkedHeap) -> Self {
-        let matter: IndexVec<BandId, Matter> =
-            linked.heap.labels().indices().map(|band| matter(run, linked, band)).collect();
+        let matter: IndexVec<BandId, Matter> = linked
+            .heap
+            .labels()
+            .indices()
+            .map(|band| matter(run, linked, band))
+            .collect();
         let sum = |sample| {
             let mut bytes = [0u64; 4];
             linked.heap.cells(sample).for_each(|(band, own)| {
@@ -67,7 +81,13 @@ impl<'a> Census<'a> {
             bytes
         };
         let bytes = linked.heap.samples().iter().map(sum).collect();
-        Self { run, id: run.heap_id(linked), linked, matter, bytes }
+        Self {
+            run,
+            id: run.heap_id(linked),
+            linked,
+            matter,
+            bytes,
+        }
     }
 
     pub fn series(&self, matter: Matter) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator + Clone {
@@ -75,16 +95,27 @@ impl<'a> Census<'a> {
     }
 
     pub fn peak_of(&self, matter: Matter) -> (&'a Sample, u64) {
-        let (index, bytes) = self.series(matter).enumerate().rev().max_by_key(|&(_, bytes)| bytes).unwrap_or_default();
+        let (index, bytes) = self
+            .series(matter)
+            .enumerate()
+            .rev()
+            .max_by_key(|&(_, bytes)| bytes)
+            .unwrap_or_default();
         (&self.linked.heap.samples()[index], bytes)
     }
 
     /// The bands that make up a tenth or more of a matter at its peak, the largest first.
     pub fn main_bands(&self, matter: Matter) -> Vec<BandId> {
         let (sample, bytes) = self.peak_of(matter);
-        let cells =
-            self.linked.heap.cells(sample).filter(|&(band, own)| self.matter[band] == matter && own >= bytes / 10);
-        cells.sorted_by_key(|&(_, own)| Reverse(own)).map(|(band, _)| band).collect()
+        let cells = self
+            .linked
+            .heap
+            .cells(sample)
+            .filter(|&(band, own)| self.matter[band] == matter && own >= bytes / 10);
+        cells
+            .sorted_by_key(|&(_, own)| Reverse(own))
+            .map(|(band, _)| band)
+            .collect()
     }
 
     /// The centre that allocated what is in `bands`, and its sites that can have built it.
@@ -92,18 +123,30 @@ impl<'a> Census<'a> {
         let run = self.run;
         let holders = largest_holders(run);
         if holders.is_empty()
-            && let Some(blame) = bands.first().and_then(|&band| self.blame_by_info_tables(self.matter[band]))
+            && let Some(blame) = bands
+                .first()
+                .and_then(|&band| self.blame_by_info_tables(self.matter[band]))
         {
             return blame;
         }
-        let candidates: Vec<SiteId> =
-            bands.iter().flat_map(|&band| run.band_links(self.linked, band).sites).unique().collect();
+        let candidates: Vec<SiteId> = bands
+            .iter()
+            .flat_map(|&band| run.band_links(self.linked, band).sites)
+            .unique()
+            .collect();
         let matching = |centre: &CentreRef| {
             let own: foldhash::HashSet<SiteId> =
                 run.charges_of(centre).sites.into_iter().map(|(site, _)| site).collect();
-            candidates.iter().copied().filter(|site| own.contains(site)).collect::<Vec<_>>()
+            candidates
+                .iter()
+                .copied()
+                .filter(|site| own.contains(site))
+                .collect::<Vec<_>>()
         };
-        let chosen = holders.iter().find(|holder| !matching(&holder.centre).is_empty()).or(holders.first());
+        let chosen = holders
+            .iter()
+            .find(|holder| !matching(&holder.centre).is_empty())
+            .or(holders.first());
         match chosen {
             Some(holder) => Blame {
                 sites: matching(&holder.centre),
@@ -129,12 +172,26 @@ impl<'a> Census<'a> {
         let tables = Self::new(self.run, self.run.heap_by(Breakdown::InfoTable)?);
         let bands =
             Some(tables.main_bands(matter)).filter(|_| 2 * tables.peak_of(matter).1 >= self.peak_of(matter).1)?;
-        let sites = bands.iter().flat_map(|&band| self.run.band_links(tables.linked, band).sites).unique().collect();
-        Some(Blame { centre: None, sites, band: Some((tables.id, *bands.first()?)), is_measured: true })
+        let sites = bands
+            .iter()
+            .flat_map(|&band| self.run.band_links(tables.linked, band).sites)
+            .unique()
+            .collect();
+        Some(Blame {
+            centre: None,
+            sites,
+            band: Some((tables.id, *bands.first()?)),
+            is_measured: true,
+        })
     }
 
     pub fn evidence(&self, bands: &[BandId], blame: &Blame) -> Vec<(HeapId, BandId)> {
-        bands.iter().map(|&band| (self.id, band)).chain(blame.band).unique().collect()
+        bands
+            .iter()
+            .map(|&band| (self.id, band))
+            .chain(blame.band)
+            .unique()
+            .collect()
     }
 }
 
@@ -149,7 +206,11 @@ pub struct Blame {
 impl Blame {
     /// A sentence on who built the objects, or nothing.
     pub fn describe(&self, run: &Run) -> String {
-        let bindings = self.sites.iter().map(|&site| format!("`{}`", run.bare_name(run.definition_of(site)))).unique();
+        let bindings = self
+            .sites
+            .iter()
+            .map(|&site| format!("`{}`", run.bare_name(run.definition_of(site))))
+            .unique();
         match (&self.centre, self.is_measured) {
             (Some(centre), true) => format!(
                 " `{}` allocated them{}.",
@@ -161,13 +222,19 @@ impl Blame {
                 }
             ),
             (Some(centre), false) => {
-                format!(" The likeliest source is `{}`; `+RTS -hc` would settle that.", run.centre_name(centre))
+                format!(
+                    " The likeliest source is `{}`; `+RTS -hc` would settle that.",
+                    run.centre_name(centre)
+                )
             }
             (None, true) if let Some((heap, band)) = self.band => {
                 format!(" The largest part is `{}`.", run.band_name(&run.heaps[heap], band))
             }
             (None, _) if self.sites.is_empty() => String::new(),
-            (None, _) => format!(" Objects of that kind are built in {}.", crate::format::listing(bindings, 3)),
+            (None, _) => format!(
+                " Objects of that kind are built in {}.",
+                crate::format::listing(bindings, 3)
+            ),
         }
     }
 }
@@ -179,10 +246,16 @@ pub struct Holder {
 
 /// The centres of the `-hc` bands that reach a quarter of the largest, which comes first.
 pub fn largest_holders(run: &Run) -> Vec<Holder> {
-    let Some(linked) = run.heap_by(Breakdown::CostCentre) else { return Vec::new() };
+    let Some(linked) = run.heap_by(Breakdown::CostCentre) else {
+        return Vec::new();
+    };
     let peaks = linked.heap.peaks();
-    let holder =
-        |band| Some(Holder { centre: run.band_links(linked, band).centres.pop()?, band: (run.heap_id(linked), band) });
+    let holder = |band| {
+        Some(Holder {
+            centre: run.band_links(linked, band).centres.pop()?,
+            band: (run.heap_id(linked), band),
+        })
+    };
     // The stack itself is charged to SYSTEM or MAIN.
     let is_code = |holder: &Holder| !matches!(&*run.centre_name(&holder.centre), "SYSTEM" | "MAIN" | "PINNED");
     let mut holders: Vec<Holder> = linked

@@ -86,12 +86,20 @@ pub struct Stake {
 
 impl std::fmt::Display for Stake {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let bound = if self.certainty == Certainty::AtMost { "up to " } else { "" };
+        let bound = if self.certainty == Certainty::AtMost {
+            "up to "
+        } else {
+            ""
+        };
         write!(
             out,
             "{bound}{} {}",
             bytes(self.bytes),
-            if self.quantity == Quantity::Live { "live" } else { "allocated" }
+            if self.quantity == Quantity::Live {
+                "live"
+            } else {
+                "allocated"
+            }
         )
     }
 }
@@ -122,19 +130,34 @@ impl Hot<'_> {
     /// For a finding about some of the centre's sites.
     fn stake(&self, sites: &[SiteId]) -> Stake {
         let is_everything = self.account.objects.is_some() && sites.len() == self.charges.sites.len();
-        let certainty = if is_everything { Certainty::Measured } else { Certainty::AtMost };
-        Stake { bytes: self.run.bound(&self.account, sites), quantity: Quantity::Allocated, certainty }
+        let certainty = if is_everything {
+            Certainty::Measured
+        } else {
+            Certainty::AtMost
+        };
+        Stake {
+            bytes: self.run.bound(&self.account, sites),
+            quantity: Quantity::Allocated,
+            certainty,
+        }
     }
 
     /// For a finding that would explain all that the centre allocates.
     fn whole_stake(&self) -> Stake {
-        Stake { bytes: self.account.measured.alloc, quantity: Quantity::Allocated, certainty: Certainty::AtMost }
+        Stake {
+            bytes: self.account.measured.alloc,
+            quantity: Quantity::Allocated,
+            certainty: Certainty::AtMost,
+        }
     }
 
     /// What part of the size of all the centre's sites these make up.
     fn weight_of(&self, sites: &[SiteId]) -> f64 {
         let size = |site: SiteId| u64::from(self.run.site(site).1.shape.bytes.unwrap_or(0));
-        share(sites.iter().copied().map(size).sum(), self.charges.sites.iter().map(|&(site, _)| size(site)).sum())
+        share(
+            sites.iter().copied().map(size).sum(),
+            self.charges.sites.iter().map(|&(site, _)| size(site)).sum(),
+        )
     }
 
     /// Whether these sites can be shown, or fairly supposed, to allocate much of the centre's bytes.
@@ -143,17 +166,33 @@ impl Hot<'_> {
     }
 
     fn finding(&self, kind: FindingKind, stake: Stake, sites: Vec<SiteId>, summary: String, advice: String) -> Finding {
-        Finding { kind, stake, centre: Some(CentreRef::Known(self.centre)), sites, bands: Vec::new(), summary, advice }
+        Finding {
+            kind,
+            stake,
+            centre: Some(CentreRef::Known(self.centre)),
+            sites,
+            bands: Vec::new(),
+            summary,
+            advice,
+        }
     }
 }
 
 /// The first that applies is taken for the cause: unspecialised code is lazy, and lazy code boxes.
-const ALLOCATION_RULES: [fn(&Hot) -> Option<Finding>; 5] =
-    [list_append::find, dictionary::find, lazy_argument::find, lazy_field::find, boxing::find];
+const ALLOCATION_RULES: [fn(&Hot) -> Option<Finding>; 5] = [
+    list_append::find,
+    dictionary::find,
+    lazy_argument::find,
+    lazy_field::find,
+    boxing::find,
+];
 
 /// Centres that need the same fix have the same cause. The dearest came first, and speaks for all.
 fn add_or_merge(findings: &mut Vec<Finding>, finding: Finding) {
-    match findings.iter_mut().find(|known| known.kind == FindingKind::Dictionary && known.advice == finding.advice) {
+    match findings
+        .iter_mut()
+        .find(|known| known.kind == FindingKind::Dictionary && known.advice == finding.advice)
+    {
         Some(known) => {
             known.stake.bytes = known.stake.bytes.saturating_add(finding.stake.bytes);
             known.sites.extend(finding.sites);
@@ -181,20 +220,33 @@ impl Run {
                 finding.kind != FindingKind::Retention && finding.centre == Some(CentreRef::Known(centre))
             })
         };
-        let centres = self.centres.indices().filter(|&centre| matters(self.alloc(centre)) && !has_finding(centre));
+        let centres = self
+            .centres
+            .indices()
+            .filter(|&centre| matters(self.alloc(centre)) && !has_finding(centre));
         let mut hot: Vec<Hot> = centres
             .sorted_by_key(|&centre| Reverse(self.alloc(centre)))
             .filter_map(|centre| {
                 let charges = self.charges(centre);
-                let (account, sites) =
-                    (self.account(lead, centre, &charges)?, charges.sites.iter().map(|&(site, _)| site).collect());
-                Some(Hot { run: self, centre, name: &self.centres[centre].name, charges, account, sites })
+                let (account, sites) = (
+                    self.account(lead, centre, &charges)?,
+                    charges.sites.iter().map(|&(site, _)| site).collect(),
+                );
+                Some(Hot {
+                    run: self,
+                    centre,
+                    name: &self.centres[centre].name,
+                    charges,
+                    account,
+                    sites,
+                })
             })
             .collect();
         for rule in ALLOCATION_RULES {
             hot.retain_mut(|hot| {
                 let explained: HashSet<SiteId> = findings.iter().flat_map(|finding| &finding.sites).copied().collect();
-                hot.sites.retain(|&site| !self.site_and_enclosing(site).any(|site| explained.contains(&site)));
+                hot.sites
+                    .retain(|&site| !self.site_and_enclosing(site).any(|site| explained.contains(&site)));
                 let found = rule(hot).filter(|finding| matters(finding.stake.bytes));
                 found.map(|finding| add_or_merge(findings, finding)).is_none()
             });
@@ -203,6 +255,8 @@ impl Run {
 
     /// A site, and the closures around it.
     fn site_and_enclosing(&self, site: SiteId) -> impl Iterator<Item = SiteId> {
-        std::iter::successors(Some(site), |&site| Some(self.site_id(self.locate(site).0, self.site(site).1.within?)))
+        std::iter::successors(Some(site), |&site| {
+            Some(self.site_id(self.locate(site).0, self.site(site).1.within?))
+        })
     }
 }

@@ -22,8 +22,16 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
     }
     let bands = census.main_bands(Matter::Data);
     let blame = census.blame(&bands);
-    let kinds = listing(bands.iter().map(|&band| format!("`{}`", run.band_name(census.linked, band))), 3);
-    let stays = census.series(Matter::Data).next_back().is_some_and(|last| last >= data / 2);
+    let kinds = listing(
+        bands
+            .iter()
+            .map(|&band| format!("`{}`", run.band_name(census.linked, band))),
+        3,
+    );
+    let stays = census
+        .series(Matter::Data)
+        .next_back()
+        .is_some_and(|last| last >= data / 2);
     let holder = blame.band.and_then(|band| top_level_holder(run, band));
     let held = match (&holder, blame.band) {
         (Some(name), _) => format!(
@@ -35,8 +43,16 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
     let summary = format!(
         "Evaluated data grows to {}{}{}.{}{held}{} This may be intended.",
         bytes(data),
-        if stays { " and is still there at the last sample" } else { "" },
-        if kinds.is_empty() { kinds } else { format!(": mostly {kinds}") },
+        if stays {
+            " and is still there at the last sample"
+        } else {
+            ""
+        },
+        if kinds.is_empty() {
+            kinds
+        } else {
+            format!(": mostly {kinds}")
+        },
         blame.describe(run),
         unused_share(run).unwrap_or_default(),
     );
@@ -59,9 +75,12 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
 pub(super) fn of_unknown_matter(run: &Run) -> Option<Finding> {
     let heap = &run.heaps.iter().find(|linked| !linked.heap.samples().is_empty())?.heap;
     let holder = largest_holders(run).into_iter().next();
-    let largest = holder
-        .as_ref()
-        .map(|holder| format!(" Its largest band is what `{}` allocated.", run.centre_name(&holder.centre)));
+    let largest = holder.as_ref().map(|holder| {
+        format!(
+            " Its largest band is what `{}` allocated.",
+            run.centre_name(&holder.centre)
+        )
+    });
     lasts(heap.samples().iter().map(|sample| sample.total), heap.peak()).then(|| Finding {
         kind: FindingKind::HeapGrowth,
         stake: live_stake(heap.peak()),
@@ -81,7 +100,9 @@ fn top_level_holder(run: &Run, (heap, band): (HeapId, thunkscope_formats::BandId
     let root = outermost_first.next()?;
     let name = match root.strip_prefix("CAF:") {
         Some(name) => name,
-        None => root.strip_suffix(".CAF").map(|_| outermost_first.next().unwrap_or(root))?,
+        None => root
+            .strip_suffix(".CAF")
+            .map(|_| outermost_first.next().unwrap_or(root))?,
     };
     (!name.starts_with("main")).then(|| name.to_owned())
 }
@@ -95,5 +116,8 @@ fn unused_share(run: &Run) -> Option<String> {
         .filter(|&(band, _)| matches!(&*heap.labels()[band], "DRAG" | "VOID"))
         .map(|(_, bytes)| bytes)
         .sum();
-    Some(format!(" At the peak, {} of the heap is never used again.", percent(share(unused, sample.total))))
+    Some(format!(
+        " At the peak, {} of the heap is never used again.",
+        percent(share(unused, sample.total))
+    ))
 }

@@ -21,7 +21,12 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
     }
     let bands = census.main_bands(Matter::Thunks);
     let blame = census.blame(&bands);
-    let kinds = listing(bands.iter().map(|&band| format!("`{}`", run.band_name(census.linked, band))), 3);
+    let kinds = listing(
+        bands
+            .iter()
+            .map(|&band| format!("`{}`", run.band_name(census.linked, band))),
+        3,
+    );
     let (stack_sample, stack) = census.peak_of(Matter::Stack);
     let unwinding = if stack >= thunks / 10 && stack_sample.seconds >= sample.seconds {
         format!(" Forcing them at last takes {} of stack.", bytes(stack))
@@ -45,7 +50,9 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
         kind: FindingKind::ThunkLeak,
         stake: live_stake(thunks),
         bands: census.evidence(&bands, &blame),
-        advice: evaluate_early(run, &blame.sites).filter(|_| is_placed).unwrap_or_else(|| general.to_owned()),
+        advice: evaluate_early(run, &blame.sites)
+            .filter(|_| is_placed)
+            .unwrap_or_else(|| general.to_owned()),
         centre: blame.centre,
         sites: blame.sites,
         summary,
@@ -55,8 +62,14 @@ pub(super) fn find(census: &Census) -> Option<Finding> {
 /// Inlining can put a function's thunks under its caller's centre, with its own tick inside them.
 fn suspended_code(run: &Run, blame: &Blame) -> Option<String> {
     let (module, site) = run.site(*blame.sites.first()?);
-    let Expr::Tick { label, .. } = module.dump.tree[module.dump.tree.erased(site.expr)] else { return None };
-    let label = Some(module.dump.slice(label))
-        .filter(|&label| blame.centre.as_ref().is_some_and(|centre| run.centre_name(centre) != label))?;
+    let Expr::Tick { label, .. } = module.dump.tree[module.dump.tree.erased(site.expr)] else {
+        return None;
+    };
+    let label = Some(module.dump.slice(label)).filter(|&label| {
+        blame
+            .centre
+            .as_ref()
+            .is_some_and(|centre| run.centre_name(centre) != label)
+    })?;
     Some(format!(" What they suspend is code of `{label}`."))
 }

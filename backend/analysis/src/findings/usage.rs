@@ -54,7 +54,9 @@ pub fn usage(run: &Run, id: SiteId) -> Usage<'_> {
 fn usage_of_variable(module: &Module, binder: BinderId, scope: ExprId) -> Option<Usage<'_>> {
     let tree = &module.dump.tree;
     let uses = tree.within(scope).filter_map(|expr| {
-        let index = arguments(tree, expr).iter().position(|&argument| is_variable(tree, argument, binder))?;
+        let index = arguments(tree, expr)
+            .iter()
+            .position(|&argument| is_variable(tree, argument, binder))?;
         Some(usage_in(module, expr, index))
     });
     uses.min_by_key(|usage| !matches!(usage, Usage::LoopArgument { .. } | Usage::Field { .. }))
@@ -73,13 +75,27 @@ fn field_of_result(run: &Run, worker: Definition, index: usize) -> Usage<'_> {
             .lines()
             .find_map(|line| line.strip_prefix(&name)?.trim_start().strip_prefix("::"))
     };
-    match in_core.or_else(in_source).and_then(|ty| types::head(Signature::parse(ty).result)) {
-        Some(tuple) if tuple.starts_with('(') => Usage::Field { constructor: tuple, index, is_own: false },
+    match in_core
+        .or_else(in_source)
+        .and_then(|ty| types::head(Signature::parse(ty).result))
+    {
+        Some(tuple) if tuple.starts_with('(') => Usage::Field {
+            constructor: tuple,
+            index,
+            is_own: false,
+        },
         Some(ty)
-            if let Some(constructor) =
-                run.program.modules.iter().find_map(|module| module.sole_constructor_of(&ty)) =>
+            if let Some(constructor) = run
+                .program
+                .modules
+                .iter()
+                .find_map(|module| module.sole_constructor_of(&ty)) =>
         {
-            Usage::Field { constructor: constructor.to_owned(), index, is_own: true }
+            Usage::Field {
+                constructor: constructor.to_owned(),
+                index,
+                is_own: true,
+            }
         }
         _ => Usage::ResultField { function: name },
     }
@@ -95,8 +111,16 @@ pub fn arguments(tree: &Tree, expr: ExprId) -> Few<ExprId> {
 
 /// Looks through ticks, which a profiled build scatters everywhere.
 pub fn unticked(tree: &Tree, expr: ExprId) -> ExprId {
-    let inner = |&expr: &ExprId| if let Expr::Tick { body, .. } = tree[expr] { Some(tree.erased(body)) } else { None };
-    std::iter::successors(Some(tree.erased(expr)), inner).last().unwrap_or(expr)
+    let inner = |&expr: &ExprId| {
+        if let Expr::Tick { body, .. } = tree[expr] {
+            Some(tree.erased(body))
+        } else {
+            None
+        }
+    };
+    std::iter::successors(Some(tree.erased(expr)), inner)
+        .last()
+        .unwrap_or(expr)
 }
 
 pub fn is_variable(tree: &Tree, expr: ExprId, wanted: BinderId) -> bool {
@@ -116,9 +140,12 @@ fn usage_in(module: &Module, call: ExprId, index: usize) -> Usage<'_> {
         };
     }
     match (head, module.callee_name(call)) {
-        (Expr::Var { binder: Some(function), .. }, _) if loops_by(module, function, call) => {
-            Usage::LoopArgument { function, index }
-        }
+        (
+            Expr::Var {
+                binder: Some(function), ..
+            },
+            _,
+        ) if loops_by(module, function, call) => Usage::LoopArgument { function, index },
         (_, Some(callee)) => Usage::Argument { callee },
         _ => Usage::Other,
     }

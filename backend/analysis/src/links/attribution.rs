@@ -63,11 +63,15 @@ impl Attribution {
     fn new(run: &Run) -> Self {
         let regions = Regions::new(run);
         let (count, calls) = (regions.nodes.len(), regions.calls(run));
-        let sites = run.site_ids().map(|site| (regions.region_of(run, site), site)).collect_vec();
-        let owned = regions
-            .nodes
-            .iter_enumerated()
-            .flat_map(|(region, node)| node.owners.iter().map(move |&(centre, evidence)| (centre, (region, evidence))));
+        let sites = run
+            .site_ids()
+            .map(|site| (regions.region_of(run, site), site))
+            .collect_vec();
+        let owned = regions.nodes.iter_enumerated().flat_map(|(region, node)| {
+            node.owners
+                .iter()
+                .map(move |&(centre, evidence)| (centre, (region, evidence)))
+        });
         let mut graph = Self {
             sites: Lists::new(count, sites.iter().copied()),
             callees: Lists::new(count, calls.iter().copied()),
@@ -81,7 +85,11 @@ impl Attribution {
     }
 
     fn find_likeliest(&mut self, run: &Run) {
-        for centre in run.centres.indices().sorted_by_key(|&centre| Reverse(run.alloc(centre))) {
+        for centre in run
+            .centres
+            .indices()
+            .sorted_by_key(|&centre| Reverse(run.alloc(centre)))
+        {
             let mut pending: Vec<RegionId> = self.owned[centre].iter().map(|&(region, _)| region).collect();
             while let Some(region) = pending.pop() {
                 if self.likeliest[region].is_none() {
@@ -102,8 +110,12 @@ impl Attribution {
         found.retain(|&(region, _)| seen.insert(region));
         let mut index = 0;
         while let Some(&(region, _)) = found.get(index) {
-            found
-                .extend(next[region].iter().filter(|&&other| seen.insert(other)).map(|&other| (other, Evidence::Call)));
+            found.extend(
+                next[region]
+                    .iter()
+                    .filter(|&&other| seen.insert(other))
+                    .map(|&other| (other, Evidence::Call)),
+            );
             index += 1;
         }
         found
@@ -116,13 +128,33 @@ impl Attribution {
             let (module, region) = (&run.program[id], &run.program[id].regions[local]);
             charges.sites.extend(sites.iter().map(|&site| (site, evidence)));
             if evidence != Evidence::Call || !sites.is_empty() {
-                charges.bindings.push((Definition { module: id, binding: region.binding }, evidence));
+                charges.bindings.push((
+                    Definition {
+                        module: id,
+                        binding: region.binding,
+                    },
+                    evidence,
+                ));
             }
-            charges.calls.extend(region.references.iter().filter_map(|&reference| library_call(module, reference)));
-            charges.methods.extend(region.references.iter().filter_map(|&reference| method(module, reference)));
+            charges.calls.extend(
+                region
+                    .references
+                    .iter()
+                    .filter_map(|&reference| library_call(module, reference)),
+            );
+            charges.methods.extend(
+                region
+                    .references
+                    .iter()
+                    .filter_map(|&reference| method(module, reference)),
+            );
             charges.calls_unknown |= region.calls_unknown;
         }
-        charges.bindings = charges.bindings.into_iter().unique_by(|&(definition, _)| definition).collect();
+        charges.bindings = charges
+            .bindings
+            .into_iter()
+            .unique_by(|&(definition, _)| definition)
+            .collect();
         charges.methods = charges.methods.into_iter().unique().collect();
         charges.calls = charges.calls.into_iter().unique().collect();
         charges
@@ -131,14 +163,19 @@ impl Attribution {
     fn payers(&self, regions: impl Iterator<Item = RegionId>) -> Vec<(CentreId, Evidence)> {
         let reached = self.reach(regions.map(|region| (region, Evidence::Tick)).collect(), &self.callers);
         let owners = reached.into_iter().flat_map(|(region, path)| {
-            self.regions.nodes[region].owners.iter().map(move |&(centre, evidence)| (centre, evidence.max(path)))
+            self.regions.nodes[region]
+                .owners
+                .iter()
+                .map(move |&(centre, evidence)| (centre, evidence.max(path)))
         });
         owners.unique_by(|&(centre, _)| centre).collect()
     }
 }
 
 fn library_call(module: &Module, reference: Reference) -> Option<String> {
-    let Reference::Import(name) = reference else { return None };
+    let Reference::Import(name) = reference else {
+        return None;
+    };
     let printed = &module.dump.tree[name];
     match module.import(name) {
         Some(import) if import.definition.is_some() => None,
@@ -155,7 +192,8 @@ fn method(module: &Module, reference: Reference) -> Option<String> {
         }
         Reference::Own(binding) => {
             let info = dump.slice(dump.tree.binders[dump.tree.bindings[binding].binder].info);
-            info.starts_with("[GblId[ClassOp]").then(|| dump.bare_binding_name(binding))
+            info.starts_with("[GblId[ClassOp]")
+                .then(|| dump.bare_binding_name(binding))
         }
     }
     .map(str::to_owned)
@@ -167,7 +205,8 @@ impl Run {
     }
 
     pub fn charges(&self, centre: CentreId) -> Charges {
-        self.attribution().charges(self, self.attribution().owned[centre].to_vec())
+        self.attribution()
+            .charges(self, self.attribution().owned[centre].to_vec())
     }
 
     /// A centre that no profile lists is found by the label of its ticks.
@@ -177,7 +216,8 @@ impl Run {
             CentreRef::Named(label) => label,
         };
         let regions = self.attribution().regions.by_label.get(label).into_iter().flatten();
-        self.attribution().charges(self, regions.map(|&region| (region, Evidence::Name)).collect())
+        self.attribution()
+            .charges(self, regions.map(|&region| (region, Evidence::Name)).collect())
     }
 
     /// Whether the start of a binding has no centre of its own.
@@ -193,7 +233,11 @@ impl Run {
 
     /// The centres that pay for any of these sites, nearest first.
     pub fn payers(&self, sites: impl IntoIterator<Item = SiteId>) -> Vec<(CentreId, Evidence)> {
-        self.attribution().payers(sites.into_iter().map(|site| self.attribution().regions.region_of(self, site)))
+        self.attribution().payers(
+            sites
+                .into_iter()
+                .map(|site| self.attribution().regions.region_of(self, site)),
+        )
     }
 
     /// The centres that pay for any part of a binding.

@@ -42,7 +42,11 @@ pub struct Counted {
 impl Counters {
     pub(crate) fn new(file: FileId, mut rows: Vec<Counter>) -> Self {
         rows.sort_by_key(|row| std::cmp::Reverse((row.alloc, row.entries)));
-        Self { file, rows, links: OnceLock::new() }
+        Self {
+            file,
+            rows,
+            links: OnceLock::new(),
+        }
     }
 }
 
@@ -65,8 +69,10 @@ impl Run {
             .counters
             .iter()
             .find_map(|counters| Some(&counters.rows[*self.links_of_counters(counters).by_site.get(&id)?]))?;
-        (row.allocd > 0 && row.allocd % size == 0)
-            .then_some(Counted { objects: row.allocd / size, entries: row.entries })
+        (row.allocd > 0 && row.allocd % size == 0).then_some(Counted {
+            objects: row.allocd / size,
+            entries: row.entries,
+        })
     }
 
     fn links_of_counters<'a>(&self, counters: &'a Counters) -> &'a Links {
@@ -83,15 +89,21 @@ impl Run {
                 .enumerate()
                 .filter_map(|(row, name)| Some((name.as_ref()?.module, (row, (*name)?))))
                 .into_group_map();
-            for (module, rows) in
-                by_module.into_iter().filter(|(module, _)| self.modules_named(module).next().is_some())
+            for (module, rows) in by_module
+                .into_iter()
+                .filter(|(module, _)| self.modules_named(module).next().is_some())
             {
                 if !self.link_module(module, &rows, &mut links.rows) {
                     links.recompiled.push(module.to_owned());
                 }
             }
             links.recompiled.sort();
-            links.by_site = links.rows.iter().enumerate().filter_map(|(row, link)| Some((link.site?, row))).collect();
+            links.by_site = links
+                .rows
+                .iter()
+                .enumerate()
+                .filter_map(|(row, link)| Some((link.site?, row)))
+                .collect();
             links
         })
     }
@@ -99,17 +111,34 @@ impl Run {
     /// Returns whether the uniques agree. If they do not, only names that occur once are believed.
     fn link_module(&self, module: &str, rows: &[(usize, CounterName)], links: &mut [CounterLink]) -> bool {
         let top_level = self.top_level_names(module);
-        let by_bare_name = top_level.iter().into_group_map_by(|(name, _)| names::without_top_level_unique(name));
-        let has_stg =
-            self.modules_named(module).any(|id| self.program[id].stg_dump().is_some_and(|stg| stg.dialect.has_uniques));
+        let by_bare_name = top_level
+            .iter()
+            .into_group_map_by(|(name, _)| names::without_top_level_unique(name));
+        let has_stg = self
+            .modules_named(module)
+            .any(|id| self.program[id].stg_dump().is_some_and(|stg| stg.dialect.has_uniques));
         let exact = |name: &CounterName| {
             let binding = [format!("{}_{}", name.name, name.unique), name.name.to_owned()]
                 .iter()
                 .find_map(|name| top_level.get(&**name).copied());
-            let site = || self.closures_named(module, name.name).into_iter().exactly_one().ok().filter(|_| has_stg);
-            binding.map(|binding| CounterLink { binding: Some(binding), site: None }).or_else(|| {
-                site().map(|site| CounterLink { binding: Some(self.definition_of(site)), site: Some(site) })
-            })
+            let site = || {
+                self.closures_named(module, name.name)
+                    .into_iter()
+                    .exactly_one()
+                    .ok()
+                    .filter(|_| has_stg)
+            };
+            binding
+                .map(|binding| CounterLink {
+                    binding: Some(binding),
+                    site: None,
+                })
+                .or_else(|| {
+                    site().map(|site| CounterLink {
+                        binding: Some(self.definition_of(site)),
+                        site: Some(site),
+                    })
+                })
         };
         // Join points and constructors have counters too, but no closure of their name.
         let is_closure =
@@ -117,8 +146,9 @@ impl Run {
         let agrees = !has_stg || rows.iter().filter(is_closure).all(|(_, name)| exact(name).is_some());
         for (row, name) in rows {
             let by_name = || {
-                let namesakes =
-                    by_bare_name.get(names::without_top_level_unique(name.name)).filter(|_| name.parent.is_none())?;
+                let namesakes = by_bare_name
+                    .get(names::without_top_level_unique(name.name))
+                    .filter(|_| name.parent.is_none())?;
                 Some(CounterLink {
                     binding: Some(*namesakes.iter().map(|(_, binding)| *binding).all_equal_value().ok()?),
                     site: None,
@@ -140,13 +170,21 @@ impl Run {
         let mut found = HashMap::default();
         for module in self.modules_named(name) {
             let own = &self.program[module];
-            let in_core =
-                own.dump.tree.bindings.indices().map(|binding| (own.dump.tree.binding_name(binding), binding));
+            let in_core = own
+                .dump
+                .tree
+                .bindings
+                .indices()
+                .map(|binding| (own.dump.tree.binding_name(binding), binding));
             let in_stg = own.stg.iter().flat_map(|stg| {
-                stg.owners.iter_enumerated().filter_map(|(id, &owner)| Some((stg.dump.tree.binding_name(id), owner?)))
+                stg.owners
+                    .iter_enumerated()
+                    .filter_map(|(id, &owner)| Some((stg.dump.tree.binding_name(id), owner?)))
             });
             found.extend(
-                in_stg.chain(in_core).map(|(name, binding)| (names::unqualified(name), Definition { module, binding })),
+                in_stg
+                    .chain(in_core)
+                    .map(|(name, binding)| (names::unqualified(name), Definition { module, binding })),
             );
         }
         found

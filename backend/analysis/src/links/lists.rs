@@ -15,7 +15,11 @@ impl<K: Idx, V: Copy> Lists<K, V> {
     /// Each list keeps the order of `pairs`.
     pub fn new(keys: usize, pairs: impl DoubleEndedIterator<Item = (K, V)> + Clone) -> Self {
         let mut starts: IndexVec<K, u32> = index_vec![0; keys + 1];
-        let mut items: Vec<V> = pairs.clone().inspect(|&(key, _)| starts[key] += 1).map(|(_, item)| item).collect();
+        let mut items: Vec<V> = pairs
+            .clone()
+            .inspect(|&(key, _)| starts[key] += 1)
+            .map(|(_, item)| item)
+            .collect();
         for key in 1..=keys {
             starts.raw[key] += starts.raw[key - 1];
         }

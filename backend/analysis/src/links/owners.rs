@@ -23,8 +23,12 @@ pub struct OwnerFinder<'a> {
 
 impl<'a> OwnerFinder<'a> {
     pub fn new(run: &'a Run) -> Self {
-        let mut finder =
-            Self { run, by_name: HashMap::default(), by_module: HashMap::default(), edges: OnceCell::new() };
+        let mut finder = Self {
+            run,
+            by_name: HashMap::default(),
+            by_module: HashMap::default(),
+            edges: OnceCell::new(),
+        };
         for (id, centre) in run.centres.iter_enumerated() {
             finder.by_name.entry(&centre.name).or_default().push(id);
             finder.by_module.entry(&centre.module).or_default().push(id);
@@ -37,8 +41,17 @@ impl<'a> OwnerFinder<'a> {
             return module.regions.iter().map(|_| Owners::default()).collect();
         }
         let dump = &module.dump;
-        let defined: HashSet<&str> = dump.tree.bindings.indices().map(|id| dump.bare_binding_name(id)).collect();
-        let ticked: HashSet<&str> = module.regions.iter().filter_map(|region| label(module, region)).collect();
+        let defined: HashSet<&str> = dump
+            .tree
+            .bindings
+            .indices()
+            .map(|id| dump.bare_binding_name(id))
+            .collect();
+        let ticked: HashSet<&str> = module
+            .regions
+            .iter()
+            .filter_map(|region| label(module, region))
+            .collect();
         // Centres that no tick names were added after the dump was made, or their ticks suppressed.
         let own = self.by_module.get(module.name()).into_iter().flatten();
         let mut unticked: HashMap<&str, Vec<CentreId>> = HashMap::default();
@@ -49,10 +62,17 @@ impl<'a> OwnerFinder<'a> {
 
         let mut owners: IndexVec<LocalRegionId, Owners> = IndexVec::with_capacity(module.regions.len());
         for region in &module.regions {
-            let (bare, printed) =
-                (dump.bare_binding_name(region.binding), dump.tree.unqualified_binding_name(region.binding));
-            let named =
-                || by_binder.centres(bare, printed).iter().map(|&centre| (centre, Evidence::Name)).collect::<Owners>();
+            let (bare, printed) = (
+                dump.bare_binding_name(region.binding),
+                dump.tree.unqualified_binding_name(region.binding),
+            );
+            let named = || {
+                by_binder
+                    .centres(bare, printed)
+                    .iter()
+                    .map(|&centre| (centre, Evidence::Name))
+                    .collect::<Owners>()
+            };
             let found = match region.scope {
                 Scope::Centre { label, outer } => self.of_tick(dump.slice(label), module, &defined, &owners[outer]),
                 Scope::Caller => named(),
@@ -61,7 +81,11 @@ impl<'a> OwnerFinder<'a> {
                     let pooled = [format!("CAF:{printed}"), format!("CAF:{bare}"), "CAF".to_owned()]
                         .into_iter()
                         .find_map(|name| unticked.get(&*name));
-                    pooled.into_iter().flatten().map(|&centre| (centre, Evidence::Tick)).collect()
+                    pooled
+                        .into_iter()
+                        .flatten()
+                        .map(|&centre| (centre, Evidence::Tick))
+                        .collect()
                 }),
             };
             owners.push(found);
@@ -72,21 +96,37 @@ impl<'a> OwnerFinder<'a> {
     /// A tick names no module, and travels with inlining.
     fn of_tick(&self, label: &str, module: &Module, defined: &HashSet<&str>, outer: &Owners) -> Owners {
         let named = self.by_name.get(label).map_or(&[][..], Vec::as_slice);
-        let (own, foreign): (Vec<CentreId>, Vec<CentreId>) =
-            named.iter().partition(|&&centre| self.run.centres[centre].module == module.name());
+        let (own, foreign): (Vec<CentreId>, Vec<CentreId>) = named
+            .iter()
+            .partition(|&&centre| self.run.centres[centre].module == module.name());
         let called = |centres: &[CentreId]| -> Vec<CentreId> {
-            let is_called =
-                |centre: &CentreId| outer.iter().any(|&(caller, _)| self.edges().contains(&(caller, *centre)));
+            let is_called = |centre: &CentreId| {
+                outer
+                    .iter()
+                    .any(|&(caller, _)| self.edges().contains(&(caller, *centre)))
+            };
             centres.iter().copied().filter(is_called).collect()
         };
         // The module's own centre of this name may simply never have been entered.
         let is_native = label.split('.').next().is_some_and(|top| defined.contains(top));
         let choices = match named {
             [_] if !own.is_empty() => vec![own],
-            _ => vec![called(&own), called(&foreign), own, if is_native { Vec::new() } else { foreign }],
+            _ => vec![
+                called(&own),
+                called(&foreign),
+                own,
+                if is_native { Vec::new() } else { foreign },
+            ],
         };
-        let centres = choices.into_iter().find(|centres| !centres.is_empty()).unwrap_or_default();
-        let evidence = if centres.len() > 1 { Evidence::Name } else { Evidence::Tick };
+        let centres = choices
+            .into_iter()
+            .find(|centres| !centres.is_empty())
+            .unwrap_or_default();
+        let evidence = if centres.len() > 1 {
+            Evidence::Name
+        } else {
+            Evidence::Tick
+        };
         centres.into_iter().map(|centre| (centre, evidence)).collect()
     }
 
@@ -131,7 +171,9 @@ impl<'a> ByBinder<'a> {
         Self {
             exact,
             by_last_part,
-            are_late: exact.keys().all(|name| name.starts_with("CAF") || defined.contains(name)),
+            are_late: exact
+                .keys()
+                .all(|name| name.starts_with("CAF") || defined.contains(name)),
         }
     }
 
@@ -141,6 +183,10 @@ impl<'a> ByBinder<'a> {
             let source = names::source_name(bare, is_centre).filter(|_| !self.are_late)?;
             self.exact.get(source).or_else(|| self.by_last_part.get(source))
         };
-        self.exact.get(printed).or_else(|| self.exact.get(bare)).or_else(from_source).map_or(&[], Vec::as_slice)
+        self.exact
+            .get(printed)
+            .or_else(|| self.exact.get(bare))
+            .or_else(from_source)
+            .map_or(&[], Vec::as_slice)
     }
 }

@@ -10,14 +10,22 @@ use crate::sources::SourcePlace;
 impl Run {
     /// The heap's own log or, for a `.hp`, the log of the same program that knows most of its addresses.
     pub(super) fn trace_with_tables(&self, file: FileId, heap: &Heap) -> Option<usize> {
-        let known = |trace: &Trace| heap.labels().iter().filter(|label| trace.info_table(label).is_some()).count();
+        let known = |trace: &Trace| {
+            heap.labels()
+                .iter()
+                .filter(|label| trace.info_table(label).is_some())
+                .count()
+        };
         let fitting = self
             .traces
             .iter()
             .enumerate()
             .filter(|(_, (own, trace))| *own == file || program(&trace.command) == program(&heap.command));
         let ranked = fitting.map(|(index, (own, trace))| ((*own == file, known(trace)), index));
-        ranked.filter(|((_, known), _)| *known > 0).max().map(|(_, index)| index)
+        ranked
+            .filter(|((_, known), _)| *known > 0)
+            .max()
+            .map(|(_, index)| index)
     }
 
     pub fn info_table(&self, linked: &LinkedHeap, band: BandId) -> Option<InfoTable<'_>> {
@@ -34,8 +42,18 @@ impl Run {
         let mut sites = match table.constructor() {
             Some(constructor) => self.sites_building(constructor),
             None => {
-                let is_recompiled = self.heap_links(linked).recompiled.iter().any(|module| module == table.module);
-                self.sites_of_closure(&DescriptionLabel { module: table.module, name: table.closure() }, !is_recompiled)
+                let is_recompiled = self
+                    .heap_links(linked)
+                    .recompiled
+                    .iter()
+                    .any(|module| module == table.module);
+                self.sites_of_closure(
+                    &DescriptionLabel {
+                        module: table.module,
+                        name: table.closure(),
+                    },
+                    !is_recompiled,
+                )
             }
         };
         // With `-fdistinct-constructor-tables`, each module has its own tables for the constructors that it builds.
@@ -63,10 +81,27 @@ fn program(command: &str) -> &str {
 /// `THUNK_1_0 :: Int in observe (Main.hs:11:46-52)`.
 pub(super) fn describe(table: &InfoTable) -> String {
     let closure_type = ClosureType::numbered(table.closure_type).map(|closure_type| closure_type.name);
-    let object = table.constructor().or(closure_type).unwrap_or_else(|| names::without_unique(table.closure()));
+    let object = table
+        .constructor()
+        .or(closure_type)
+        .unwrap_or_else(|| names::without_unique(table.closure()));
     let part = |before: &str, text: &str, after: &str| {
-        if text.is_empty() { String::new() } else { format!("{before}{text}{after}") }
+        if text.is_empty() {
+            String::new()
+        } else {
+            format!("{before}{text}{after}")
+        }
     };
-    let place = if table.label.is_empty() { table.module } else { table.label };
-    [object.to_owned(), part(" :: ", table.ty, ""), part(" in ", place, ""), part(" (", table.source, ")")].concat()
+    let place = if table.label.is_empty() {
+        table.module
+    } else {
+        table.label
+    };
+    [
+        object.to_owned(),
+        part(" :: ", table.ty, ""),
+        part(" in ", place, ""),
+        part(" (", table.source, ")"),
+    ]
+    .concat()
 }

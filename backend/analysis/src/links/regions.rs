@@ -25,7 +25,10 @@ impl Node {
     }
 
     fn definition(&self, run: &Run) -> Definition {
-        Definition { module: self.module, binding: self.region(run).binding }
+        Definition {
+            module: self.module,
+            binding: self.region(run).binding,
+        }
     }
 }
 
@@ -39,11 +42,17 @@ pub struct Regions {
 impl Regions {
     pub fn new(run: &Run) -> Self {
         let (mut regions, finder) = (Self::default(), OwnerFinder::new(run));
-        regions.nodes.reserve(run.program.modules.iter().map(|module| module.regions.len()).sum());
+        regions
+            .nodes
+            .reserve(run.program.modules.iter().map(|module| module.regions.len()).sum());
         for (id, module) in run.program.modules.iter_enumerated() {
             regions.first_regions.push(regions.nodes.next_idx());
             for (local, owners) in finder.owners(module).into_iter_enumerated() {
-                let region = regions.nodes.push(Node { module: id, local, owners });
+                let region = regions.nodes.push(Node {
+                    module: id,
+                    local,
+                    owners,
+                });
                 if let Some(label) = label(module, &module.regions[local]) {
                     regions.by_label.entry(label.to_owned()).or_default().push(region);
                 }
@@ -59,12 +68,22 @@ impl Regions {
     fn hand_over_lambdas(&mut self, run: &Run) {
         for lambda in self.nodes.indices() {
             let Node { module, local, .. } = self.nodes[lambda];
-            let Scope::Passed { callee, .. } = run.program[module].regions[local].scope else { continue };
-            let regions =
-                run.program.definition(module, callee).into_iter().flat_map(|callee| self.regions_of(run, callee));
-            let calling = regions.map(|region| &self.nodes[region]).filter(|node| node.region(run).calls_unknown);
-            let owners: Owners =
-                calling.flat_map(|node| &node.owners).map(|&(centre, _)| (centre, Evidence::Passed)).unique().collect();
+            let Scope::Passed { callee, .. } = run.program[module].regions[local].scope else {
+                continue;
+            };
+            let regions = run
+                .program
+                .definition(module, callee)
+                .into_iter()
+                .flat_map(|callee| self.regions_of(run, callee));
+            let calling = regions
+                .map(|region| &self.nodes[region])
+                .filter(|node| node.region(run).calls_unknown);
+            let owners: Owners = calling
+                .flat_map(|node| &node.owners)
+                .map(|&(centre, _)| (centre, Evidence::Passed))
+                .unique()
+                .collect();
             if !owners.is_empty() {
                 self.nodes[lambda].owners = owners;
             }
@@ -78,15 +97,26 @@ impl Regions {
         let (mut passed, mut calls) = (Vec::new(), Vec::new());
         for (id, &Node { module, local, .. }) in self.nodes.iter_enumerated() {
             let region = &run.program[module].regions[local];
-            let referenced =
-                region.references.iter().filter_map(|&reference| run.program.definition(module, reference));
+            let referenced = region
+                .references
+                .iter()
+                .filter_map(|&reference| run.program.definition(module, reference));
             let entries = referenced.map(|definition| self.entry(run, definition));
             let code = entries.filter(|&entry| !*plain[entry].get_or_insert_with(|| is_plain(&self.nodes[entry])));
             calls.extend(code.map(|entry| (id, entry)));
             match region.scope {
                 Scope::Passed { outer, .. } => passed.push((self.first_regions[module] + outer.index(), id)),
                 // A top-level value pays for the functions inside it while it is being evaluated.
-                Scope::Caf => calls.push((id, self.entry(run, Definition { module, binding: region.binding }))),
+                Scope::Caf => calls.push((
+                    id,
+                    self.entry(
+                        run,
+                        Definition {
+                            module,
+                            binding: region.binding,
+                        },
+                    ),
+                )),
                 Scope::Caller | Scope::Centre { .. } => {}
             }
         }
@@ -129,7 +159,12 @@ impl Regions {
                 .for_each(|(_, callee)| _ = settled.remove(callee));
         }
         for node in self.nodes.iter_mut().filter(|node| !is_reached(node)) {
-            node.owners = node.owners.iter().copied().filter(|(centre, _)| !settled.contains(centre)).collect();
+            node.owners = node
+                .owners
+                .iter()
+                .copied()
+                .filter(|(centre, _)| !settled.contains(centre))
+                .collect();
         }
     }
 
@@ -151,7 +186,9 @@ impl Regions {
     }
 
     pub fn entry(&self, run: &Run, definition: Definition) -> RegionId {
-        self.regions_of(run, definition).next().unwrap_or(self.first_regions[definition.module])
+        self.regions_of(run, definition)
+            .next()
+            .unwrap_or(self.first_regions[definition.module])
     }
 
     pub fn regions_of(
@@ -160,7 +197,9 @@ impl Regions {
         Definition { module, binding }: Definition,
     ) -> impl Iterator<Item = RegionId> + use<> {
         let first = self.first_regions[module];
-        run.program[module].regions_of(binding).map(move |local| first + local.index())
+        run.program[module]
+            .regions_of(binding)
+            .map(move |local| first + local.index())
     }
 
     pub fn region_of(&self, run: &Run, site: SiteId) -> RegionId {
@@ -175,7 +214,11 @@ fn mains(run: &Run) -> impl Iterator<Item = Definition> {
         let dump = &run.program[module].dump;
         Some(Definition {
             module,
-            binding: dump.tree.bindings.indices().rfind(|&id| dump.bare_binding_name(id) == "main")?,
+            binding: dump
+                .tree
+                .bindings
+                .indices()
+                .rfind(|&id| dump.bare_binding_name(id) == "main")?,
         })
     })
 }

@@ -33,26 +33,39 @@ impl Run {
     pub(crate) fn heap_links<'a>(&self, linked: &'a LinkedHeap) -> &'a HeapLinks {
         linked.links.get_or_init(|| {
             let count = linked.heap.labels().len();
-            let mut links =
-                HeapLinks { stacks: index_vec![None; count], centres: index_vec![None; count], ..HeapLinks::default() };
+            let mut links = HeapLinks {
+                stacks: index_vec![None; count],
+                centres: index_vec![None; count],
+                ..HeapLinks::default()
+            };
             match linked.heap.breakdown {
                 Breakdown::CostCentre => self.link_stacks(&linked.heap, &mut links),
                 Breakdown::Retainer => {
-                    links.profile = self.profiles.position(|profile| lists_sets(&profile.profile, &linked.heap))
+                    links.profile = self
+                        .profiles
+                        .position(|profile| lists_sets(&profile.profile, &linked.heap))
                 }
                 Breakdown::Description => {
                     links.recompiled = self.recompiled_modules(
-                        linked.heap.labels().iter().filter_map(|label| DescriptionLabel::parse(label)),
+                        linked
+                            .heap
+                            .labels()
+                            .iter()
+                            .filter_map(|label| DescriptionLabel::parse(label)),
                     )
                 }
                 Breakdown::InfoTable => {
                     links.trace = self.trace_with_tables(linked.file, &linked.heap);
-                    let tables =
-                        linked.heap.labels().iter().filter_map(|label| self.traces[links.trace?].1.info_table(label));
+                    let tables = linked
+                        .heap
+                        .labels()
+                        .iter()
+                        .filter_map(|label| self.traces[links.trace?].1.info_table(label));
                     let closures = tables.filter(|table| table.constructor().is_none());
-                    links.recompiled = self.recompiled_modules(
-                        closures.map(|table| DescriptionLabel { module: table.module, name: table.closure() }),
-                    );
+                    links.recompiled = self.recompiled_modules(closures.map(|table| DescriptionLabel {
+                        module: table.module,
+                        name: table.closure(),
+                    }));
                 }
                 _ => {}
             }
@@ -70,7 +83,10 @@ impl Run {
             (stacks.iter().filter(|stack| stack.is_none()).count(), !same_command)
         });
         if let Some((id, stacks)) = best {
-            links.centres = stacks.iter().map(|stack| stack.map(|stack| self.profiles[id].centre_of(stack))).collect();
+            links.centres = stacks
+                .iter()
+                .map(|stack| stack.map(|stack| self.profiles[id].centre_of(stack)))
+                .collect();
             (links.profile, links.same_execution, links.stacks) = (Some(id), true, stacks);
         } else if let Some(lead) = self.cost_profiles().next() {
             links.profile = Some(ProfileId::new(0));
@@ -87,10 +103,14 @@ impl Run {
     /// One name that the STG lacks shows that all the module's uniques are another compilation's.
     fn recompiled_modules<'a>(&self, labels: impl Iterator<Item = DescriptionLabel<'a>>) -> Vec<String> {
         let has_uniques = |module: &str| {
-            self.modules_named(module).any(|id| self.program[id].stg_dump().is_some_and(|stg| stg.dialect.has_uniques))
+            self.modules_named(module)
+                .any(|id| self.program[id].stg_dump().is_some_and(|stg| stg.dialect.has_uniques))
         };
         let is_stranger = |label: &DescriptionLabel| has_uniques(label.module) && self.is_unknown_closure(label);
-        let mut modules: Vec<String> = labels.filter(is_stranger).map(|label| label.module.to_owned()).collect();
+        let mut modules: Vec<String> = labels
+            .filter(is_stranger)
+            .map(|label| label.module.to_owned())
+            .collect();
         modules.sort();
         modules.dedup();
         modules
@@ -143,7 +163,9 @@ fn stacks_by_number(profile: &Profile, heap: &Heap) -> Option<IndexVec<BandId, O
             stacks[*band] = stacks[*band].or(spells(profile, id, label).then_some(id));
         }
     }
-    let agrees = bands.values().all(|&(band, _, is_listed)| !is_listed || stacks[band].is_some());
+    let agrees = bands
+        .values()
+        .all(|&(band, _, is_listed)| !is_listed || stacks[band].is_some());
     (agrees && bands.values().any(|&(.., is_listed)| is_listed)).then_some(stacks)
 }
 
@@ -156,9 +178,11 @@ fn without_root(profile: &Profile, stack: StackId) -> impl Iterator<Item = &Cent
 
 pub(super) fn spells(profile: &Profile, stack: StackId, label: &NumberedLabel) -> bool {
     let mut rest = label.text;
-    let parts = without_root(profile, stack)
-        .enumerate()
-        .flat_map(|(index, centre)| [if index > 0 { "/" } else { "" }].into_iter().chain(centre.label_parts()));
+    let parts = without_root(profile, stack).enumerate().flat_map(|(index, centre)| {
+        [if index > 0 { "/" } else { "" }]
+            .into_iter()
+            .chain(centre.label_parts())
+    });
     for part in parts {
         match rest.strip_prefix(part) {
             Some(after) => rest = after,
@@ -175,13 +199,16 @@ fn retainer_set<'a>(profile: &'a Profile, label: &NumberedLabel) -> Option<&'a R
 
 fn lists_sets(profile: &Profile, heap: &Heap) -> bool {
     let agrees = |set: &RetainerSet, label: &NumberedLabel| {
-        let innermost = set
-            .stacks
-            .iter()
-            .map(|stack| stack.first().map_or("MAIN", |centre| thunkscope_ghc_core::names::unqualified(centre)));
+        let innermost = set.stacks.iter().map(|stack| {
+            stack
+                .first()
+                .map_or("MAIN", |centre| thunkscope_ghc_core::names::unqualified(centre))
+        });
         innermost.collect::<Vec<_>>().join(",").starts_with(label.text)
     };
     let labels = heap.labels().iter().filter_map(|label| NumberedLabel::parse(label));
-    let listed: Vec<bool> = labels.filter_map(|label| Some(agrees(retainer_set(profile, &label)?, &label))).collect();
+    let listed: Vec<bool> = labels
+        .filter_map(|label| Some(agrees(retainer_set(profile, &label)?, &label)))
+        .collect();
     !listed.is_empty() && listed.iter().all(|&agrees| agrees)
 }

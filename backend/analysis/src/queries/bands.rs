@@ -49,7 +49,10 @@ pub struct BandQuery {
 
 impl BandQuery {
     pub fn range(&self) -> TimeRange {
-        TimeRange { from: self.from, to: self.to }
+        TimeRange {
+            from: self.from,
+            to: self.to,
+        }
     }
 }
 
@@ -68,13 +71,21 @@ pub type BandFigures = IndexVec<BandId, BandFigure>;
 
 fn figures(heap: &Heap, samples: &[Sample]) -> BandFigures {
     let mut figures = index_vec![BandFigure::default(); heap.labels().len()];
-    let (Some(first), Some(last)) = (samples.first(), samples.last()) else { return figures };
+    let (Some(first), Some(last)) = (samples.first(), samples.last()) else {
+        return figures;
+    };
     let duration = last.seconds - first.seconds;
     for (index, sample) in samples.iter().enumerate() {
         // The trapezoid rule gives each sample half of the time on either side.
-        let (before, after) = (&samples[index.saturating_sub(1)], samples.get(index + 1).unwrap_or(last));
-        let weight =
-            if duration > 0.0 { (after.seconds - before.seconds) / 2.0 / duration } else { 1.0 / samples.len() as f64 };
+        let (before, after) = (
+            &samples[index.saturating_sub(1)],
+            samples.get(index + 1).unwrap_or(last),
+        );
+        let weight = if duration > 0.0 {
+            (after.seconds - before.seconds) / 2.0 / duration
+        } else {
+            1.0 / samples.len() as f64
+        };
         for (band, bytes) in heap.cells(sample) {
             let figure = &mut figures[band];
             figure.mean += bytes as f64 * weight;
@@ -83,7 +94,8 @@ fn figures(heap: &Heap, samples: &[Sample]) -> BandFigures {
             }
         }
     }
-    heap.cells(last).for_each(|(band, bytes)| figures[band].growth = bytes as i64);
+    heap.cells(last)
+        .for_each(|(band, bytes)| figures[band].growth = bytes as i64);
     heap.cells(first)
         .for_each(|(band, bytes)| figures[band].growth = figures[band].growth.saturating_sub(bytes as i64));
     figures
@@ -110,7 +122,10 @@ impl Run {
     pub(crate) fn matching_bands(&self, linked: &LinkedHeap, figures: &BandFigures, filter: &str) -> Vec<BandId> {
         let pattern = Pattern::new(filter);
         let matches = |band| pattern.is_empty() || pattern.matches(&self.whole_label(linked, band));
-        figures.indices().filter(|&band| figures[band].peak > 0 && matches(band)).collect()
+        figures
+            .indices()
+            .filter(|&band| figures[band].peak > 0 && matches(band))
+            .collect()
     }
 
     pub fn band_table(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Page<BandId> {
@@ -124,7 +139,12 @@ impl Run {
     /// The whole table, for export.
     pub fn all_bands(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Vec<BandId> {
         let mut bands = self.matching_bands(linked, figures, &query.filter);
-        bands.retain(|&band| query.only.as_ref().is_none_or(|only| linked.heap.labels()[band] == *only));
+        bands.retain(|&band| {
+            query
+                .only
+                .as_ref()
+                .is_none_or(|only| linked.heap.labels()[band] == *only)
+        });
         bands.sort_unstable_by(band_order(linked, figures, query));
         bands
     }

@@ -59,7 +59,9 @@ impl Run {
 
     pub fn binding_row(&self, definition: Definition) -> BindingRow {
         let sites = self.program[definition.module].sites_of(definition.binding);
-        let payers = sites.clone().filter_map(|site| self.likeliest_payer(self.site_id(definition.module, site)));
+        let payers = sites
+            .clone()
+            .filter_map(|site| self.likeliest_payer(self.site_id(definition.module, site)));
         let centre = payers.max_by_key(|&centre| self.alloc(centre));
         BindingRow {
             definition,
@@ -74,10 +76,17 @@ impl Run {
     pub fn find_binding(&self, module: &str, name: &str, nth: usize) -> Option<Definition> {
         let all = || {
             self.modules_named(module).flat_map(|module| {
-                self.program[module].dump.tree.bindings.indices().map(move |binding| Definition { module, binding })
+                self.program[module]
+                    .dump
+                    .tree
+                    .bindings
+                    .indices()
+                    .map(move |binding| Definition { module, binding })
             })
         };
-        let printed = all().filter(|&definition| self.printed_name(definition) == name).nth(nth);
+        let printed = all()
+            .filter(|&definition| self.printed_name(definition) == name)
+            .nth(nth);
         printed.or_else(|| {
             all().find(|&definition| {
                 self.bare_name(definition) == names::without_top_level_unique(names::unqualified(name))
@@ -88,7 +97,9 @@ impl Run {
     /// The inverse of [`find_binding`](Self::find_binding)'s `nth`.
     pub fn namesakes_before(&self, definition: Definition) -> usize {
         let module = &self.program[definition.module];
-        let earlier_modules = self.modules_named(module.name()).filter(|&other| other < definition.module);
+        let earlier_modules = self
+            .modules_named(module.name())
+            .filter(|&other| other < definition.module);
         let name = self.printed_name(definition);
         let elsewhere = earlier_modules
             .map(|other| &self.program[other].dump.tree)
@@ -109,9 +120,17 @@ impl Run {
         let mut uses = Vec::new();
         for (id, module) in self.program.modules.iter_enumerated() {
             let is_it = |&reference: &Reference| self.program.definition(id, reference) == Some(used);
-            let users = module.regions.iter().filter(|region| region.references.iter().any(is_it));
+            let users = module
+                .regions
+                .iter()
+                .filter(|region| region.references.iter().any(is_it));
             uses.extend(
-                users.map(|region| Definition { module: id, binding: region.binding }).filter(|&user| user != used),
+                users
+                    .map(|region| Definition {
+                        module: id,
+                        binding: region.binding,
+                    })
+                    .filter(|&user| user != used),
             );
         }
         uses.dedup();
@@ -123,10 +142,17 @@ impl Run {
     pub fn family(&self, Definition { module: id, binding }: Definition) -> (String, Vec<Definition>) {
         let module = &self.program[id];
         let origins = origins(module);
-        let members =
-            module.dump.tree.bindings.indices().filter(|&other| origins[other.index()] == origins[binding.index()]);
+        let members = module
+            .dump
+            .tree
+            .bindings
+            .indices()
+            .filter(|&other| origins[other.index()] == origins[binding.index()]);
         let (_, name) = origins[binding.index()];
-        (name.to_owned(), members.map(|binding| Definition { module: id, binding }).collect())
+        (
+            name.to_owned(),
+            members.map(|binding| Definition { module: id, binding }).collect(),
+        )
     }
 }
 
@@ -134,8 +160,10 @@ impl Run {
 /// invented goes with its first user; users come later in a dump.
 pub(crate) fn origins(module: &Module) -> Vec<(&str, &str)> {
     let (dump, bindings) = (&module.dump, &module.dump.tree.bindings);
-    let defined: HashSet<&str> =
-        bindings.indices().map(|id| dump.bare_binding_name(id).trim_start_matches("$w")).collect();
+    let defined: HashSet<&str> = bindings
+        .indices()
+        .map(|id| dump.bare_binding_name(id).trim_start_matches("$w"))
+        .collect();
     let named = |id| {
         let bare = dump.bare_binding_name(id);
         let instance = bare.rsplit_once("_$c").map_or("", |(instance, _)| instance);

@@ -69,8 +69,17 @@ pub struct CallTree<'a> {
 
 fn frames_of(run: &Run) -> IndexVec<FrameId, Frame<'_>> {
     let frames = run.centres.iter_enumerated().map(|(id, centre)| {
-        let name = if centre.name == "CAF" { centre.label().into() } else { Cow::from(&centre.name) };
-        Frame { name, module: &centre.module, source: &centre.source, centre: Some(id) }
+        let name = if centre.name == "CAF" {
+            centre.label().into()
+        } else {
+            Cow::from(&centre.name)
+        };
+        Frame {
+            name,
+            module: &centre.module,
+            source: &centre.source,
+            centre: Some(id),
+        }
     });
     frames.collect()
 }
@@ -82,13 +91,20 @@ impl<'a> CallTree<'a> {
             Node::new(parent, FrameId::new(linked.centres[stack.centre].index()))
                 .costing(weight.of(stack.own), stack.own.entries)
         });
-        Self { frames: frames_of(run), nodes: linked.nodes.get_or(weight, || nodes.collect()), weight }
+        Self {
+            frames: frames_of(run),
+            nodes: linked.nodes.get_or(weight, || nodes.collect()),
+            weight,
+        }
     }
 
     /// The live bytes of one `-hc` sample. Bands without a known stack go by their text.
     pub fn of_sample(run: &'a Run, linked: &'a LinkedHeap, sample: &Sample) -> Self {
-        let (mut frames, mut merger, mut named) =
-            (frames_of(run), Merger::with_capacity(0), HashMap::<&str, FrameId>::default());
+        let (mut frames, mut merger, mut named) = (
+            frames_of(run),
+            Merger::with_capacity(0),
+            HashMap::<&str, FrameId>::default(),
+        );
         for (band, bytes) in linked.heap.cells(sample) {
             let label = &linked.heap.labels()[band];
             let path: Vec<FrameId> = match run.stack_of_band(linked, band) {
@@ -97,17 +113,30 @@ impl<'a> CallTree<'a> {
                     let names = NumberedLabel::parse(label).map_or_else(|| vec![&**label], |label| label.names());
                     let mut frame = |name| {
                         *named.entry(name).or_insert_with(|| {
-                            frames.push(Frame { name: Cow::from(name), module: "", source: "", centre: None })
+                            frames.push(Frame {
+                                name: Cow::from(name),
+                                module: "",
+                                source: "",
+                                centre: None,
+                            })
                         })
                     };
                     names.into_iter().map(&mut frame).collect()
                 }
             };
-            if let Some(leaf) = path.into_iter().rev().fold(None, |parent, frame| Some(merger.child(parent, frame))) {
+            if let Some(leaf) = path
+                .into_iter()
+                .rev()
+                .fold(None, |parent, frame| Some(merger.child(parent, frame)))
+            {
                 merger.nodes[leaf].own += Tally { value: bytes, base: 0 };
             }
         }
-        Self { frames, nodes: Arc::new(merger.finish()), weight: Weight::Alloc }
+        Self {
+            frames,
+            nodes: Arc::new(merger.finish()),
+            weight: Weight::Alloc,
+        }
     }
 
     /// Both runs' stacks in one tree. Frames lead to the new run's centres.
@@ -115,8 +144,16 @@ impl<'a> CallTree<'a> {
         let (mut frames, mut by_name) = (IndexVec::new(), HashMap::default());
         let mut side = |run: &'a Run, is_new: bool| {
             let own_frames = frames_of(run).into_iter().zip(&run.centres).map(|(frame, centre)| {
-                let new = || frames.push(Frame { centre: frame.centre.filter(|_| is_new), ..frame });
-                (*by_name.entry(stable_name(centre)).or_insert_with(new), centre.is_overhead())
+                let new = || {
+                    frames.push(Frame {
+                        centre: frame.centre.filter(|_| is_new),
+                        ..frame
+                    })
+                };
+                (
+                    *by_name.entry(stable_name(centre)).or_insert_with(new),
+                    centre.is_overhead(),
+                )
             });
             Some((run.lead()?, own_frames.collect::<IndexVec<CentreId, _>>(), is_new))
         };
@@ -129,14 +166,21 @@ impl<'a> CallTree<'a> {
                     let (frame, is_overhead) = own_frames[lead.centres[stack.centre]];
                     let node = merger.child(stack.parent.map(|parent| placed[parent.index()]), frame);
                     let bytes = if is_overhead { 0 } else { stack.own.alloc };
-                    merger.nodes[node].own +=
-                        if is_new { Tally { value: bytes, base: 0 } } else { Tally { value: 0, base: bytes } };
+                    merger.nodes[node].own += if is_new {
+                        Tally { value: bytes, base: 0 }
+                    } else {
+                        Tally { value: 0, base: bytes }
+                    };
                     placed.push(node);
                 }
             }
             merger.finish()
         });
-        Some(Self { frames, nodes, weight: Weight::Alloc })
+        Some(Self {
+            frames,
+            nodes,
+            weight: Weight::Alloc,
+        })
     }
 
     /// The frames of a node, innermost first.
@@ -146,6 +190,9 @@ impl<'a> CallTree<'a> {
 
     pub fn matching(&self, text: &str) -> IndexVec<FrameId, bool> {
         let pattern = Pattern::new(text);
-        self.frames.iter().map(|frame| !pattern.is_empty() && pattern.matches_in(frame.module, &frame.name)).collect()
+        self.frames
+            .iter()
+            .map(|frame| !pattern.is_empty() && pattern.matches_in(frame.module, &frame.name))
+            .collect()
     }
 }

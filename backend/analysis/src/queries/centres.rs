@@ -100,16 +100,27 @@ impl LinkedProfile {
     }
 
     pub fn neighbours(&self, centre: CentreId) -> Neighbours {
-        let (mut callers, mut callees) = (HashMap::<CentreId, Cost>::default(), HashMap::<CentreId, Cost>::default());
+        let (mut callers, mut callees) = (
+            HashMap::<CentreId, Cost>::default(),
+            HashMap::<CentreId, Cost>::default(),
+        );
         self.for_each_stack(|id, is_recursive| {
             let (stack, own) = (&self.profile.stacks[id], self.centre_of(id));
-            let Some(caller) = stack.parent.map(|parent| self.centre_of(parent)).filter(|&caller| caller != own) else {
+            let Some(caller) = stack
+                .parent
+                .map(|parent| self.centre_of(parent))
+                .filter(|&caller| caller != own)
+            else {
                 return;
             };
             // The cost below a recursive entry is already in that of the outer one.
             let flow = Cost {
                 entries: stack.own.entries,
-                ..if is_recursive { Cost::default() } else { self.inherited()[id] }
+                ..if is_recursive {
+                    Cost::default()
+                } else {
+                    self.inherited()[id]
+                }
             };
             if own == centre {
                 *callers.entry(caller).or_default() += flow;
@@ -118,9 +129,15 @@ impl LinkedProfile {
             }
         });
         let ranked = |edges: HashMap<CentreId, Cost>| {
-            edges.into_iter().sorted_by_key(|&(id, cost)| (Reverse((cost.alloc, cost.entries)), id)).collect()
+            edges
+                .into_iter()
+                .sorted_by_key(|&(id, cost)| (Reverse((cost.alloc, cost.entries)), id))
+                .collect()
         };
-        Neighbours { callers: ranked(callers), callees: ranked(callees) }
+        Neighbours {
+            callers: ranked(callers),
+            callees: ranked(callees),
+        }
     }
 }
 
@@ -137,40 +154,58 @@ impl Run {
     pub fn module_table(&self, profile: &LinkedProfile, query: &CentreQuery) -> Page<ModuleRow<'_>> {
         let (pattern, mut rows) = (Pattern::new(&query.filter), HashMap::<&str, ModuleRow>::default());
         for &id in &profile.centres {
-            let row = rows.entry(&self.centres[id].module).or_insert_with_key(|&module| ModuleRow {
-                module,
-                own: Cost::default(),
-                centres: 0,
-            });
+            let row = rows
+                .entry(&self.centres[id].module)
+                .or_insert_with_key(|&module| ModuleRow {
+                    module,
+                    own: Cost::default(),
+                    centres: 0,
+                });
             row.own += profile.costs[id];
             row.centres += 1;
         }
-        Page::sorted(rows.into_values().filter(|row| pattern.matches(row.module)).collect(), query.page, |a, b| {
-            let order = match query.sort {
-                CentreSort::Name | CentreSort::Module => a.module.cmp(b.module),
-                CentreSort::Time => b.own.ticks.cmp(&a.own.ticks),
-                CentreSort::Entries => b.own.entries.cmp(&a.own.entries),
-                _ => b.own.alloc.cmp(&a.own.alloc),
-            };
-            if query.reverse { order.reverse() } else { order }.then(a.module.cmp(b.module))
-        })
+        Page::sorted(
+            rows.into_values().filter(|row| pattern.matches(row.module)).collect(),
+            query.page,
+            |a, b| {
+                let order = match query.sort {
+                    CentreSort::Name | CentreSort::Module => a.module.cmp(b.module),
+                    CentreSort::Time => b.own.ticks.cmp(&a.own.ticks),
+                    CentreSort::Entries => b.own.entries.cmp(&a.own.entries),
+                    _ => b.own.alloc.cmp(&a.own.alloc),
+                };
+                if query.reverse { order.reverse() } else { order }.then(a.module.cmp(b.module))
+            },
+        )
     }
 
     pub fn centre_table(&self, profile: &LinkedProfile, query: &CentreQuery) -> Page<CentreRow> {
-        Page::sorted(self.matching_centres(profile, query), query.page, self.centre_order(query))
+        Page::sorted(
+            self.matching_centres(profile, query),
+            query.page,
+            self.centre_order(query),
+        )
     }
 
     /// The whole table, for export.
     pub fn all_centres(&self, profile: &LinkedProfile, query: &CentreQuery) -> impl Iterator<Item = CentreRow> {
-        self.matching_centres(profile, query).into_iter().sorted_by(self.centre_order(query))
+        self.matching_centres(profile, query)
+            .into_iter()
+            .sorted_by(self.centre_order(query))
     }
 
     fn matching_centres(&self, profile: &LinkedProfile, query: &CentreQuery) -> Vec<CentreRow> {
         let pattern = Pattern::new(&query.filter);
-        let matching =
-            profile.centres.iter().filter(|&&id| pattern.matches_in(&self.centres[id].module, &self.centres[id].name));
-        let in_module =
-            matching.filter(|&&id| query.module.as_ref().is_none_or(|module| self.centres[id].module == *module));
+        let matching = profile
+            .centres
+            .iter()
+            .filter(|&&id| pattern.matches_in(&self.centres[id].module, &self.centres[id].name));
+        let in_module = matching.filter(|&&id| {
+            query
+                .module
+                .as_ref()
+                .is_none_or(|module| self.centres[id].module == *module)
+        });
         in_module.map(|&id| self.centre_row(profile, id)).collect()
     }
 
@@ -195,14 +230,21 @@ impl Run {
 
     /// `source` tells apart centres of one name; without it the dearest is meant.
     pub fn find_centre(&self, module: &str, name: &str, source: Option<&str>) -> Option<CentreId> {
-        let named = self.centres.iter_enumerated().filter(|(_, centre)| centre.name == name && centre.module == module);
-        named.min_by_key(|&(id, centre)| (Some(&*centre.source) != source, Reverse(self.alloc(id)))).map(|(id, _)| id)
+        let named = self
+            .centres
+            .iter_enumerated()
+            .filter(|(_, centre)| centre.name == name && centre.module == module);
+        named
+            .min_by_key(|&(id, centre)| (Some(&*centre.source) != source, Reverse(self.alloc(id))))
+            .map(|(id, _)| id)
     }
 
     /// `THUNK_0_2`, or the constructor's name.
     pub fn site_label(&self, id: SiteId) -> String {
         let (module, site) = self.site(id);
-        module.constructor_name(site).map_or_else(|| site.shape.closure_type.to_owned(), Into::into)
+        module
+            .constructor_name(site)
+            .map_or_else(|| site.shape.closure_type.to_owned(), Into::into)
     }
 
     /// "a thunk for `x`: `THUNK_1_0`, 24 B, capturing `y`".
@@ -213,7 +255,11 @@ impl Run {
             site.shape.bytes.map(|size| bytes(size.into())),
             explain::site_holds(module, site),
         ];
-        format!("{}: {}", explain::site_builds(module, site), details.into_iter().flatten().join(", "))
+        format!(
+            "{}: {}",
+            explain::site_builds(module, site),
+            details.into_iter().flatten().join(", ")
+        )
     }
 
     /// A sentence or two on what a centre's sites build.
@@ -223,17 +269,32 @@ impl Run {
             [] if charges.bindings.is_empty() => return None,
             [] => "Its own code allocates nothing.".to_owned(),
             [only] => format!("Builds {}.", self.describe_site(only)),
-            [first, second] => format!("Builds {}. Also {}.", self.describe_site(first), self.describe_site(second)),
+            [first, second] => format!(
+                "Builds {}. Also {}.",
+                self.describe_site(first),
+                self.describe_site(second)
+            ),
             _ => {
                 let counts = sites.iter().map(|&site| self.site_label(site)).counts();
                 let ranked = counts.iter().sorted_by_key(|&(label, &count)| (Reverse(count), label));
-                let listed = ranked.map(
-                    |(label, &count)| if count > 1 { format!("`{label}` ×{count}") } else { format!("`{label}`") },
-                );
-                format!("Has {}, which build {}.", plural(sites.len(), "site"), listing(listed, 5))
+                let listed = ranked.map(|(label, &count)| {
+                    if count > 1 {
+                        format!("`{label}` ×{count}")
+                    } else {
+                        format!("`{label}`")
+                    }
+                });
+                format!(
+                    "Has {}, which build {}.",
+                    plural(sites.len(), "site"),
+                    listing(listed, 5)
+                )
             }
         };
-        let calls = charges.calls.iter().map(|call| format!("`{}`", thunkscope_ghc_core::names::unqualified(call)));
+        let calls = charges
+            .calls
+            .iter()
+            .map(|call| format!("`{}`", thunkscope_ghc_core::names::unqualified(call)));
         Some(if charges.calls.is_empty() {
             built
         } else {

@@ -37,7 +37,12 @@ impl LinkedHeap {
     /// What the heap consisted of when it was largest.
     pub fn families_at_peak(&self) -> Vec<FamilyShare> {
         let mut shares = Family::ALL.map(|family| FamilyShare { family, bytes: 0 });
-        for (band, bytes) in self.heap.peak_sample().into_iter().flat_map(|sample| self.heap.cells(sample)) {
+        for (band, bytes) in self
+            .heap
+            .peak_sample()
+            .into_iter()
+            .flat_map(|sample| self.heap.cells(sample))
+        {
             let share = &mut shares[Family::of(&self.heap.labels()[band]) as usize];
             share.bytes = share.bytes.saturating_add(bytes);
         }
@@ -65,7 +70,13 @@ impl Run {
         }
         for (name, sites) in self.built_closure_types().filter(|(name, _)| !live.contains(name)) {
             let family = ClosureType::named(name).map_or(Family::Constructor, |closure_type| closure_type.family);
-            rows.push(ClosureRow { label: name.to_owned(), family, peak: None, mean: None, sites });
+            rows.push(ClosureRow {
+                label: name.to_owned(),
+                family,
+                peak: None,
+                mean: None,
+                sites,
+            });
         }
         let pattern = Pattern::new(filter);
         rows.retain(|row| pattern.matches(&row.label) && family.is_none_or(|family| row.family == family));
@@ -78,7 +89,20 @@ impl Run {
     pub fn bands_of_closure_type(&self, label: &str) -> Option<(&LinkedHeap, Vec<BandId>)> {
         let linked = self.heap_by(Breakdown::ClosureType)?;
         let is_qualified = ConstructorLabel::parse(label).is_some();
-        let is_it = |known: &str| if is_qualified { known == label } else { short_name(known) == short_name(label) };
-        Some((linked, linked.heap.bands().filter(|&band| is_it(&linked.heap.labels()[band])).collect()))
+        let is_it = |known: &str| {
+            if is_qualified {
+                known == label
+            } else {
+                short_name(known) == short_name(label)
+            }
+        };
+        Some((
+            linked,
+            linked
+                .heap
+                .bands()
+                .filter(|&band| is_it(&linked.heap.labels()[band]))
+                .collect(),
+        ))
     }
 }

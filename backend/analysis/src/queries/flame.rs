@@ -59,10 +59,16 @@ impl Flame {
         let layout = Layout { tree, query };
         let mut level = layout.below(None);
         let total = level.iter().fold(0, |sum, group| group.tally.value.saturating_add(sum));
-        let mut flame = Self { total, matched: matched(tree, query), ..Self::default() };
+        let mut flame = Self {
+            total,
+            matched: matched(tree, query),
+            ..Self::default()
+        };
         let mut zoomed: Option<Group> = None;
         for frame in query.zoom.split('.').map_while(|number| number.parse::<u32>().ok()) {
-            let Some(at) = level.iter().position(|group| group.frame.raw() == frame) else { break };
+            let Some(at) = level.iter().position(|group| group.frame.raw() == frame) else {
+                break;
+            };
             flame.trail.extend(zoomed.map(|outer| outer.frame));
             let group = level.swap_remove(at);
             level = layout.below(Some(&group));
@@ -101,13 +107,19 @@ impl Flame {
                 }
                 start = start.saturating_add(width);
             }
-            let Some((bar, group)) =
-                widest.pop().filter(|_| self.bars.len() < max_bars).and_then(|(_, at)| waiting[at.0].take())
+            let Some((bar, group)) = widest
+                .pop()
+                .filter(|_| self.bars.len() < max_bars)
+                .and_then(|(_, at)| waiting[at.0].take())
             else {
                 return;
             };
-            (groups, parent, start, depth) =
-                (layout.below(Some(&group)), Some(self.bars.len()), bar.start, bar.depth + 1);
+            (groups, parent, start, depth) = (
+                layout.below(Some(&group)),
+                Some(self.bars.len()),
+                bar.start,
+                bar.depth + 1,
+            );
             self.bars.push(bar);
         }
     }
@@ -149,7 +161,10 @@ impl Layout<'_> {
                 .iter()
                 .for_each(|&(node, tally)| nodes[node].parent().into_iter().for_each(|caller| add(caller, tally))),
         }
-        groups.into_values().sorted_unstable_by_key(|group| (std::cmp::Reverse(group.width()), group.frame)).collect()
+        groups
+            .into_values()
+            .sorted_unstable_by_key(|group| (std::cmp::Reverse(group.width()), group.frame))
+            .collect()
     }
 }
 
@@ -157,8 +172,11 @@ fn matched(tree: &CallTree, query: &TreeQuery) -> u64 {
     if query.search.is_empty() {
         return 0;
     }
-    let (matches, mut is_under, mut sum) =
-        (tree.matching(&query.search), IndexVec::<NodeId, bool>::with_capacity(tree.nodes.len()), 0u64);
+    let (matches, mut is_under, mut sum) = (
+        tree.matching(&query.search),
+        IndexVec::<NodeId, bool>::with_capacity(tree.nodes.len()),
+        0u64,
+    );
     for node in tree.nodes.iter() {
         let under = matches[node.frame] || node.parent().is_some_and(|parent| is_under[parent]);
         is_under.push(under);

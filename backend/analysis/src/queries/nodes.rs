@@ -23,7 +23,10 @@ pub struct Tally {
 impl AddAssign for Tally {
     #[inline]
     fn add_assign(&mut self, other: Self) {
-        (self.value, self.base) = (self.value.saturating_add(other.value), self.base.saturating_add(other.base));
+        (self.value, self.base) = (
+            self.value.saturating_add(other.value),
+            self.base.saturating_add(other.base),
+        );
     }
 }
 
@@ -44,11 +47,20 @@ pub struct Node {
 
 impl Node {
     pub(super) fn new(parent: Option<NodeId>, frame: FrameId) -> Self {
-        Self { parent: parent.unwrap_or(NONE), frame, own: Tally::default(), entries: 0 }
+        Self {
+            parent: parent.unwrap_or(NONE),
+            frame,
+            own: Tally::default(),
+            entries: 0,
+        }
     }
 
     pub(super) fn costing(self, value: u64, entries: u64) -> Self {
-        Self { own: Tally { value, base: 0 }, entries, ..self }
+        Self {
+            own: Tally { value, base: 0 },
+            entries,
+            ..self
+        }
     }
 
     pub fn parent(&self) -> Option<NodeId> {
@@ -75,7 +87,12 @@ impl Deref for Nodes {
 
 impl Nodes {
     fn new(list: IndexVec<NodeId, Node>, children: Children) -> Self {
-        Self { list, children, inherited: OnceLock::new(), reshaped: Recent::default() }
+        Self {
+            list,
+            children,
+            inherited: OnceLock::new(),
+            reshaped: Recent::default(),
+        }
     }
 
     /// Each node's own tally together with that of all below it.
@@ -92,7 +109,8 @@ impl Nodes {
     }
 
     pub fn total(&self) -> u64 {
-        self.children(None).fold(0, |sum, root| self.inherited()[root].value.saturating_add(sum))
+        self.children(None)
+            .fold(0, |sum, root| self.inherited()[root].value.saturating_add(sum))
     }
 
     /// With `None`, the roots.
@@ -104,8 +122,13 @@ impl Nodes {
 impl FromIterator<Node> for Nodes {
     fn from_iter<I: IntoIterator<Item = Node>>(nodes: I) -> Self {
         let list: IndexVec<NodeId, Node> = nodes.into_iter().collect();
-        let mut children = Children { first_root: NONE, links: index_vec![Links::LEAF; list.len()] };
-        list.iter_enumerated().rev().for_each(|(id, node)| children.insert(id, node.parent(), None));
+        let mut children = Children {
+            first_root: NONE,
+            links: index_vec![Links::LEAF; list.len()],
+        };
+        list.iter_enumerated()
+            .rev()
+            .for_each(|(id, node)| children.insert(id, node.parent(), None));
         Self::new(list, children)
     }
 }
@@ -124,7 +147,10 @@ struct Links {
 }
 
 impl Links {
-    const LEAF: Self = Self { first_child: NONE, next_sibling: NONE };
+    const LEAF: Self = Self {
+        first_child: NONE,
+        next_sibling: NONE,
+    };
 }
 
 impl Children {
@@ -157,8 +183,15 @@ impl Merger {
     const FEW: usize = 8;
 
     pub fn with_capacity(nodes: usize) -> Self {
-        let children = Children { first_root: NONE, links: IndexVec::with_capacity(nodes) };
-        Self { nodes: IndexVec::with_capacity(nodes), children, later_children: HashMap::default() }
+        let children = Children {
+            first_root: NONE,
+            links: IndexVec::with_capacity(nodes),
+        };
+        Self {
+            nodes: IndexVec::with_capacity(nodes),
+            children,
+            later_children: HashMap::default(),
+        }
     }
 
     #[inline]
@@ -171,7 +204,11 @@ impl Merger {
             (passed, last) = (passed + 1, Some(child));
         }
         let new = self.nodes.next_idx();
-        let child = if passed < Self::FEW { new } else { *self.later_children.entry((parent, frame)).or_insert(new) };
+        let child = if passed < Self::FEW {
+            new
+        } else {
+            *self.later_children.entry((parent, frame)).or_insert(new)
+        };
         if child == new {
             self.nodes.push(Node::new(parent, frame));
             self.children.links.push(Links::LEAF);

@@ -36,12 +36,21 @@ impl CallTree<'_> {
         let (nodes, totals) = (&self.nodes, self.nodes.inherited());
         let whole = nodes.total();
         let rows_below = |parent: Option<NodeId>, depth: usize, is_hot: bool| {
-            let ranked =
-                nodes.children(parent).sorted_by_key(|&child| (Reverse(totals[child].value), child)).collect_vec();
+            let ranked = nodes
+                .children(parent)
+                .sorted_by_key(|&child| (Reverse(totals[child].value), child))
+                .collect_vec();
             let weights = ranked.iter().map(|&child| totals[child].value);
             let least = weights.clone().next().unwrap_or(0) / 1000;
-            let notable = weights.filter(|&value| value > least).count().clamp(MIN_SIBLINGS, MAX_SIBLINGS);
-            let (shown, rest) = ranked.split_at(if ranked.len() > notable + 1 { notable } else { ranked.len() });
+            let notable = weights
+                .filter(|&value| value > least)
+                .count()
+                .clamp(MIN_SIBLINGS, MAX_SIBLINGS);
+            let (shown, rest) = ranked.split_at(if ranked.len() > notable + 1 {
+                notable
+            } else {
+                ranked.len()
+            });
             let row = |entry, members: &[NodeId]| {
                 let sum =
                     |part: &dyn Fn(NodeId) -> u64| members.iter().fold(0, |sum, &node| part(node).saturating_add(sum));

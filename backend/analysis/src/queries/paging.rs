@@ -23,7 +23,11 @@ impl<T> Page<T> {
         let needed = number.max(1).saturating_mul(Self::SIZE);
         sort_first(&mut rows, needed, order);
         rows.truncate(needed);
-        Self { pages: total.div_ceil(Self::SIZE).max(1), total, ..Self::of(rows, number) }
+        Self {
+            pages: total.div_ceil(Self::SIZE).max(1),
+            total,
+            ..Self::of(rows, number)
+        }
     }
 
     /// A number past the end gives the last page.
@@ -31,7 +35,13 @@ impl<T> Page<T> {
         let (total, pages) = (rows.len(), rows.len().div_ceil(Self::SIZE).max(1));
         let number = number.clamp(1, pages);
         let skipped = (number - 1) * Self::SIZE;
-        Self { rows: rows.into_iter().skip(skipped).take(Self::SIZE).collect(), number, pages, skipped, total }
+        Self {
+            rows: rows.into_iter().skip(skipped).take(Self::SIZE).collect(),
+            number,
+            pages,
+            skipped,
+            total,
+        }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
@@ -47,7 +57,11 @@ impl<T> Page<T> {
 
 /// Puts the first `count` in their order, and leaves the rest in any.
 pub(super) fn sort_first<T>(items: &mut [T], count: usize, mut order: impl FnMut(&T, &T) -> Ordering) {
-    let first = if count < items.len() { items.select_nth_unstable_by(count, &mut order).0 } else { items };
+    let first = if count < items.len() {
+        items.select_nth_unstable_by(count, &mut order).0
+    } else {
+        items
+    };
     first.sort_unstable_by(order);
 }
 
@@ -61,9 +75,12 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        let alternatives =
-            text.split(" | ").map(|words| words.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>());
-        Self { alternatives: alternatives.filter(|words| !words.is_empty()).collect() }
+        let alternatives = text
+            .split(" | ")
+            .map(|words| words.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>());
+        Self {
+            alternatives: alternatives.filter(|words| !words.is_empty()).collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -28,13 +28,18 @@ impl CallTree<'_> {
         if reshaping == Reshaping::default() {
             return self;
         }
-        Self { nodes: self.nodes.reshaped.get_or(reshaping, || self.rebuilt(query)), ..self }
+        Self {
+            nodes: self.nodes.reshaped.get_or(reshaping, || self.rebuilt(query)),
+            ..self
+        }
     }
 
     fn rebuilt(&self, query: &TreeQuery) -> Nodes {
         let [focused, hidden, merged] = [&query.focus, &query.hide, &query.merge].map(|text| self.matching(text));
-        let (is_focusing, mut merger) =
-            (!Pattern::new(&query.focus).is_empty(), Merger::with_capacity(self.nodes.len()));
+        let (is_focusing, mut merger) = (
+            !Pattern::new(&query.focus).is_empty(),
+            Merger::with_capacity(self.nodes.len()),
+        );
         let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
         let mut folding = query.fold.then(Folding::default);
         for node in self.nodes.iter() {
@@ -45,7 +50,9 @@ impl CallTree<'_> {
                 Fate::AboveFocus => Fate::Kept(merger.child(None, node.frame)),
                 Fate::Kept(caller) if merged[node.frame] => Fate::Kept(caller),
                 Fate::Kept(caller) => {
-                    let earlier = folding.as_mut().and_then(|folding| folding.find(&merger, caller, node.frame));
+                    let earlier = folding
+                        .as_mut()
+                        .and_then(|folding| folding.find(&merger, caller, node.frame));
                     Fate::Kept(earlier.unwrap_or_else(|| merger.child(Some(caller), node.frame)))
                 }
             };
@@ -53,7 +60,11 @@ impl CallTree<'_> {
                 let kept = &mut merger.nodes[kept];
                 // Entries of a merged centre are not entries of its caller.
                 let is_own = kept.frame == node.frame;
-                kept.own += if is_own || self.weight != Weight::Entries { node.own } else { Tally::default() };
+                kept.own += if is_own || self.weight != Weight::Entries {
+                    node.own
+                } else {
+                    Tally::default()
+                };
                 kept.entries = kept.entries.saturating_add(if is_own { node.entries } else { 0 });
             }
             fates.push(fate);

@@ -43,7 +43,11 @@ impl Series {
 
     pub fn totals(&self) -> Vec<u64> {
         (0..self.seconds.len())
-            .map(|index| self.layers.iter().fold(0u64, |sum, layer| sum.saturating_add(layer.bytes[index])))
+            .map(|index| {
+                self.layers
+                    .iter()
+                    .fold(0u64, |sum, layer| sum.saturating_add(layer.bytes[index]))
+            })
             .collect()
     }
 
@@ -77,8 +81,12 @@ impl Series {
             let largest = chosen
                 .chunk_by(|&a, &b| bucket(a) == bucket(b))
                 .filter_map(|stretch| stretch.iter().copied().max_by_key(|&index| shown(&samples[index])));
-            chosen =
-                largest.chain(keep.iter().copied()).chain([0, samples.len() - 1]).sorted_unstable().dedup().collect();
+            chosen = largest
+                .chain(keep.iter().copied())
+                .chain([0, samples.len() - 1])
+                .sorted_unstable()
+                .dedup()
+                .collect();
         }
         layers.iter_mut().for_each(|layer| layer.bytes = vec![0; chosen.len()]);
         for (column, &index) in chosen.iter().enumerate() {
@@ -88,12 +96,20 @@ impl Series {
                 }
             }
         }
-        Self { seconds: chosen.iter().map(|&index| samples[index].seconds).collect(), layers, markers: Vec::new() }
+        Self {
+            seconds: chosen.iter().map(|&index| samples[index].seconds).collect(),
+            layers,
+            markers: Vec::new(),
+        }
     }
 }
 
 fn layer(kind: LayerKind, label: String) -> Layer {
-    Layer { kind, label, bytes: Vec::new() }
+    Layer {
+        kind,
+        label,
+        bytes: Vec::new(),
+    }
 }
 
 impl Run {
@@ -102,16 +118,34 @@ impl Run {
             Some(label) => linked.find_band(label).into_iter().collect(),
             None => self.matching_bands(linked, figures, &query.filter),
         };
-        self.series_of(linked, figures, query.range(), bands, query.bands.unwrap_or(Series::DEFAULT_BANDS))
+        self.series_of(
+            linked,
+            figures,
+            query.range(),
+            bands,
+            query.bands.unwrap_or(Series::DEFAULT_BANDS),
+        )
     }
 
     /// The live heap of one centre, by stack.
     pub fn centre_series(&self, centre: CentreId) -> Option<(&LinkedHeap, Series)> {
         let linked = self.heap_by(Breakdown::CostCentre)?;
-        let bands: Vec<BandId> =
-            linked.heap.bands().filter(|&band| self.centre_of_band(linked, band) == Some(centre)).collect();
+        let bands: Vec<BandId> = linked
+            .heap
+            .bands()
+            .filter(|&band| self.centre_of_band(linked, band) == Some(centre))
+            .collect();
         (!bands.is_empty()).then(|| {
-            (linked, self.series_of(linked, &linked.figures(TimeRange::default()), TimeRange::default(), bands, 5))
+            (
+                linked,
+                self.series_of(
+                    linked,
+                    &linked.figures(TimeRange::default()),
+                    TimeRange::default(),
+                    bands,
+                    5,
+                ),
+            )
         })
     }
 
@@ -126,22 +160,39 @@ impl Run {
     ) -> Series {
         // A brief spike has little area, yet is often what one is looking for.
         let prominence = |band: BandId| figures[band].mean + figures[band].peak as f64 / 4.0;
-        sort_first(&mut bands, Series::MAX_BANDS + 1, |&a, &b| prominence(b).total_cmp(&prominence(a)).then(a.cmp(&b)));
+        sort_first(&mut bands, Series::MAX_BANDS + 1, |&a, &b| {
+            prominence(b).total_cmp(&prominence(a)).then(a.cmp(&b))
+        });
         // What would be thinner than a pixel only clutters the legend.
         let tallest = bands.iter().map(|&band| figures[band].peak).max().unwrap_or(0);
-        let visible = bands.iter().take_while(|&&band| figures[band].peak >= tallest / 300).count();
+        let visible = bands
+            .iter()
+            .take_while(|&&band| figures[band].peak >= tallest / 300)
+            .count();
         let count = count.min(visible).clamp(1, Series::MAX_BANDS);
         let (own, rest) = bands.split_at(if bands.len() <= count + 1 { bands.len() } else { count });
-        let mut layers: Vec<Layer> =
-            own.iter().map(|&band| layer(LayerKind::Band(band), self.whole_label(linked, band))).collect();
+        let mut layers: Vec<Layer> = own
+            .iter()
+            .map(|&band| layer(LayerKind::Band(band), self.whole_label(linked, band)))
+            .collect();
         layers.extend(
             (!rest.is_empty()).then(|| layer(LayerKind::Other, format!("other ({})", plural(rest.len(), "band")))),
         );
         let mut layer_of = index_vec![None; figures.len()];
-        bands.iter().enumerate().for_each(|(rank, &band)| layer_of[band] = Some(rank.min(own.len())));
+        bands
+            .iter()
+            .enumerate()
+            .for_each(|(rank, &band)| layer_of[band] = Some(rank.min(own.len())));
         let peaks: Vec<usize> = own.iter().map(|&band| figures[band].peak_at).collect();
-        Series::gather(&linked.heap, range.samples(&linked.heap), layers, &layer_of, &peaks, Series::BUCKETS)
-            .marked(self.trace_of(linked.file))
+        Series::gather(
+            &linked.heap,
+            range.samples(&linked.heap),
+            layers,
+            &layer_of,
+            &peaks,
+            Series::BUCKETS,
+        )
+        .marked(self.trace_of(linked.file))
     }
 }
 
@@ -149,9 +200,20 @@ impl LinkedHeap {
     /// A `-hT` heap by family.
     pub fn family_series(&self) -> Series {
         let layers = Family::ALL.map(|family| layer(LayerKind::Family(family), family.plural().to_owned()));
-        let layer_of = self.heap.labels().iter().map(|label| Some(Family::of(label) as usize)).collect();
-        let mut series =
-            Series::gather(&self.heap, self.heap.samples(), layers.into(), &layer_of, &[], Series::BUCKETS);
+        let layer_of = self
+            .heap
+            .labels()
+            .iter()
+            .map(|label| Some(Family::of(label) as usize))
+            .collect();
+        let mut series = Series::gather(
+            &self.heap,
+            self.heap.samples(),
+            layers.into(),
+            &layer_of,
+            &[],
+            Series::BUCKETS,
+        );
         series.layers.retain(|layer| layer.bytes.iter().any(|&bytes| bytes > 0));
         series
     }
@@ -161,7 +223,10 @@ impl LinkedHeap {
         let samples = range.samples(&self.heap);
         let points = points.min(samples.len());
         let mut row_of: IndexVec<BandId, u32> = index_vec![u32::MAX; self.heap.labels().len()];
-        bands.iter().enumerate().for_each(|(row, &band)| row_of[band] = row as u32);
+        bands
+            .iter()
+            .enumerate()
+            .for_each(|(row, &band)| row_of[band] = row as u32);
         let mut lines = vec![vec![0; points]; bands.len()];
         for (index, sample) in samples.iter().enumerate() {
             let point = index * points / samples.len();

@@ -60,19 +60,42 @@ impl Series {
             let bytes = seconds.iter().map(|&until| {
                 let (from, carried) = (next, next.checked_sub(1).map_or(0, |last| points[last].1));
                 next = points.partition_point(|&(time, _)| time <= until).max(from);
-                points[from..next].iter().map(|&(_, bytes)| bytes).max().unwrap_or(carried)
+                points[from..next]
+                    .iter()
+                    .map(|&(_, bytes)| bytes)
+                    .max()
+                    .unwrap_or(carried)
             });
-            Layer { kind: LayerKind::Measure(rank), label: label.to_owned(), bytes: bytes.collect() }
+            Layer {
+                kind: LayerKind::Measure(rank),
+                label: label.to_owned(),
+                bytes: bytes.collect(),
+            }
         };
-        let layers = (0..measures.len()).filter(|&rank| !measures[rank].1.is_empty()).map(layer).collect();
-        Self { seconds, layers, markers: Vec::new() }.marked(Some(trace))
+        let layers = (0..measures.len())
+            .filter(|&rank| !measures[rank].1.is_empty())
+            .map(layer)
+            .collect();
+        Self {
+            seconds,
+            layers,
+            markers: Vec::new(),
+        }
+        .marked(Some(trace))
     }
 
     /// Adds the markers within its times, unless there are more than a chart can show.
     pub(super) fn marked(self, trace: Option<&Trace>) -> Self {
-        let range = TimeRange { from: self.seconds.first().copied(), to: self.seconds.last().copied() };
-        let markers =
-            trace.map(|trace| range.of(&trace.markers, |marker| marker.seconds)).filter(|markers| markers.len() <= 40);
-        Self { markers: markers.unwrap_or_default().to_vec(), ..self }
+        let range = TimeRange {
+            from: self.seconds.first().copied(),
+            to: self.seconds.last().copied(),
+        };
+        let markers = trace
+            .map(|trace| range.of(&trace.markers, |marker| marker.seconds))
+            .filter(|markers| markers.len() <= 40);
+        Self {
+            markers: markers.unwrap_or_default().to_vec(),
+            ..self
+        }
     }
 }

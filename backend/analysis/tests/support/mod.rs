@@ -27,7 +27,10 @@ pub fn files(paths: &[&str]) -> Vec<ReadFile> {
         )
         .ok()
     };
-    entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| read(entry.path())).collect()
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .filter_map(|entry| read(entry.path()))
+        .collect()
 }
 
 pub fn run(paths: &[&str]) -> Run {
@@ -54,9 +57,16 @@ pub fn names(run: &Run, centres: &[CentreRef]) -> Vec<String> {
 }
 
 pub fn heap<'a>(run: &'a Run, file: &str) -> &'a LinkedHeap {
-    run.heaps.iter().find(|linked| run.file_name(linked.file).ends_with(file)).unwrap()
+    run.heaps
+        .iter()
+        .find(|linked| run.file_name(linked.file).ends_with(file))
+        .unwrap()
 }
 
 pub fn largest_band(linked: &LinkedHeap) -> BandId {
-    linked.heap.bands().max_by_key(|&band| linked.heap.peaks()[band]).unwrap()
+    linked
+        .heap
+        .bands()
+        .max_by_key(|&band| linked.heap.peaks()[band])
+        .unwrap()
 }

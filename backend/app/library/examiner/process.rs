@@ -67,5 +67,9 @@ fn follow_orders(frames: &mut Frames<impl Read>) -> Result<(Staged, Summary), In
 }
 
 fn held(file: &StoredFile, compressed: Option<impl Read>) -> io::Result<HeldFile> {
-    Ok(HeldFile { read: read_stored(file, compressed)?, hash: file.hash.clone(), bytes: file.bytes as u64 })
+    Ok(HeldFile {
+        read: read_stored(file, compressed)?,
+        hash: file.hash.clone(),
+        bytes: file.bytes as u64,
+    })
 }

@@ -59,7 +59,11 @@ pub struct Frames<R> {
 
 impl<R: Read> Frames<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, kind: CONTENT, left: 0 }
+        Self {
+            reader,
+            kind: CONTENT,
+            left: 0,
+        }
     }
 
     pub fn next_order(&mut self) -> io::Result<Order> {

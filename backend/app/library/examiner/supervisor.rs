@@ -48,7 +48,11 @@ pub struct Examiners {
 
 impl Examiners {
     pub fn new(allowance: u64) -> Self {
-        Self { allowance, next_id: AtomicU64::new(0), taken: Mutex::default() }
+        Self {
+            allowance,
+            next_id: AtomicU64::new(0),
+            taken: Mutex::default(),
+        }
     }
 
     fn taken(&self) -> MutexGuard<'_, HashMap<u64, u64>> {
@@ -61,7 +65,11 @@ impl Examiners {
 
     pub async fn start(self: &Arc<Self>, task: Task, max_bytes: u64, spool: &Path) -> Result<Examiner, LibraryError> {
         let mut command = Command::new(own_binary()?);
-        command.arg(super::COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .arg(super::COMMAND)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         // It needs none of the server's secrets, and the terminal's Ctrl-C lets uploads finish.
         command.env_clear().kill_on_drop(true);
         #[cfg(unix)]
@@ -71,17 +79,34 @@ impl Examiners {
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&input, 1 << 20);
 
-        let share = Share { examiners: Arc::clone(self), id: self.next_id.fetch_add(1, Ordering::Relaxed) };
+        let share = Share {
+            examiners: Arc::clone(self),
+            id: self.next_id.fetch_add(1, Ordering::Relaxed),
+        };
         let outcome = AbortOnDropHandle::new(tokio::spawn(supervise(child, share)));
-        let mut examiner = Examiner { input: BufWriter::with_capacity(256 << 10, input), outcome, bytes: 0 };
-        examiner.order(&Order::Start { task, max_bytes, spool: spool.to_owned() }).await?;
+        let mut examiner = Examiner {
+            input: BufWriter::with_capacity(256 << 10, input),
+            outcome,
+            bytes: 0,
+        };
+        examiner
+            .order(&Order::Start {
+                task,
+                max_bytes,
+                spool: spool.to_owned(),
+            })
+            .await?;
         Ok(examiner)
     }
 }
 
 /// On Linux this stays the running binary, even once an upgrade has replaced its file.
 pub fn own_binary() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
+    }
 }
 
 /// One examiner's part of the allowance, which is free again when this is dropped.
@@ -125,7 +150,10 @@ async fn supervise(mut child: Child, share: Share) -> Result<Examined, LibraryEr
             }
             Ok(Message::Done(outcome)) => {
                 let (staged, summary) = (*outcome)?;
-                return Ok(Examined { staged, summary: summary.having_taken(peak) });
+                return Ok(Examined {
+                    staged,
+                    summary: summary.having_taken(peak),
+                });
             }
             Err(_) => break,
         }
@@ -143,7 +171,9 @@ fn was_stopped_from_outside(status: ExitStatus) -> bool {
     {
         use rustix::process::Signal;
         let signal = std::os::unix::process::ExitStatusExt::signal(&status);
-        [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].iter().any(|own| Some(own.as_raw()) == signal)
+        [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM]
+            .iter()
+            .any(|own| Some(own.as_raw()) == signal)
     }
     #[cfg(not(unix))]
     false
@@ -178,7 +208,8 @@ impl Examiner {
     }
 
     async fn order(&mut self, order: &Order) -> Result<(), LibraryError> {
-        self.send(ORDER, &serde_json::to_vec(order).map_err(io::Error::from)?).await
+        self.send(ORDER, &serde_json::to_vec(order).map_err(io::Error::from)?)
+            .await
     }
 
     /// Gives it the files that a run has.

@@ -30,10 +30,15 @@ pub async fn find(app: &App, secret: &str) -> Reply<Invitation> {
 }
 
 pub async fn form(State(app): State<App>, Path(secret): Path<String>) -> Reply<Html<String>> {
-    let single_sign_on =
-        app.keys.single_sign_on.as_ref().map(|_| Url::new(app.urls.at("/sign-in/sso")).with("invitation", &secret));
-    Frame::new(&app.urls, &Visitor::Nobody, "Invitation")
-        .page(&InvitationPage { invitation: find(&app, &secret).await?, single_sign_on })
+    let single_sign_on = app
+        .keys
+        .single_sign_on
+        .as_ref()
+        .map(|_| Url::new(app.urls.at("/sign-in/sso")).with("invitation", &secret));
+    Frame::new(&app.urls, &Visitor::Nobody, "Invitation").page(&InvitationPage {
+        invitation: find(&app, &secret).await?,
+        single_sign_on,
+    })
 }
 
 #[derive(Deserialize)]
@@ -48,10 +53,21 @@ pub async fn accept(
     Form(form): Form<Acceptance>,
 ) -> Reply<Response> {
     let invitation = find(&app, &secret).await?;
-    join(&app, cookies, &invitation, Credential::PasswordHash(password::hash(form.password).await?)).await
+    join(
+        &app,
+        cookies,
+        &invitation,
+        Credential::PasswordHash(password::hash(form.password).await?),
+    )
+    .await
 }
 
 pub async fn join(app: &App, cookies: CookieJar, invitation: &Invitation, credential: Credential) -> Reply<Response> {
-    let account = app.library.store.accept(invitation, credential).await?.ok_or_else(spent)?;
+    let account = app
+        .library
+        .store
+        .accept(invitation, credential)
+        .await?
+        .ok_or_else(spent)?;
     admit(app, cookies, Some(&account), None).await
 }

@@ -34,9 +34,18 @@ impl Keys {
         metrics_token: Option<String>,
         single_sign_on: Option<SingleSignOn>,
     ) -> Self {
-        let hashed =
-            |token: Option<String>| token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(digest);
-        Self { admin_token: hashed(admin_token), metrics_token: hashed(metrics_token), single_sign_on }
+        let hashed = |token: Option<String>| {
+            token
+                .as_deref()
+                .map(str::trim)
+                .filter(|token| !token.is_empty())
+                .map(digest)
+        };
+        Self {
+            admin_token: hashed(admin_token),
+            metrics_token: hashed(metrics_token),
+            single_sign_on,
+        }
     }
 }
 
@@ -71,7 +80,11 @@ pub enum Need {
 
 impl Visitor {
     pub fn account(&self) -> Option<&Account> {
-        if let Self::Member(account) = self { Some(account) } else { None }
+        if let Self::Member(account) = self {
+            Some(account)
+        } else {
+            None
+        }
     }
 
     pub fn is_admitted(&self) -> bool {
@@ -114,11 +127,20 @@ impl<S: Sync> FromRequestParts<S> for Visitor {
 
 pub async fn identify(State(app): State<App>, cookies: CookieJar, mut request: Request, next: Next) -> Reply<Response> {
     // PostgreSQL's text cannot hold one, and no name does.
-    if request.uri().path_and_query().is_some_and(|address| address.as_str().contains("%00")) {
-        return Err(WebError::new(StatusCode::BAD_REQUEST, "This address holds a NUL character."));
+    if request
+        .uri()
+        .path_and_query()
+        .is_some_and(|address| address.as_str().contains("%00"))
+    {
+        return Err(WebError::new(
+            StatusCode::BAD_REQUEST,
+            "This address holds a NUL character.",
+        ));
     }
-    let authorization =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let authorization = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     let visitor = match authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         _ if request.uri().path().starts_with("/static/") => Visitor::Nobody,
         Some((_, token)) => by_token(&app, token.trim()).await?,
@@ -151,14 +173,21 @@ async fn by_token(app: &App, token: &str) -> Reply<Visitor> {
 }
 
 async fn by_cookies(app: &App, cookies: &CookieJar) -> Reply<Visitor> {
-    let (store, cookie) = (&app.library.store, |purpose| cookies.get(&app.urls.cookie_name(purpose)));
+    let (store, cookie) = (&app.library.store, |purpose| {
+        cookies.get(&app.urls.cookie_name(purpose))
+    });
     if let Some(session) = cookie("session")
         && let Some(account) = store.session(session.value()).await?
     {
         return Ok(Visitor::Member(account));
     }
-    let Some(share) = cookie("share") else { return Ok(Visitor::Nobody) };
-    Ok(store.find_share(share.value()).await?.map_or(Visitor::Nobody, |share| Visitor::Guest { run: share.run }))
+    let Some(share) = cookie("share") else {
+        return Ok(Visitor::Nobody);
+    };
+    Ok(store
+        .find_share(share.value())
+        .await?
+        .map_or(Visitor::Nobody, |share| Visitor::Guest { run: share.run }))
 }
 
 pub async fn require(
@@ -177,22 +206,29 @@ pub async fn require(
         (Need::Admission, _) => visitor.is_admitted(),
         (Need::ViewRun, Visitor::Guest { run }) => params.get("id") == Some(run),
         (Need::UploadToProject, Visitor::UploadToken { project }) => params.get("project") == Some(project),
-        (Need::CompareRun, Visitor::UploadToken { .. }) => {
-            RunRecord::from_request_parts(&mut parts, &app).await.is_ok_and(|run| visitor.may_compare(&run))
-        }
+        (Need::CompareRun, Visitor::UploadToken { .. }) => RunRecord::from_request_parts(&mut parts, &app)
+            .await
+            .is_ok_and(|run| visitor.may_compare(&run)),
         (Need::ViewRun | Need::CompareRun, _) => visitor.is(Role::Viewer),
         (Need::UploadToProject, _) => visitor.is(Role::Uploader),
         (Need::Monitor, _) => visitor.is(Role::Administrator),
         (Need::Role(role), _) => visitor.is(role),
     };
-    if is_enough { Ok(next.run(Request::from_parts(parts, body)).await) } else { Err(refusal(&visitor)) }
+    if is_enough {
+        Ok(next.run(Request::from_parts(parts, body)).await)
+    } else {
+        Err(refusal(&visitor))
+    }
 }
 
 fn refusal(visitor: &Visitor) -> WebError {
     let cause = match visitor {
         Visitor::Nobody => return WebError::new(StatusCode::UNAUTHORIZED, "Sign in, or send a valid bearer token."),
         Visitor::Member(account) => {
-            format!("The role of {} does not allow this. An administrator can change it.", account.role.name())
+            format!(
+                "The role of {} does not allow this. An administrator can change it.",
+                account.role.name()
+            )
         }
         Visitor::Guest { .. } => "The link that you came by shows one run, and nothing else.".to_owned(),
         Visitor::UploadToken { project } => format!("This token can only upload to `{project}`, and compare its runs."),
@@ -213,5 +249,8 @@ pub async fn sign_out(State(app): State<App>, cookies: CookieJar) -> Reply<impl 
     if let Some(cookie) = cookies.get(&app.urls.cookie_name("session")) {
         app.library.store.end_session(cookie.value()).await?;
     }
-    Ok((cookies.add(app.urls.cookie("session", String::new(), "/", 0)), Redirect::to(&app.urls.at("/sign-in"))))
+    Ok((
+        cookies.add(app.urls.cookie("session", String::new(), "/", 0)),
+        Redirect::to(&app.urls.at("/sign-in")),
+    ))
 }

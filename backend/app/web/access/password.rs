@@ -85,8 +85,11 @@ struct SignInPage<'a> {
 
 /// `next` is where the visitor was going.
 pub fn page(app: &App, next: &str, failure: Option<&str>) -> Reply<Html<String>> {
-    let single_sign_on =
-        app.keys.single_sign_on.as_ref().map(|_| Url::new(app.urls.at("/sign-in/sso")).with("next", next));
+    let single_sign_on = app
+        .keys
+        .single_sign_on
+        .as_ref()
+        .map(|_| Url::new(app.urls.at("/sign-in/sso")).with("next", next));
     Frame::new(&app.urls, &Visitor::Nobody, "Sign in").page(&SignInPage {
         action: app.urls.at("/sign-in"),
         next,
@@ -131,8 +134,11 @@ pub async fn sign_in(
     Form(Attempt { name, password, next }): Form<Attempt>,
 ) -> Reply<Response> {
     // A proxy appends the address that it saw. Without one, the header is whatever the sender likes.
-    let forwarded =
-        headers.get_all("x-forwarded-for").iter().next_back().and_then(|list| list.to_str().ok()?.rsplit(',').next());
+    let forwarded = headers
+        .get_all("x-forwarded-for")
+        .iter()
+        .next_back()
+        .and_then(|list| list.to_str().ok()?.rsplit(',').next());
     let address = forwarded
         .filter(|_| app.urls.public_origin().is_some())
         .map_or_else(|| peer.ip().to_string(), |last| last.trim().to_owned());
@@ -151,7 +157,10 @@ struct AccountPage<'a> {
 
 pub async fn account(State(app): State<App>, visitor: Visitor) -> Reply<Html<String>> {
     let account = visitor.account().ok_or_else(|| super::refusal(&visitor))?;
-    Frame::new(&app.urls, &visitor, "Account").page(&AccountPage { account, team: app.urls.at("/team") })
+    Frame::new(&app.urls, &visitor, "Account").page(&AccountPage {
+        account,
+        team: app.urls.at("/team"),
+    })
 }
 
 #[derive(Deserialize)]
@@ -166,9 +175,18 @@ pub async fn change(
     cookies: CookieJar,
     Form(change): Form<Change>,
 ) -> Reply<Response> {
-    let account = verify(&app, visitor.account().map_or("", |account| &account.name), change.current, None).await?;
+    let account = verify(
+        &app,
+        visitor.account().map_or("", |account| &account.name),
+        change.current,
+        None,
+    )
+    .await?;
     let account =
         account.ok_or_else(|| WebError::new(StatusCode::UNPROCESSABLE_ENTITY, "The current password is wrong."))?;
-    app.library.store.set_password(&account.id, &hash(change.password).await?).await?;
+    app.library
+        .store
+        .set_password(&account.id, &hash(change.password).await?)
+        .await?;
     admit(&app, cookies, Some(&account), None).await
 }

@@ -62,7 +62,10 @@ async fn send(request: HttpRequest) -> Result<HttpResponse, reqwest::Error> {
 }
 
 fn settings(app: &App) -> Reply<&SingleSignOn> {
-    app.keys.single_sign_on.as_ref().ok_or_else(|| WebError::not_found("Single sign-on is not set up here."))
+    app.keys
+        .single_sign_on
+        .as_ref()
+        .ok_or_else(|| WebError::not_found("Single sign-on is not set up here."))
 }
 
 /// Asks the provider each time, since its keys rotate.
@@ -78,7 +81,9 @@ async fn client(app: &App, settings: &SingleSignOn) -> anyhow::Result<Client> {
 
 /// A provider that lists no method takes the secret in a header.
 fn client_authentication(provider: &CoreProviderMetadata) -> AuthType {
-    let methods = provider.token_endpoint_auth_methods_supported().map_or(&[][..], Vec::as_slice);
+    let methods = provider
+        .token_endpoint_auth_methods_supported()
+        .map_or(&[][..], Vec::as_slice);
     if methods.contains(&CoreClientAuthMethod::ClientSecretPost)
         && !methods.contains(&CoreClientAuthMethod::ClientSecretBasic)
     {
@@ -99,8 +104,11 @@ fn provider_failed(cause: anyhow::Error) -> WebError {
 pub async fn start(State(app): State<App>, cookies: CookieJar, here: Url) -> Reply<Response> {
     let client = client(&app, settings(&app)?).await.map_err(provider_failed)?;
     let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-    let request =
-        client.authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random);
+    let request = client.authorize_url(
+        CoreAuthenticationFlow::AuthorizationCode,
+        CsrfToken::new_random,
+        Nonce::new_random,
+    );
     let (url, state, nonce) = request
         .add_scopes(["email", "profile"].map(|scope| Scope::new(scope.to_owned())))
         .set_pkce_challenge(challenge)
@@ -112,7 +120,9 @@ pub async fn start(State(app): State<App>, cookies: CookieJar, here: Url) -> Rep
         next: here.get("next").filter(|next| next.len() < 1000).map(str::to_owned),
         invitation: here.get("invitation").map(str::to_owned),
     };
-    let cookie = app.urls.cookie("sso", hex::encode(serde_json::to_vec(&pending)?), PATH, 600);
+    let cookie = app
+        .urls
+        .cookie("sso", hex::encode(serde_json::to_vec(&pending)?), PATH, 600);
     Ok((cookies.add(cookie), Redirect::to(url.as_str())).into_response())
 }
 
@@ -121,21 +131,29 @@ pub async fn finish(State(app): State<App>, cookies: CookieJar, here: Url) -> Re
     let pending = cookies
         .get(&app.urls.cookie_name("sso"))
         .and_then(|cookie| serde_json::from_slice(&hex::decode(cookie.value()).ok()?).ok());
-    let pending: Pending =
-        pending.filter(|pending: &Pending| here.get("state") == Some(&pending.state)).ok_or_else(|| {
+    let pending: Pending = pending
+        .filter(|pending: &Pending| here.get("state") == Some(&pending.state))
+        .ok_or_else(|| {
             WebError::new(
                 StatusCode::BAD_REQUEST,
                 "This sign-in was not started in this browser, or took too long. Start again.",
             )
         })?;
-    let (identity, name) = identify(&app, settings, &pending, &here).await.map_err(provider_failed)?;
-    let (cookies, known) =
-        (cookies.add(app.urls.cookie("sso", String::new(), PATH, 0)), store.account_with_identity(&identity).await?);
+    let (identity, name) = identify(&app, settings, &pending, &here)
+        .await
+        .map_err(provider_failed)?;
+    let (cookies, known) = (
+        cookies.add(app.urls.cookie("sso", String::new(), PATH, 0)),
+        store.account_with_identity(&identity).await?,
+    );
     let refused = |cause: String| WebError::new(StatusCode::FORBIDDEN, cause);
     if let Some(secret) = &pending.invitation {
         let invitation = invitation::find(&app, secret).await?;
         if let Some(other) = known.filter(|account| account.name != invitation.name) {
-            return Err(refused(format!("You already have an account here, as `{}`.", other.name)));
+            return Err(refused(format!(
+                "You already have an account here, as `{}`.",
+                other.name
+            )));
         }
         return invitation::join(&app, cookies, &invitation, Credential::Identity(identity)).await;
     }
@@ -150,7 +168,9 @@ pub async fn finish(State(app): State<App>, cookies: CookieJar, here: Url) -> Re
         (known, _) => known,
     };
     let account = account.ok_or_else(|| {
-        refused(format!("`{name}` cannot sign in this way yet. Ask an administrator for an invitation."))
+        refused(format!(
+            "`{name}` cannot sign in this way yet. Ask an administrator for an invitation."
+        ))
     })?;
     admit(&app, cookies, Some(&account), pending.next.as_deref()).await
 }
@@ -162,7 +182,11 @@ async fn identify(
     pending: &Pending,
     here: &Url,
 ) -> anyhow::Result<(String, String)> {
-    ensure!(here.get("error").is_none(), "the provider answered {:?}", here.get("error"));
+    ensure!(
+        here.get("error").is_none(),
+        "the provider answered {:?}",
+        here.get("error")
+    );
     let code = here.get("code").context("no code came back")?;
     let client = client(app, settings).await?;
     let tokens = match redeem(&client, code, pending).await? {
@@ -177,10 +201,20 @@ async fn identify(
     let token = tokens.id_token().context("no ID token came back")?;
     let claims = token.claims(&verifier, &Nonce::new(pending.nonce.clone()))?;
     match claims.authorized_party() {
-        Some(party) => ensure!(**party == settings.client_id, "the ID token was issued to the client {}", **party),
-        None => ensure!(claims.audiences().len() == 1, "the ID token has several audiences, and no `azp`"),
+        Some(party) => ensure!(
+            **party == settings.client_id,
+            "the ID token was issued to the client {}",
+            **party
+        ),
+        None => ensure!(
+            claims.audiences().len() == 1,
+            "the ID token has several audiences, and no `azp`"
+        ),
     }
-    let name = claims.email().map(|email| email.as_str()).or(claims.preferred_username().map(|name| name.as_str()));
+    let name = claims
+        .email()
+        .map(|email| email.as_str())
+        .or(claims.preferred_username().map(|name| name.as_str()));
     Ok((
         format!("{} {}", claims.issuer().as_str(), claims.subject().as_str()),
         name.unwrap_or(claims.subject()).to_owned(),
@@ -191,5 +225,8 @@ type Redeemed = Result<CoreTokenResponse, CoreRequestTokenError<reqwest::Error>>
 
 async fn redeem(client: &Client, code: &str, pending: &Pending) -> anyhow::Result<Redeemed> {
     let exchange = client.exchange_code(AuthorizationCode::new(code.to_owned()))?;
-    Ok(exchange.set_pkce_verifier(PkceCodeVerifier::new(pending.verifier.clone())).request_async(&send).await)
+    Ok(exchange
+        .set_pkce_verifier(PkceCodeVerifier::new(pending.verifier.clone()))
+        .request_async(&send)
+        .await)
 }

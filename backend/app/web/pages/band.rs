@@ -35,23 +35,44 @@ pub fn show(view: &RunView) -> Page {
     let found = view.heap()?.and_then(|linked| Some((linked, linked.find_band(label)?)));
     let (linked, band) =
         found.ok_or_else(|| WebError::not_found(format!("This heap profile has no band `{label}`.")))?;
-    let (heap, figures, links) = (&linked.heap, linked.figures(TimeRange::default()), run.band_links(linked, band));
+    let (heap, figures, links) = (
+        &linked.heap,
+        linked.figures(TimeRange::default()),
+        run.band_links(linked, band),
+    );
     let figure = figures[band];
 
-    let own = run
-        .stack_of_band(linked, band)
-        .map(|(profile, stack)| profile.path(stack).take(200).map(|centre| view.centre_link(centre)).collect());
-    let retainers = run.retainers_of_band(linked, band).into_iter().flat_map(|set| &set.stacks).take(20).map(|stack| {
-        let named = stack.iter().take(40).map(|name| view.centre_ref_link(&run.centre_by_qualified_name(name)));
-        named.chain([Link::plain("MAIN")]).collect()
+    let own = run.stack_of_band(linked, band).map(|(profile, stack)| {
+        profile
+            .path(stack)
+            .take(200)
+            .map(|centre| view.centre_link(centre))
+            .collect()
     });
+    let retainers = run
+        .retainers_of_band(linked, band)
+        .into_iter()
+        .flat_map(|set| &set.stacks)
+        .take(20)
+        .map(|stack| {
+            let named = stack
+                .iter()
+                .take(40)
+                .map(|name| view.centre_ref_link(&run.centre_by_qualified_name(name)));
+            named.chain([Link::plain("MAIN")]).collect()
+        });
     let (closure_type, table) = (run.closure_type_of_band(linked, band), run.info_table(linked, band));
     let decoded =
         Symbol::find_in(label).map(|symbol| format!("This is the {} of `{}`.", symbol.role, symbol.qualified()));
     let about = [
         closure_type.as_ref().map(|closure_type| closure_type.meaning.clone()),
         decoded,
-        table.map(|table| format!("Its info table is `{}` of `{}`, at `{label}`.", table.name, table.module)),
+        table.map(|table| {
+            format!(
+                "Its info table is `{}` of `{}`, at `{label}`.",
+                table.name, table.module
+            )
+        }),
         Some(super::heap::about(heap.breakdown).to_owned()),
     ];
     let series = run.series_of(linked, &figures, TimeRange::default(), vec![band], 1);
@@ -78,13 +99,20 @@ pub fn show(view: &RunView) -> Page {
             || heap.breakdown == Breakdown::ClosureType
             || !links.sites.is_empty() && table.is_some())
         .then(|| {
-            view.closure_link(
-                table.map_or(label, |table| table.constructor().or(closure_type.map(|own| own.name)).unwrap_or(label)),
-            )
+            view.closure_link(table.map_or(label, |table| {
+                table
+                    .constructor()
+                    .or(closure_type.map(|own| own.name))
+                    .unwrap_or(label)
+            }))
         }),
         chart: HeapChart::linked(view, linked, &series, HeapChart::LOW),
         stacks: own.into_iter().chain(retainers).collect(),
-        stacks_title: if heap.breakdown == Breakdown::Retainer { "Kept alive by" } else { "Stack" },
+        stacks_title: if heap.breakdown == Breakdown::Retainer {
+            "Kept alive by"
+        } else {
+            "Stack"
+        },
         sites_are_candidates: links.sites.len() > 1,
         sites: sites_table(view, links.sites),
         centres: centres_table(view, links.centres),

@@ -39,17 +39,32 @@ pub fn show(view: &RunView) -> Page {
     let definition = definition.ok_or_else(|| WebError::not_found(format!("This run has no binding `{name}`.")))?;
     let (module, bare) = (&run.program[definition.module], run.bare_name(definition));
     let binding = module.dump.tree.bindings[definition.binding];
-    let sites: Vec<_> = module.sites_of(definition.binding).map(|site| run.site_id(definition.module, site)).collect();
-    let focus = number("site").and_then(|number| sites.get(number.checked_sub(1)?)).copied();
-    let options = CodeOptions { focus, from: number("from"), ..CodeOptions::from_url(here, 300) };
+    let sites: Vec<_> = module
+        .sites_of(definition.binding)
+        .map(|site| run.site_id(definition.module, site))
+        .collect();
+    let focus = number("site")
+        .and_then(|number| sites.get(number.checked_sub(1)?))
+        .copied();
+    let options = CodeOptions {
+        focus,
+        from: number("from"),
+        ..CodeOptions::from_url(here, 300)
+    };
     let (source_name, family) = run.family(definition);
-    let own_place = || run.own_centres(definition).find_map(|centre| run.source_of_centre(&run.centres[centre]));
+    let own_place = || {
+        run.own_centres(definition)
+            .find_map(|centre| run.source_of_centre(&run.centres[centre]))
+    };
     let qualified = |user: Definition| {
         let link = view.binding_link(user);
         if user.module == definition.module {
             link
         } else {
-            Link { text: format!("{}.{}", run.program[user.module].name(), link.text), ..link }
+            Link {
+                text: format!("{}.{}", run.program[user.module].name(), link.text),
+                ..link
+            }
         }
     };
     let page = BindingPage {
@@ -68,25 +83,41 @@ pub fn show(view: &RunView) -> Page {
         family: family
             .into_iter()
             .take(80)
-            .map(|member| Tab { link: view.binding_link(member), current: member == definition })
+            .map(|member| Tab {
+                link: view.binding_link(member),
+                current: member == definition,
+            })
             .collect(),
-        notes: explain::name(bare).into_iter().chain(demands(&module.dump, binding.binder)).map(Prose).collect(),
+        notes: explain::name(bare)
+            .into_iter()
+            .chain(demands(&module.dump, binding.binder))
+            .map(Prose)
+            .collect(),
         forms: CodeOptions::forms(here, module.stg.is_some()),
         toggles: options.toggles(here),
         code: CodeView::new(view, definition, options),
         sites: sites_table(view, sites).or_else("This binding allocates nothing itself."),
         counters: run.counters.first().map(|counters| {
-            let own = run.counter_links(counters).iter().positions(|link| link.binding == Some(definition));
+            let own = run
+                .counter_links(counters)
+                .iter()
+                .positions(|link| link.binding == Some(definition));
             super::counters::table(view, counters, own.take(100))
                 .or_else("Ticky has no counter here: this code never ran.")
         }),
         centres: centres_table(
             view,
-            run.payers_of_binding(definition).into_iter().map(|(centre, _)| CentreRef::Known(centre)).collect(),
+            run.payers_of_binding(definition)
+                .into_iter()
+                .map(|(centre, _)| CentreRef::Known(centre))
+                .collect(),
         ),
         uses: run.uses(definition).into_iter().take(200).map(qualified).collect(),
         guide: view.urls.guide("core"),
     };
-    let title = focus.map_or_else(|| bare.to_owned(), |site| format!("the {} in {bare}", run.site_label(site)));
+    let title = focus.map_or_else(
+        || bare.to_owned(),
+        |site| format!("the {} in {bare}", run.site_label(site)),
+    );
     view.page(Section::Core, &title, &page)
 }

@@ -45,7 +45,9 @@ struct CentrePage<'a> {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let Some(linked) = view.profile() else { return without_profile(view, Section::Centres) };
+    let Some(linked) = view.profile() else {
+        return without_profile(view, Section::Centres);
+    };
     let (run, name) = (&*view.run, view.here.required("name")?);
     let id = run.find_centre(view.here.required("module")?, name, view.here.get("source"));
     let id = id.ok_or_else(|| WebError::not_found(format!("This run has no cost centre `{name}`.")))?;
@@ -53,7 +55,10 @@ pub fn show(view: &RunView) -> Page {
     let sites: Vec<SiteId> = charges.sites.iter().map(|&(site, _)| site).collect();
 
     let charged = sites.iter().copied().sorted_unstable().collect_vec();
-    let options = CodeOptions { charged: Some(&charged), ..CodeOptions::from_url(&view.here, 110) };
+    let options = CodeOptions {
+        charged: Some(&charged),
+        ..CodeOptions::from_url(&view.here, 110)
+    };
     let ranked = ranked_bindings(view, &charges);
     let (shown, others) = ranked.split_at(ranked.len().min(SHOWN_BINDINGS));
     let bindings = shown.iter().map(|&(definition, evidence, focus)| {
@@ -63,13 +68,24 @@ pub fn show(view: &RunView) -> Page {
             Evidence::Call => "has no centre of its own, and is called from this one",
             Evidence::Passed => "passes a lambda to this centre, which runs it",
         };
-        (view.binding_link(definition), why, CodeView::new(view, definition, CodeOptions { focus, ..options }))
+        (
+            view.binding_link(definition),
+            why,
+            CodeView::new(view, definition, CodeOptions { focus, ..options }),
+        )
     });
     let by_type = sites.iter().copied().into_group_map_by(|&site| run.site_label(site));
-    let closure_types =
-        by_type.into_values().sorted_by_key(|sites| (std::cmp::Reverse(sites.len()), sites[0])).take(30).map(|sites| {
+    let closure_types = by_type
+        .into_values()
+        .sorted_by_key(|sites| (std::cmp::Reverse(sites.len()), sites[0]))
+        .take(30)
+        .map(|sites| {
             (
-                Chip { bytes: None, is_guess: false, ..Chip::of_site(run, sites[0], |label| view.closure_link(label)) },
+                Chip {
+                    bytes: None,
+                    is_guess: false,
+                    ..Chip::of_site(run, sites[0], |label| view.closure_link(label))
+                },
                 sites.len(),
             )
         });
@@ -96,7 +112,11 @@ pub fn show(view: &RunView) -> Page {
             .collect(),
         views: [("Flame graph", "/flame"), ("Call tree", "/tree")]
             .map(|(text, path)| {
-                Link::new(text, view.url(path).with("focus", format_args!("={}.{}", centre.module, centre.label())))
+                Link::new(
+                    text,
+                    view.url(path)
+                        .with("focus", format_args!("={}.{}", centre.module, centre.label())),
+                )
             })
             .into_iter()
             .chain(view.visitor.is(Role::Viewer).then(|| {
@@ -109,7 +129,11 @@ pub fn show(view: &RunView) -> Page {
         source_link: run.source_of_centre(centre).map(|place| view.source_link(place)),
         stats: stats(view, linked, id),
         verdict: Prose(run.describe_charges(&charges).unwrap_or_else(|| {
-            if has_dump { "No Core of this run stands under this centre.".to_owned() } else { unexplained() }
+            if has_dump {
+                "No Core of this run stands under this centre.".to_owned()
+            } else {
+                unexplained()
+            }
         })),
         source: run.source_of_centre(centre).map(SourceView::around).ok_or_else(|| {
             Prose(
@@ -121,31 +145,48 @@ pub fn show(view: &RunView) -> Page {
         }),
         forms: CodeOptions::forms(
             &view.here,
-            shown.iter().any(|(definition, ..)| run.program[definition.module].stg.is_some()),
+            shown
+                .iter()
+                .any(|(definition, ..)| run.program[definition.module].stg.is_some()),
         ),
         toggles: options.toggles(&view.here),
         bindings: bindings.collect(),
-        other_bindings: others.iter().take(60).map(|&(definition, ..)| view.binding_link(definition)).collect(),
+        other_bindings: others
+            .iter()
+            .take(60)
+            .map(|&(definition, ..)| view.binding_link(definition))
+            .collect(),
         closure_types: closure_types.collect(),
         sites: sites_table(view, sites),
         calls: charges.calls.iter().take(60).cloned().collect(),
         callers: neighbour_table(view, linked, "Called from", &neighbours.callers)
             .or_else("Nothing: this is the root."),
         callees: neighbour_table(view, linked, "Calls", &neighbours.callees).or_else("No other cost centre."),
-        live: run.centre_series(id).map(|(heap, series)| HeapChart::linked(view, heap, &series, HeapChart::LOW)),
+        live: run
+            .centre_series(id)
+            .map(|(heap, series)| HeapChart::linked(view, heap, &series, HeapChart::LOW)),
     };
-    let related: Vec<_> = shown.iter().map(|&(definition, ..)| view.binding_url(definition)).collect();
+    let related: Vec<_> = shown
+        .iter()
+        .map(|&(definition, ..)| view.binding_url(definition))
+        .collect();
     view.page_about(Section::Centres, &centre.name, &related, &page)
 }
 
 /// The bindings with most of the centre's sites first, each with the first of those sites.
 fn ranked_bindings(view: &RunView, charges: &Charges) -> Vec<(Definition, Evidence, Option<SiteId>)> {
-    let sites = charges.sites.iter().map(|&(site, _)| site).into_group_map_by(|&site| view.run.definition_of(site));
+    let sites = charges
+        .sites
+        .iter()
+        .map(|&(site, _)| site)
+        .into_group_map_by(|&site| view.run.definition_of(site));
     let ranked = charges
         .bindings
         .iter()
         .sorted_by_key(|(definition, _)| std::cmp::Reverse(sites.get(definition).map_or(0, Vec::len)));
-    ranked.map(|&(definition, evidence)| (definition, evidence, sites.get(&definition).map(|sites| sites[0]))).collect()
+    ranked
+        .map(|&(definition, evidence)| (definition, evidence, sites.get(&definition).map(|sites| sites[0])))
+        .collect()
 }
 
 fn stats(view: &RunView, linked: &LinkedProfile, id: CentreId) -> Vec<Stat> {
@@ -155,7 +196,10 @@ fn stats(view: &RunView, linked: &LinkedProfile, id: CentreId) -> Vec<Stat> {
         Stat::new(format::percent(share(row.own.alloc, profile.total_alloc)), "of all"),
         Stat::count(row.own.entries, "entries"),
     ];
-    stats.extend(row.bytes_per_entry().map(|bytes| Stat::bytes(bytes, profile.exact, "per entry")));
+    stats.extend(
+        row.bytes_per_entry()
+            .map(|bytes| Stat::bytes(bytes, profile.exact, "per entry")),
+    );
     stats.push(Stat::bytes(row.inherited.alloc, profile.exact, "with callees"));
     stats.retain(|_| profile.has_alloc());
     stats.extend(row.live_peak.map(|peak| Stat::bytes(peak, true, "peak live")));
@@ -184,7 +228,11 @@ fn neighbour_table(view: &RunView, linked: &LinkedProfile, title: &'static str, 
     });
     Table::new(
         title,
-        vec![Column::wide(title), Column::figure("Allocated below"), Column::figure("Entries")],
+        vec![
+            Column::wide(title),
+            Column::figure("Allocated below"),
+            Column::figure("Entries"),
+        ],
         rows.chain(rest),
     )
     .without_empty_columns()

@@ -37,17 +37,27 @@ pub fn profile_tabs(view: &RunView) -> Vec<Tab> {
         .map(|linked| view.run.file_name(linked.file))
         .map(|name| (name, name))
         .collect();
-    if names.len() > 1 { Tab::choices(&view.here, "profile", &names) } else { Vec::new() }
+    if names.len() > 1 {
+        Tab::choices(&view.here, "profile", &names)
+    } else {
+        Vec::new()
+    }
 }
 
 pub fn show(view: &RunView) -> Page {
-    let Some(linked) = view.profile() else { return without_profile(view, Section::Centres) };
+    let Some(linked) = view.profile() else {
+        return without_profile(view, Section::Centres);
+    };
     let (here, mut query) = (&view.here, view.here.read::<CentreQuery>()?);
     let has_alloc = linked.profile.has_alloc();
     if !has_alloc && query.sort == CentreSort::Alloc {
         query.sort = CentreSort::Time;
     }
-    let table = if here.get("by") == Some("module") { module_table } else { centre_table }(view, linked, &query);
+    let table = if here.get("by") == Some("module") {
+        module_table
+    } else {
+        centre_table
+    }(view, linked, &query);
     let page = Centres {
         profiles: profile_tabs(view),
         groupings: Tab::choices(
@@ -55,7 +65,10 @@ pub fn show(view: &RunView) -> Page {
             "by",
             &[("centre", "By cost centre"), ("module", "By module")],
         ),
-        module: query.module.as_ref().map(|module| Link::new(module, here.without(&["module", "page"]))),
+        module: query
+            .module
+            .as_ref()
+            .map(|module| Link::new(module, here.without(&["module", "page"]))),
         filter: Filter::new(here, "filter", "Filter by name or module"),
         exports: view.exports(&[("csv&table=centres", "CSV")]),
         table: if has_alloc {
@@ -101,7 +114,8 @@ fn centre_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> 
             Cell::allocated(row.inherited.alloc, profile),
             Cell::share(row.own.ticks, profile.total_ticks),
             Cell::entries(row.own.entries, profile),
-            row.bytes_per_entry().map_or(Cell::Empty, |bytes| Cell::allocated(bytes, profile)),
+            row.bytes_per_entry()
+                .map_or(Cell::Empty, |bytes| Cell::allocated(bytes, profile)),
             row.live_peak.map_or(Cell::Empty, Cell::bytes),
         ]
     });

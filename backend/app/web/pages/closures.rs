@@ -45,7 +45,13 @@ pub fn show(view: &RunView) -> Page {
         )
         .map(|row| {
             let meaning = ClosureType::named(&row.label).map(|closure_type| {
-                closure_type.meaning.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
+                closure_type
+                    .meaning
+                    .split(". ")
+                    .next()
+                    .unwrap_or_default()
+                    .trim_end_matches('.')
+                    .to_owned()
             });
             let home = ConstructorLabel::parse(&row.label).map(|label| format!("A constructor of `{}`", label.module));
             vec![
@@ -56,7 +62,12 @@ pub fn show(view: &RunView) -> Page {
                     is_guess: false,
                 }),
                 Cell::prose(meaning.or(home).unwrap_or_else(|| {
-                    if row.family == Family::Constructor { "A constructor" } else { "" }.to_owned()
+                    if row.family == Family::Constructor {
+                        "A constructor"
+                    } else {
+                        ""
+                    }
+                    .to_owned()
                 })),
                 row.peak.map_or(Cell::Empty, Cell::bytes),
                 row.mean.map_or(Cell::Empty, Cell::bytes),
@@ -84,8 +95,10 @@ pub fn show(view: &RunView) -> Page {
         };
         linked.families_at_peak().into_iter().map(stat)
     });
-    let families: Vec<(&str, &str)> =
-        [("all", "All")].into_iter().chain(Family::ALL.map(|family| (family.singular(), family.plural()))).collect();
+    let families: Vec<(&str, &str)> = [("all", "All")]
+        .into_iter()
+        .chain(Family::ALL.map(|family| (family.singular(), family.plural())))
+        .collect();
     let page = Closures {
         shares: shares.collect(),
         chart: heap.map(|linked| HeapChart::linked(view, linked, &linked.family_series(), (1040, 260))),

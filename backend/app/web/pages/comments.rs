@@ -45,8 +45,10 @@ pub async fn add(
     if let Some(cause) = refusal {
         return Err(WebError::new(StatusCode::UNPROCESSABLE_ENTITY, cause));
     }
-    let (author, author_name) =
-        visitor.account().map(|account| (account.id.clone(), account.name.clone())).unwrap_or_default();
+    let (author, author_name) = visitor
+        .account()
+        .map(|account| (account.id.clone(), account.name.clone()))
+        .unwrap_or_default();
     let comment = Comment {
         address: new.address,
         about: plain_text(&new.about),
@@ -65,10 +67,19 @@ pub async fn delete(
     record: RunRecord,
     Path((_, id)): Path<(String, String)>,
 ) -> Reply<Redirect> {
-    let comment = app.library.store.comments(&record.id).await?.into_iter().find(|comment| comment.id == id);
+    let comment = app
+        .library
+        .store
+        .comments(&record.id)
+        .await?
+        .into_iter()
+        .find(|comment| comment.id == id);
     let comment = comment.ok_or_else(|| WebError::not_found("This comment has already been deleted."))?;
     if !visitor.is_author_or_administrator(&comment.author) {
-        return Err(WebError::new(StatusCode::FORBIDDEN, "Only its author or an administrator can delete a comment."));
+        return Err(WebError::new(
+            StatusCode::FORBIDDEN,
+            "Only its author or an administrator can delete a comment.",
+        ));
     }
     app.library.store.delete_comment(&id).await?;
     Ok(back_to(&app, &record, &comment.address))

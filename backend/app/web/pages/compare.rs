@@ -43,21 +43,40 @@ pub async fn show(State(app): State<App>, view: RunView) -> Page {
     let base = view.base(&app).await?;
     view.compute(move |view| {
         let describe = |run: &RunRecord| {
-            (run.id.clone(), run.description(), base.as_ref().is_some_and(|base| base.record.id == run.id))
+            (
+                run.id.clone(),
+                run.description(),
+                base.as_ref().is_some_and(|base| base.record.id == run.id),
+            )
         };
-        let candidates =
-            base.iter().map(|base| &base.record).chain(&candidates).unique_by(|run| &run.id).map(describe).collect();
+        let candidates = base
+            .iter()
+            .map(|base| &base.record)
+            .chain(&candidates)
+            .unique_by(|run| &run.id)
+            .map(describe)
+            .collect();
         view.page(
             Section::Compare,
             "Compare",
-            &ComparePage { view, candidates, body: base.as_ref().map(|base| body(view, base)).transpose()? },
+            &ComparePage {
+                view,
+                candidates,
+                body: base.as_ref().map(|base| body(view, base)).transpose()?,
+            },
         )
     })
     .await
 }
 
 fn body(view: &RunView, base: &RunView) -> Reply<Body> {
-    let (comparison, here) = (Comparison { base: &base.run, new: &view.run }, &view.here);
+    let (comparison, here) = (
+        Comparison {
+            base: &base.run,
+            new: &view.run,
+        },
+        &view.here,
+    );
     let stat = |change: Option<Change>, noun: &str| {
         change.map(|change| {
             Stat::new(
@@ -66,28 +85,55 @@ fn body(view: &RunView, base: &RunView) -> Reply<Body> {
             )
         })
     };
-    let time = comparison
-        .seconds()
-        .map(|(base, new)| Stat::new(format!("{} → {}", format::seconds(base), format::seconds(new)), "running"));
-    let query = TreeQuery { weight: Default::default(), ..here.read()? };
-    let unit = Unit::AllocatedBytes { exact: comparison.is_exact() };
+    let time = comparison.seconds().map(|(base, new)| {
+        Stat::new(
+            format!("{} → {}", format::seconds(base), format::seconds(new)),
+            "running",
+        )
+    });
+    let query = TreeQuery {
+        weight: Default::default(),
+        ..here.read()?
+    };
+    let unit = Unit::AllocatedBytes {
+        exact: comparison.is_exact(),
+    };
     let heaps = comparison.heaps();
-    let choices: Vec<(&str, &str)> =
-        heaps.iter().map(|(base, _)| (&base.heap.breakdown.flag()[1..], base.heap.breakdown.noun())).collect();
+    let choices: Vec<(&str, &str)> = heaps
+        .iter()
+        .map(|(base, _)| (&base.heap.breakdown.flag()[1..], base.heap.breakdown.noun()))
+        .collect();
     let tabs = Tab::choices(here, "heap", &choices);
     let chosen = tabs.iter().position(|tab| tab.current).map(|index| heaps[index]);
     Ok(Body {
         base: Link::new(&base.record.title, base.url("")),
-        stats: [stat(comparison.alloc(), "allocated"), stat(comparison.peak(), "peak heap"), time]
+        stats: [
+            stat(comparison.alloc(), "allocated"),
+            stat(comparison.peak(), "peak heap"),
+            time,
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
+        introduced: comparison
+            .introduced()
             .into_iter()
-            .flatten()
+            .map(|finding| FindingView::new(view, finding))
             .collect(),
-        introduced: comparison.introduced().into_iter().map(|finding| FindingView::new(view, finding)).collect(),
-        fixed: comparison.fixed().into_iter().map(|finding| FindingView::new(base, finding)).collect(),
+        fixed: comparison
+            .fixed()
+            .into_iter()
+            .map(|finding| FindingView::new(base, finding))
+            .collect(),
         subjects: Tab::choices(
             here,
             "by",
-            &[("centre", "cost centre"), ("stack", "stack"), ("module", "module"), ("binding", "definition")],
+            &[
+                ("centre", "cost centre"),
+                ("stack", "stack"),
+                ("module", "module"),
+                ("binding", "definition"),
+            ],
         ),
         changes: match here.get("by") {
             Some("stack") => named_table(view, "Stack, innermost first", comparison.stacks(500), "page"),
@@ -100,24 +146,40 @@ fn body(view: &RunView, base: &RunView) -> Reply<Body> {
         heaps: tabs,
         charts: chosen.map(|(before, after)| {
             let [left, right] = charts([(base, before), (view, after)]);
-            (left, right, named_table(view, "Band, at its peak", comparison.bands(before, after), "bands"))
+            (
+                left,
+                right,
+                named_table(view, "Band, at its peak", comparison.bands(before, after), "bands"),
+            )
         }),
     })
 }
 
 /// On shared axes.
 fn charts(sides: [(&RunView, &LinkedHeap); 2]) -> [HeapChart; 2] {
-    let query = BandQuery { bands: Some(6), ..BandQuery::default() };
-    let series =
-        sides.map(|(view, linked)| view.run.heap_series(linked, &linked.figures(TimeRange::default()), &query));
+    let query = BandQuery {
+        bands: Some(6),
+        ..BandQuery::default()
+    };
+    let series = sides.map(|(view, linked)| {
+        view.run
+            .heap_series(linked, &linked.figures(TimeRange::default()), &query)
+    });
     let [a, b] = [0, 1].map(|side| Axes::fitting(&series[side], Mode::Stacked));
-    let axes = Axes { start: a.start.min(b.start), end: a.end.max(b.end), top: a.top.max(b.top) };
+    let axes = Axes {
+        start: a.start.min(b.start),
+        end: a.end.max(b.end),
+        top: a.top.max(b.top),
+    };
     [0, 1].map(|side| {
         let (view, linked) = sides[side];
         HeapChart::of_bands(
             view,
             linked,
-            &Chart { axes, ..Chart::new(&series[side], linked.heap.breakdown, Mode::Stacked) },
+            &Chart {
+                axes,
+                ..Chart::new(&series[side], linked.heap.breakdown, Mode::Stacked)
+            },
             (640, 240),
         )
     })
@@ -133,21 +195,41 @@ fn change_cells(change: Change, is_exact: bool) -> [Cell; 4] {
 }
 
 fn change_columns() -> [Column; 4] {
-    [Column::figure("Base"), Column::figure("New"), Column::figure("Change"), Column::figure("Growth")]
+    [
+        Column::figure("Base"),
+        Column::figure("New"),
+        Column::figure("Change"),
+        Column::figure("Growth"),
+    ]
 }
 
 fn named_table(view: &RunView, subject: &'static str, changes: Vec<NamedChange>, key: &str) -> Table {
     let number = view.here.page_number(key);
     let rows = Rows::of(changes, number).map(|named| {
-        [Cell::Code(format::shortened(&named.name, 240))].into_iter().chain(change_cells(named.change, true)).collect()
+        [Cell::Code(format::shortened(&named.name, 240))]
+            .into_iter()
+            .chain(change_cells(named.change, true))
+            .collect()
     });
-    Table::paged(subject, [Column::wide(subject)].into_iter().chain(change_columns()).collect(), rows, &view.here, key)
-        .or_else("Nothing changed.")
-        .scrolling()
+    Table::paged(
+        subject,
+        [Column::wide(subject)].into_iter().chain(change_columns()).collect(),
+        rows,
+        &view.here,
+        key,
+    )
+    .or_else("Nothing changed.")
+    .scrolling()
 }
 
 fn code_link(view: &RunView, base: &RunView, module: &str, name: &str, text: &str) -> Link {
-    Link::new(text, view.url("/compare/code").with("base", &base.record.id).with("module", module).with("name", name))
+    Link::new(
+        text,
+        view.url("/compare/code")
+            .with("base", &base.record.id)
+            .with("module", module)
+            .with("name", name),
+    )
 }
 
 fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table {
@@ -177,7 +259,9 @@ fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
         names
             .into_iter()
             .chain(change_cells(change.alloc, comparison.is_exact()))
-            .chain([code.map_or(Cell::Empty, |link| Cell::Onward(Prose(describe_sites(comparison, &sites)), link))])
+            .chain([code.map_or(Cell::Empty, |link| {
+                Cell::Onward(Prose(describe_sites(comparison, &sites)), link)
+            })])
             .collect()
     };
     let rows = Rows::of(comparison.centres(), view.here.page_number("page")).map(row);
@@ -211,7 +295,11 @@ fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table
             Cell::prose(sites),
         ]
     });
-    let columns = vec![Column::text("Definition"), Column::text("Module"), Column::wide("Sites")];
+    let columns = vec![
+        Column::text("Definition"),
+        Column::text("Module"),
+        Column::wide("Sites"),
+    ];
     Table::paged("Definitions", columns, rows, &view.here, "page")
         .or_else("The runs have the Core of no module in common.")
         .scrolling()

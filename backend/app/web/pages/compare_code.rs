@@ -35,21 +35,33 @@ struct Half {
 }
 
 pub async fn show(State(app): State<App>, view: RunView) -> Page {
-    let base =
-        view.base(&app).await?.ok_or_else(|| WebError::not_found("There is no run to compare this one with."))?;
+    let base = view
+        .base(&app)
+        .await?
+        .ok_or_else(|| WebError::not_found("There is no run to compare this one with."))?;
     view.compute(move |view| render(view, &base)).await
 }
 
 fn render(view: &RunView, base: &RunView) -> Page {
-    let (comparison, module, name) =
-        (Comparison { base: &base.run, new: &view.run }, view.here.required("module")?, view.here.required("name")?);
-    let family =
-        comparison.family(module, name).ok_or_else(|| WebError::not_found(format!("Neither run defines `{name}`.")))?;
+    let (comparison, module, name) = (
+        Comparison {
+            base: &base.run,
+            new: &view.run,
+        },
+        view.here.required("module")?,
+        view.here.required("name")?,
+    );
+    let family = comparison
+        .family(module, name)
+        .ok_or_else(|| WebError::not_found(format!("Neither run defines `{name}`.")))?;
     let half = |side: &RunView, members: &[Definition], changed: &[SiteId], line: Option<Line>| {
         let (line, module) = (line?, members.first()?.module);
         let site = |&local| {
             let id = side.run.site_id(module, local);
-            (Chip::of_site(&side.run, id, |label| Link::new(label, side.site_url(id))), changed.contains(&id))
+            (
+                Chip::of_site(&side.run, id, |label| Link::new(label, side.site_url(id))),
+                changed.contains(&id),
+            )
         };
         Some(Half {
             text: thunkscope_analysis::format::shortened(&line.to_string(), 260),
@@ -58,7 +70,11 @@ fn render(view: &RunView, base: &RunView) -> Page {
     };
     let rows = comparison.side_by_side(&family);
     let links = |side: &RunView, members: &[Definition]| {
-        members.iter().take(20).map(|&member| side.binding_link(member)).collect()
+        members
+            .iter()
+            .take(20)
+            .map(|&member| side.binding_link(member))
+            .collect()
     };
     let page = CodePage {
         name,
@@ -68,7 +84,10 @@ fn render(view: &RunView, base: &RunView) -> Page {
         } else {
             describe_sites(comparison, &family.sites)
         }),
-        sides: [(&base.record.title, links(base, &family.base)), (&view.record.title, links(view, &family.new))],
+        sides: [
+            (&base.record.title, links(base, &family.base)),
+            (&view.record.title, links(view, &family.new)),
+        ],
         is_cut: rows.len() > MAX_ROWS,
         rows: rows
             .into_iter()

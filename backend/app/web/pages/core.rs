@@ -32,18 +32,25 @@ pub fn show(view: &RunView) -> Page {
         );
     }
     let (filter, chosen) = (here.get("filter").unwrap_or_default(), here.get("module"));
-    let rows = run.binding_table(chosen, filter, view.here.page_number("page")).map(|row| {
-        let module = &run.program[row.definition.module];
-        let (dump, binding) = (&module.dump, module.dump.tree.bindings[row.definition.binding]);
-        let ty = tidy(dump.slice(dump.tree.binders[binding.binder].ty), Detail::default(), dump.dialect.has_uniques);
-        vec![
-            Cell::Name(view.binding_link(row.definition)),
-            Cell::Muted(module.name().to_owned()),
-            Cell::Code(thunkscope_analysis::format::shortened(&ty, 140)),
-            Cell::count(row.sites as u64),
-            row.centre.map_or(Cell::Empty, |centre| Cell::Name(view.centre_link(centre))),
-        ]
-    });
+    let rows = run
+        .binding_table(chosen, filter, view.here.page_number("page"))
+        .map(|row| {
+            let module = &run.program[row.definition.module];
+            let (dump, binding) = (&module.dump, module.dump.tree.bindings[row.definition.binding]);
+            let ty = tidy(
+                dump.slice(dump.tree.binders[binding.binder].ty),
+                Detail::default(),
+                dump.dialect.has_uniques,
+            );
+            vec![
+                Cell::Name(view.binding_link(row.definition)),
+                Cell::Muted(module.name().to_owned()),
+                Cell::Code(thunkscope_analysis::format::shortened(&ty, 140)),
+                Cell::count(row.sites as u64),
+                row.centre
+                    .map_or(Cell::Empty, |centre| Cell::Name(view.centre_link(centre))),
+            ]
+        });
     let columns = vec![
         Column::text("Binding"),
         Column::text("Module"),
@@ -62,11 +69,19 @@ pub fn show(view: &RunView) -> Page {
         .take(LISTED_MODULES)
         .map(|module| (tab(module.name(), Some(module.name())), module.sites.len()));
     let page = CorePage {
-        modules: [(tab("All modules", None), run.site_ids().count())].into_iter().chain(listed).collect(),
+        modules: [(tab("All modules", None), run.site_ids().count())]
+            .into_iter()
+            .chain(listed)
+            .collect(),
         unlisted: run.program.modules.len().saturating_sub(LISTED_MODULES),
         filter: Filter::new(here, "filter", "Filter by name, or paste a linker symbol"),
-        decoded: Symbol::find_in(filter)
-            .map(|symbol| Prose(format!("That symbol is the {} of `{}`.", symbol.role, symbol.qualified()))),
+        decoded: Symbol::find_in(filter).map(|symbol| {
+            Prose(format!(
+                "That symbol is the {} of `{}`.",
+                symbol.role,
+                symbol.qualified()
+            ))
+        }),
         table: Table::paged("Bindings", columns, rows, here, "page"),
         guide: view.urls.guide("core"),
     };

@@ -18,24 +18,42 @@ use crate::web::views::{
     Chip, CodeOptions, CodeView, Form, Frame, Link, MemoryLayout, Prose, SourceView, Tab, demands,
 };
 
-const GUIDES: [(&str, &str); 3] =
-    [("allocation", "Finding an allocation"), ("core", "Reading Core"), ("closures", "Closure types")];
+const GUIDES: [(&str, &str); 3] = [
+    ("allocation", "Finding an allocation"),
+    ("core", "Reading Core"),
+    ("closures", "Closure types"),
+];
 
 pub async fn show(State(app): State<App>, visitor: Visitor, Path(topic): Path<String>, here: Url) -> Page {
     let &(_, title) = GUIDES
         .iter()
         .find(|&&(name, _)| name == topic)
         .ok_or_else(|| WebError::not_found("There is no such guide."))?;
-    let tabs = GUIDES.map(|(name, text)| Tab { link: Link::new(text, app.urls.guide(name)), current: name == topic });
-    let frame = Frame { tabs: tabs.into(), ..Frame::new(&app.urls, &visitor, title) };
-    let installed = app.library.store.find_run(&ProjectName::new(demo::PROJECT)?, "nodups").await?;
+    let tabs = GUIDES.map(|(name, text)| Tab {
+        link: Link::new(text, app.urls.guide(name)),
+        current: name == topic,
+    });
+    let frame = Frame {
+        tabs: tabs.into(),
+        ..Frame::new(&app.urls, &visitor, title)
+    };
+    let installed = app
+        .library
+        .store
+        .find_run(&ProjectName::new(demo::PROJECT)?, "nodups")
+        .await?;
     let example = Example::new(
         &app.urls,
-        installed.filter(|_| visitor.account().is_some()).map(|record| app.urls.run(&record.id)),
+        installed
+            .filter(|_| visitor.account().is_some())
+            .map(|record| app.urls.run(&record.id)),
     )?;
     match &*topic {
         "allocation" => frame.page(&AllocationGuide { example }),
-        "core" => frame.page(&CoreGuide { example, prefixes: explained_names() }),
+        "core" => frame.page(&CoreGuide {
+            example,
+            prefixes: explained_names(),
+        }),
         _ => frame.page(&ClosureGuide::new(&here)),
     }
 }
@@ -60,8 +78,11 @@ impl Example {
     fn new(urls: &Urls, run_url: Option<String>) -> Reply<Self> {
         let run = &*demo::NODUPS;
         let example = || {
-            let (centre, definition, lead) =
-                (run.find_centre("Main", "nodups'.ok", None)?, run.find_binding("Main", "ok", 0)?, run.lead()?);
+            let (centre, definition, lead) = (
+                run.find_centre("Main", "nodups'.ok", None)?,
+                run.find_binding("Main", "ok", 0)?,
+                run.lead()?,
+            );
             let code = |form, ticks| {
                 CodeView::unlinked(
                     run,
@@ -69,7 +90,10 @@ impl Example {
                     definition,
                     CodeOptions {
                         form,
-                        detail: Detail { ticks, ..Detail::default() },
+                        detail: Detail {
+                            ticks,
+                            ..Detail::default()
+                        },
                         lines: 100,
                         ..CodeOptions::default()
                     },
@@ -83,7 +107,10 @@ impl Example {
                 share: format::percent(format::share(cost.alloc, lead.profile.total_alloc)),
                 entries: format::count(cost.entries),
                 sentence: Prose(run.describe_charges(&run.charges(centre))?),
-                demands: demands(dump, dump.tree.bindings[definition.binding].binder).into_iter().map(Prose).collect(),
+                demands: demands(dump, dump.tree.bindings[definition.binding].binder)
+                    .into_iter()
+                    .map(Prose)
+                    .collect(),
                 source: SourceView::around(run.source_of_centre(&run.centres[centre])?),
                 clean: code(Form::Clean, false),
                 original: code(Form::Original, true),
@@ -146,18 +173,33 @@ struct Described {
 
 impl Described {
     fn new(closure_type: ClosureType) -> Self {
-        let chip =
-            Chip { link: Link::plain(closure_type.name), family: closure_type.family, bytes: None, is_guess: false };
-        Self { chip, layout: MemoryLayout::of(&closure_type), meaning: Prose(closure_type.meaning) }
+        let chip = Chip {
+            link: Link::plain(closure_type.name),
+            family: closure_type.family,
+            bytes: None,
+            is_guess: false,
+        };
+        Self {
+            chip,
+            layout: MemoryLayout::of(&closure_type),
+            meaning: Prose(closure_type.meaning),
+        }
     }
 }
 
 impl ClosureGuide {
     fn new(here: &Url) -> Self {
-        let count = |key| here.get(key).and_then(|count| count.parse::<u8>().ok()).map_or(1, u32::from);
+        let count = |key| {
+            here.get(key)
+                .and_then(|count| count.parse::<u8>().ok())
+                .map_or(1, u32::from)
+        };
         let (kind, payload) = (
             here.get("kind").unwrap_or("FUN").to_owned(),
-            Payload { pointers: count("pointers"), words: count("words") },
+            Payload {
+                pointers: count("pointers"),
+                words: count("words"),
+            },
         );
         let shape = match &*kind {
             "THUNK" => Shape::thunk(payload),

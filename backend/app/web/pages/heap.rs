@@ -41,7 +41,11 @@ pub fn heap_tabs(view: &RunView, base: &Url, current: Option<&LinkedHeap>) -> Ve
     let tab = |linked: &LinkedHeap| {
         let (name, breakdown) = (view.run.file_name(linked.file), linked.heap.breakdown);
         let is_alone = heaps.iter().filter(|other| other.heap.breakdown == breakdown).count() == 1;
-        let text = if is_alone { breakdown.noun().to_owned() } else { format!("{} ({name})", breakdown.noun()) };
+        let text = if is_alone {
+            breakdown.noun().to_owned()
+        } else {
+            format!("{} ({name})", breakdown.noun())
+        };
         Tab {
             link: Link::new(&text, base.with("heap", name)),
             current: current.is_some_and(|current| current.file == linked.file),
@@ -92,11 +96,18 @@ pub fn show(view: &RunView) -> Page {
         _ => None,
     };
     let mut narrowings: Vec<Link> = time_narrowing(here, query.range(), heap.duration).into_iter().collect();
-    narrowings
-        .extend(query.only.as_ref().map(|label| Link::new(&format::shortened(label, 50), here.without(&["only"]))));
+    narrowings.extend(
+        query
+            .only
+            .as_ref()
+            .map(|label| Link::new(&format::shortened(label, 50), here.without(&["only"]))),
+    );
     let default_count = Series::DEFAULT_BANDS.to_string();
-    let mut counts =
-        Tab::choices(here, "bands", &[(&default_count, &default_count), ("5", "5"), ("25", "25"), ("40", "40")]);
+    let mut counts = Tab::choices(
+        here,
+        "bands",
+        &[(&default_count, &default_count), ("5", "5"), ("25", "25"), ("40", "40")],
+    );
     counts.swap(0, 1);
     let moment = view.url("/sample").with("heap", view.run.file_name(linked.file));
     let page = HeapPage {
@@ -109,7 +120,11 @@ pub fn show(view: &RunView) -> Page {
         ),
         about: Prose(about(heap.breakdown).to_owned()),
         heaps: heap_tabs(view, &view.url("/heap"), Some(linked)),
-        modes: Tab::choices(here, "mode", &[("stacked", "Stacked"), ("normalised", "Normalised"), ("lines", "Lines")]),
+        modes: Tab::choices(
+            here,
+            "mode",
+            &[("stacked", "Stacked"), ("normalised", "Normalised"), ("lines", "Lines")],
+        ),
         counts,
         range: here.without(&["from", "to", "page"]),
         from: here.get("from").unwrap_or_default().to_owned(),
@@ -136,8 +151,11 @@ pub fn show(view: &RunView) -> Page {
 
 /// The link that leaves a time range.
 pub fn time_narrowing(here: &Url, range: TimeRange, end: f64) -> Option<Link> {
-    let text =
-        format!("{} to {}", format::seconds(range.from.unwrap_or(0.0)), format::seconds(range.to.unwrap_or(end)));
+    let text = format!(
+        "{} to {}",
+        format::seconds(range.from.unwrap_or(0.0)),
+        format::seconds(range.to.unwrap_or(end))
+    );
     (range != TimeRange::default()).then(|| Link::new(&text, here.without(&["from", "to", "page"])))
 }
 
@@ -151,7 +169,10 @@ fn band_table(view: &RunView, linked: &LinkedHeap, figures: &BandFigures, query:
         let colour = Colour::of_band(&label, linked.heap.breakdown);
         let centres = run.band_links(linked, band).centres;
         vec![
-            Cell::Swatch(colour, Link::new(&label, view.band_url(linked, band)).keyed(HeapChart::key(&label))),
+            Cell::Swatch(
+                colour,
+                Link::new(&label, view.band_url(linked, band)).keyed(HeapChart::key(&label)),
+            ),
             Cell::names(centres.iter().map(|centre| view.centre_ref_link(centre)), 2),
             Cell::sparkline(colour, &sparklines.next().unwrap_or_default()),
             Cell::bytes(figure.peak),

@@ -47,6 +47,10 @@ fn lacking(view: &RunView, section: Section, title: &'static str, remedy: &str) 
     view.page(
         section,
         title,
-        &Lacking { title, remedy: Prose(remedy.to_owned()), overview: format!("{}#files", view.url("")) },
+        &Lacking {
+            title,
+            remedy: Prose(remedy.to_owned()),
+            overview: format!("{}#files", view.url("")),
+        },
     )
 }

@@ -36,12 +36,28 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
     let (store, urls, filter) = (&app.library.store, &app.urls, here.read::<RunFilter>()?);
     let number = here.page_number("page");
     let (runs, total) = store.runs(&project, &filter, number).await?;
-    let bases = store.baselines(&runs.iter().map(|run| &run.record).collect_vec(), &filter.centre).await?;
-    let steps = runs.iter().zip(&bases).rev().map(|(run, base)| Step { run, base: base.as_ref() }).collect_vec();
+    let bases = store
+        .baselines(&runs.iter().map(|run| &run.record).collect_vec(), &filter.centre)
+        .await?;
+    let steps = runs
+        .iter()
+        .zip(&bases)
+        .rev()
+        .map(|(run, base)| Step {
+            run,
+            base: base.as_ref(),
+        })
+        .collect_vec();
 
     let centre_title = format!("Allocated by {}", filter.centre.trim());
-    let measures = [("Allocated", Measure::Alloc), ("Peak heap", Measure::Peak), (&centre_title, Measure::Centre)];
-    let measures = measures.into_iter().take(if filter.centre.trim().is_empty() { 2 } else { 3 });
+    let measures = [
+        ("Allocated", Measure::Alloc),
+        ("Peak heap", Measure::Peak),
+        (&centre_title, Measure::Centre),
+    ];
+    let measures = measures
+        .into_iter()
+        .take(if filter.centre.trim().is_empty() { 2 } else { 3 });
     let rows = Rows {
         rows: steps.iter().rev().map(|step| row(urls, &here, step)).collect(),
         number,
@@ -61,7 +77,11 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
         Column::figure("Change"),
         Column::text("Uploaded"),
     ];
-    let when_empty = if here.pairs().is_empty() { "This project has no runs yet." } else { "No run matches." };
+    let when_empty = if here.pairs().is_empty() {
+        "This project has no runs yet."
+    } else {
+        "No run matches."
+    };
     let page = ProjectPage {
         name: &name,
         filters: [("search", "Title or commit"), ("branch", "Branch"), ("label", "Label")]
@@ -71,12 +91,24 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
             Some(latest) => store.dearest_centres(&latest.record.id).await?,
             None => Vec::new(),
         },
-        trends: measures.filter_map(|(title, measure)| Trend::new(urls, title, &steps, measure)).collect(),
-        runs: Table::paged("Runs", columns, rows, &here, "page").without_empty_columns().or_else(when_empty),
+        trends: measures
+            .filter_map(|(title, measure)| Trend::new(urls, title, &steps, measure))
+            .collect(),
+        runs: Table::paged("Runs", columns, rows, &here, "page")
+            .without_empty_columns()
+            .or_else(when_empty),
         uploader: visitor.is(Role::Uploader).then(|| Uploader::for_project(urls, &name)),
-        main_branch: if visitor.is(Role::Administrator) { Some(store.main_branch(&name).await?) } else { None },
+        main_branch: if visitor.is(Role::Administrator) {
+            Some(store.main_branch(&name).await?)
+        } else {
+            None
+        },
     };
-    Frame { crumbs: vec![Link::new(&name, urls.project(&name))], ..Frame::new(urls, &visitor, &name) }.page(&page)
+    Frame {
+        crumbs: vec![Link::new(&name, urls.project(&name))],
+        ..Frame::new(urls, &visitor, &name)
+    }
+    .page(&page)
 }
 
 fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
@@ -92,8 +124,16 @@ fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
     let labels = record.labels().map(|label| only("label", label)).collect_vec();
     vec![
         Cell::Name(Link::new(title, urls.run(&record.id))),
-        if branch.is_empty() { Cell::Empty } else { Cell::Quiet(only("branch", branch)) },
-        if record.commit_id.is_empty() { Cell::Empty } else { Cell::Muted(record.short_commit().to_owned()) },
+        if branch.is_empty() {
+            Cell::Empty
+        } else {
+            Cell::Quiet(only("branch", branch))
+        },
+        if record.commit_id.is_empty() {
+            Cell::Empty
+        } else {
+            Cell::Muted(record.short_commit().to_owned())
+        },
         Cell::names(labels.into_iter(), 3),
         in_short(step.run),
         bytes(Measure::Alloc),
@@ -105,8 +145,15 @@ fn row(urls: &Urls, here: &Url, step: &Step) -> Vec<Cell> {
 }
 
 fn in_short(run: &ListedRun) -> Cell {
-    let marks = [(run.record.is_pinned(), "Pinned. "), (run.record.is_pull_request(), "Pull request. ")];
-    let marks = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).join("");
+    let marks = [
+        (run.record.is_pinned(), "Pinned. "),
+        (run.record.is_pull_request(), "Pull request. "),
+    ];
+    let marks = marks
+        .iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, mark)| mark)
+        .join("");
     match (&run.failure, &run.flaw) {
         (Some(failure), _) => Cell::Warning(Prose(format!("{marks}Cannot be shown: {failure}.")), Vec::new()),
         (None, Some(flaw)) => Cell::Warning(Prose(format!("{marks}{flaw}")), Vec::new()),
@@ -124,6 +171,9 @@ pub async fn set_main_branch(
     Path(name): Path<String>,
     Form(settings): Form<Settings>,
 ) -> Reply<Redirect> {
-    app.library.store.set_main_branch(&ProjectName::new(&name)?, &settings.main_branch).await?;
+    app.library
+        .store
+        .set_main_branch(&ProjectName::new(&name)?, &settings.main_branch)
+        .await?;
     Ok(Redirect::to(&app.urls.project(&name)))
 }

@@ -19,9 +19,13 @@ struct Projects {
 
 pub async fn list(State(app): State<App>, visitor: Visitor) -> Page {
     let projects = app.library.store.projects().await?;
-    let latest = projects.iter().map(|project| &*project.name).find(|&name| name != crate::demo::PROJECT);
-    let uploader =
-        visitor.is(Role::Uploader).then(|| Uploader::choosing_project(&app.urls, latest.unwrap_or("my-program")));
+    let latest = projects
+        .iter()
+        .map(|project| &*project.name)
+        .find(|&name| name != crate::demo::PROJECT);
+    let uploader = visitor
+        .is(Role::Uploader)
+        .then(|| Uploader::choosing_project(&app.urls, latest.unwrap_or("my-program")));
     let rows = projects.iter().map(|project| {
         vec![
             Cell::Name(Link::new(&project.name, app.urls.project(&project.name))),
@@ -29,8 +33,15 @@ pub async fn list(State(app): State<App>, visitor: Visitor) -> Page {
             Cell::time(project.latest_micros),
         ]
     });
-    let projects =
-        Table::new("Projects", vec![Column::wide("Project"), Column::figure("Runs"), Column::text("Latest run")], rows);
+    let projects = Table::new(
+        "Projects",
+        vec![
+            Column::wide("Project"),
+            Column::figure("Runs"),
+            Column::text("Latest run"),
+        ],
+        rows,
+    );
     Frame::new(&app.urls, &visitor, "Projects").page(&Projects {
         projects,
         uploader,

@@ -36,42 +36,64 @@ pub fn show(view: &RunView) -> Page {
         let remedy = "Run with `+RTS -l` or `+RTS -ssummary.txt`, and add the file.";
         return lacking(view, Section::Runtime, "No eventlog or summary", remedy);
     }
-    let logs = run.traces.iter().sorted_by_key(|(_, trace)| trace.memory.heap.is_empty());
+    let logs = run
+        .traces
+        .iter()
+        .sorted_by_key(|(_, trace)| trace.memory.heap.is_empty());
     let logs = logs.map(|(file, trace)| (run.file_name(*file), trace)).collect_vec();
     let names = logs.iter().take(20).map(|&(name, _)| (name, name)).collect_vec();
-    let log = logs.iter().find(|(name, _)| here.get("file") == Some(name)).or(logs.first()).map(|&(_, trace)| {
-        let series = Series::of_memory(trace, range);
-        let markers = Rows::of(range.phases(trace).collect(), view.here.page_number("page")).map(|phase| {
-            let seconds = |seconds: f64| Cell::Figure(format::seconds(seconds), format!("{seconds} s"));
-            vec![
-                Cell::Name(phase_link(here, &phase)),
-                seconds(phase.marker.seconds),
-                seconds(phase.end - phase.marker.seconds),
-            ]
+    let log = logs
+        .iter()
+        .find(|(name, _)| here.get("file") == Some(name))
+        .or(logs.first())
+        .map(|&(_, trace)| {
+            let series = Series::of_memory(trace, range);
+            let markers = Rows::of(range.phases(trace).collect(), view.here.page_number("page")).map(|phase| {
+                let seconds = |seconds: f64| Cell::Figure(format::seconds(seconds), format!("{seconds} s"));
+                vec![
+                    Cell::Name(phase_link(here, &phase)),
+                    seconds(phase.marker.seconds),
+                    seconds(phase.end - phase.marker.seconds),
+                ]
+            });
+            let columns = vec![
+                Column::wide("Marker"),
+                Column::figure("At"),
+                Column::figure("Until the next"),
+            ];
+            Log {
+                files: if logs.len() > 1 {
+                    Tab::choices(&here.without(&["from", "to"]), "file", &names)
+                } else {
+                    Vec::new()
+                },
+                origin: shortened(&format!("{} · {}", trace.runtime, trace.command), 300),
+                narrowing: time_narrowing(here, range, trace.seconds),
+                chart: (!series.layers.is_empty()).then(|| {
+                    HeapChart::new(
+                        &Chart::new(&series, Breakdown::Module, Mode::Lines),
+                        HeapChart::WIDE,
+                        None,
+                        |_| None,
+                    )
+                }),
+                markers: Table::paged("Markers", columns, markers, here, "page")
+                    .or_else("None. Call traceMarkerIO, from Debug.Trace, to name the phases of a program."),
+            }
         });
-        let columns = vec![Column::wide("Marker"), Column::figure("At"), Column::figure("Until the next")];
-        Log {
-            files: if logs.len() > 1 {
-                Tab::choices(&here.without(&["from", "to"]), "file", &names)
-            } else {
-                Vec::new()
-            },
-            origin: shortened(&format!("{} · {}", trace.runtime, trace.command), 300),
-            narrowing: time_narrowing(here, range, trace.seconds),
-            chart: (!series.layers.is_empty()).then(|| {
-                HeapChart::new(&Chart::new(&series, Breakdown::Module, Mode::Lines), HeapChart::WIDE, None, |_| None)
-            }),
-            markers: Table::paged("Markers", columns, markers, here, "page")
-                .or_else("None. Call traceMarkerIO, from Debug.Trace, to name the phases of a program."),
-        }
-    });
-    let page =
-        RuntimePage { stats: run.summary().map(stats).unwrap_or_default(), difference: explain_totals(run), log };
+    let page = RuntimePage {
+        stats: run.summary().map(stats).unwrap_or_default(),
+        difference: explain_totals(run),
+        log,
+    };
     view.page(Section::Runtime, "Runtime", &page)
 }
 
 fn phase_link(here: &Url, phase: &Phase) -> Link {
-    let url = here.without(&["page"]).with("from", phase.marker.seconds).with("to", phase.end);
+    let url = here
+        .without(&["page"])
+        .with("from", phase.marker.seconds)
+        .with("to", phase.end);
     Link::new(&shortened(&phase.marker.text, 80), url)
 }
 
@@ -92,7 +114,9 @@ pub fn stats(summary: &RtsSummary) -> Vec<Stat> {
         seconds(summary.mutator_seconds, "in the program"),
         seconds(summary.gc_seconds, "collecting"),
         summary.collections.map(|count| Stat::count(count, "collections")),
-        summary.productivity().map(|part| Stat::new(format::percent(part), "productivity")),
+        summary
+            .productivity()
+            .map(|part| Stat::new(format::percent(part), "productivity")),
     ];
     stats.into_iter().flatten().collect()
 }
@@ -105,7 +129,12 @@ pub fn explain_totals(run: &Run) -> Option<Prose> {
     } else {
         "A profiled build's summary would be larger, by two words for every object. So either the objects are few and large, or the two files are of different builds or inputs."
     };
-    let (runtime, profile, ratio) =
-        (format::bytes(runtime), format::bytes(profile), runtime as f64 / profile.max(1) as f64);
-    Some(Prose(format!("The runtime's {runtime} is {ratio:.2} times the {profile} in the `.prof`. {cause}")))
+    let (runtime, profile, ratio) = (
+        format::bytes(runtime),
+        format::bytes(profile),
+        runtime as f64 / profile.max(1) as f64,
+    );
+    Some(Prose(format!(
+        "The runtime's {runtime} is {ratio:.2} times the {profile} in the `.prof`. {cause}"
+    )))
 }

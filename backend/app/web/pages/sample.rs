@@ -46,13 +46,18 @@ pub fn show(view: &RunView) -> Page {
     .map(|(band, bytes)| {
         let (label, centres) = (run.whole_label(linked, band), run.band_links(linked, band).centres);
         vec![
-            Cell::Swatch(Colour::of_band(&label, heap.breakdown), Link::new(&label, view.band_url(linked, band))),
+            Cell::Swatch(
+                Colour::of_band(&label, heap.breakdown),
+                Link::new(&label, view.band_url(linked, band)),
+            ),
             Cell::names(centres.iter().map(|centre| view.centre_ref_link(centre)), 2),
             Cell::bytes(bytes),
             Cell::share(bytes, sample.total),
         ]
     });
-    let stacks = (heap.breakdown == Breakdown::CostCentre).then(|| view.chosen().stacks()).transpose()?;
+    let stacks = (heap.breakdown == Breakdown::CostCentre)
+        .then(|| view.chosen().stacks())
+        .transpose()?;
     let page = SamplePage {
         title: format!("The heap at {}", format::seconds(sample.seconds)),
         heap: Link::new(&format!("Heap by {}", heap.breakdown.noun()), view.heap_url(linked)),
@@ -74,7 +79,12 @@ pub fn show(view: &RunView) -> Page {
         flame: stacks.map(|stacks| FlameView::new(view, &stacks.tree, &stacks.query, stacks.unit, Colouring::Module)),
         table: Table::paged(
             "Bands",
-            vec![Column::wide("Band"), Column::text("Cost centres"), Column::figure("Live"), Column::figure("Share")],
+            vec![
+                Column::wide("Band"),
+                Column::text("Cost centres"),
+                Column::figure("Live"),
+                Column::figure("Share"),
+            ],
             rows,
             here,
             "page",

@@ -29,8 +29,10 @@ struct SettingsPage<'a> {
 pub async fn show(State(app): State<App>, visitor: Visitor, record: RunRecord) -> Page {
     let (urls, shares) = (&app.urls, app.library.store.shares(&record.id).await?);
     let may_delete = visitor.is_author_or_administrator(&record.uploader);
-    let crumbs =
-        vec![Link::new(&record.project, urls.project(&record.project)), Link::new(&record.title, urls.run(&record.id))];
+    let crumbs = vec![
+        Link::new(&record.project, urls.project(&record.project)),
+        Link::new(&record.title, urls.run(&record.id)),
+    ];
     let page = SettingsPage {
         urls,
         record: &record,
@@ -39,7 +41,11 @@ pub async fn show(State(app): State<App>, visitor: Visitor, record: RunRecord) -
         shares,
         may_delete,
     };
-    Frame { crumbs, ..Frame::new(urls, &visitor, &format!("Settings · {}", record.title)) }.page(&page)
+    Frame {
+        crumbs,
+        ..Frame::new(urls, &visitor, &format!("Settings · {}", record.title))
+    }
+    .page(&page)
 }
 
 pub async fn save(State(app): State<App>, record: RunRecord, Form(settings): Form<RunSettings>) -> Reply<Redirect> {

@@ -26,7 +26,11 @@ pub async fn create(
     Form(share): Form<NewShare>,
 ) -> Reply<Response> {
     let days = share.days.clamp(1, 365);
-    let secret = app.library.store.create_share(&record.id, &share.name, now() + i64::from(days) * DAY).await?;
+    let secret = app
+        .library
+        .store
+        .create_share(&record.id, &share.name, now() + i64::from(days) * DAY)
+        .await?;
     tracing::info!(run = record.id, days, by = visitor.account_id(), "shared");
     let link = app.urls.absolute(Some(&headers), format_args!("/shared/{secret}"));
     let lifetime = thunkscope_analysis::format::plural(days.into(), "day");
@@ -57,9 +61,18 @@ pub async fn enter(State(app): State<App>, Path(secret): Path<String>) -> Reply<
         .find_share(&secret)
         .await?
         .ok_or_else(|| WebError::not_found("This link has expired or has been revoked."))?;
-    let paths = [format!("/runs/{}", share.run), format!("/api/v1/runs/{}", share.run), "/guides".to_owned()];
+    let paths = [
+        format!("/runs/{}", share.run),
+        format!("/api/v1/runs/{}", share.run),
+        "/guides".to_owned(),
+    ];
     let cookies = paths.map(|path| {
-        (header::SET_COOKIE, app.urls.cookie("share", secret.clone(), &path, share.expires - now()).to_string())
+        (
+            header::SET_COOKIE,
+            app.urls
+                .cookie("share", secret.clone(), &path, share.expires - now())
+                .to_string(),
+        )
     });
     Ok((AppendHeaders(cookies), Redirect::to(&app.urls.run(&share.run))))
 }

@@ -35,8 +35,10 @@ pub fn tree(view: &RunView) -> Page {
 
 fn show(view: &RunView, section: Section, title: &'static str) -> Page {
     const WEIGHTS: [(&str, &str); 3] = [("alloc", "Allocation"), ("time", "Time"), ("entries", "Entries")];
-    let Some(profile) =
-        view.profile().map(|linked| &linked.profile).filter(|profile| profile.has_alloc() || profile.total_ticks > 0)
+    let Some(profile) = view
+        .profile()
+        .map(|linked| &linked.profile)
+        .filter(|profile| profile.has_alloc() || profile.total_ticks > 0)
     else {
         return without_profile(view, section);
     };
@@ -47,7 +49,11 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
         title,
         total: format!("{} {}", stacks.unit.show(total), stacks.unit.noun()),
         profiles: profile_tabs(view),
-        weights: Tab::choices(here, "weight", if profile.has_alloc() { &WEIGHTS } else { &WEIGHTS[1..2] }),
+        weights: Tab::choices(
+            here,
+            "weight",
+            if profile.has_alloc() { &WEIGHTS } else { &WEIGHTS[1..2] },
+        ),
         patterns: [("focus", "Focus on…"), ("hide", "Hide…"), ("merge", "Merge away…")]
             .map(|(key, label)| Filter::new(&unzoomed, key, label)),
         fold: (section == Section::Tree)
@@ -68,20 +74,42 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
 }
 
 fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
-    let numbers = view.here.get("open").unwrap_or_default().split('.').filter_map(|number| number.parse::<u32>().ok());
+    let numbers = view
+        .here
+        .get("open")
+        .unwrap_or_default()
+        .split('.')
+        .filter_map(|number| number.parse::<u32>().ok());
     let toggled: Vec<NodeId> = numbers.map(NodeId::from_raw).collect();
     let toggle = |node: NodeId| {
         let others = toggled.iter().copied().filter(|&other| other != node);
         view.here
-            .with("open", others.chain((!toggled.contains(&node)).then_some(node)).map(NodeId::raw).join("."))
+            .with(
+                "open",
+                others
+                    .chain((!toggled.contains(&node)).then_some(node))
+                    .map(NodeId::raw)
+                    .join("."),
+            )
             .to_string()
     };
     let figure = |value: u64| Cell::Figure(stacks.unit.show(value), thunkscope_analysis::format::grouped(value));
-    let row = |OutlineRow { entry, depth, entries, own, inherited }| {
+    let row = |OutlineRow {
+                   entry,
+                   depth,
+                   entries,
+                   own,
+                   inherited,
+               }| {
         let (link, module) = match entry {
             Entry::Leaf(node) | Entry::Open(node) | Entry::Closed(node) => {
                 let frame = &stacks.tree.frames[stacks.tree.nodes[node].frame];
-                (frame.centre.map_or_else(|| Link::plain(&frame.name), |centre| view.centre_link(centre)), frame.module)
+                (
+                    frame
+                        .centre
+                        .map_or_else(|| Link::plain(&frame.name), |centre| view.centre_link(centre)),
+                    frame.module,
+                )
             }
             Entry::Rest(count) => (Link::plain(&format!("{count} more")), ""),
         };
@@ -91,12 +119,17 @@ fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
             _ => None,
         };
         vec![
-            Cell::Branch { indent: 12 * depth.min(70), toggle, link },
+            Cell::Branch {
+                indent: 12 * depth.min(70),
+                toggle,
+                link,
+            },
             Cell::Muted(module.to_owned()),
             figure(inherited),
             Cell::share(inherited, total),
             figure(own),
-            view.profile().map_or(Cell::Empty, |linked| Cell::entries(entries, &linked.profile)),
+            view.profile()
+                .map_or(Cell::Empty, |linked| Cell::entries(entries, &linked.profile)),
         ]
     };
     let columns = vec![

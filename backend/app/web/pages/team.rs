@@ -26,8 +26,18 @@ struct TeamPage<'a> {
 
 pub async fn show(State(app): State<App>, visitor: Visitor) -> Page {
     let store = &app.library.store;
-    let (accounts, invitations, tokens) = (store.accounts().await?, store.invitations().await?, store.tokens().await?);
-    let page = TeamPage { base: app.urls.at("/team"), own_id: visitor.account_id(), accounts, invitations, tokens };
+    let (accounts, invitations, tokens) = (
+        store.accounts().await?,
+        store.invitations().await?,
+        store.tokens().await?,
+    );
+    let page = TeamPage {
+        base: app.urls.at("/team"),
+        own_id: visitor.account_id(),
+        accounts,
+        invitations,
+        tokens,
+    };
     Frame::new(&app.urls, &visitor, "Team").page(&page)
 }
 
@@ -62,7 +72,14 @@ pub async fn invite(
     tracing::info!(name, role = invitee.role.name(), by = visitor.account_id(), "invited");
     let link = app.urls.absolute(Some(&headers), format_args!("/invitations/{secret}"));
     let about = format!("Send this link to `{name}`. It works once, and for a week.");
-    NewSecret::page(&app, &visitor, "Invitation link", about, link, Link::new("Back to the team", app.urls.at("/team")))
+    NewSecret::page(
+        &app,
+        &visitor,
+        "Invitation link",
+        about,
+        link,
+        Link::new("Back to the team", app.urls.at("/team")),
+    )
 }
 
 pub async fn withdraw(State(app): State<App>, Path(invitation): Path<String>) -> Reply<Redirect> {
@@ -104,9 +121,23 @@ pub struct NewToken {
 }
 
 pub async fn create_token(State(app): State<App>, visitor: Visitor, Form(token): Form<NewToken>) -> Reply<Response> {
-    let secret = app.library.store.create_token(&ProjectName::new(token.project.trim())?, &token.name).await?;
-    let about = format!("Give this to `thunkscope upload --project {}` as `THUNKSCOPE_TOKEN`.", token.project.trim());
-    NewSecret::page(&app, &visitor, "Upload token", about, secret, Link::new("Back to the team", app.urls.at("/team")))
+    let secret = app
+        .library
+        .store
+        .create_token(&ProjectName::new(token.project.trim())?, &token.name)
+        .await?;
+    let about = format!(
+        "Give this to `thunkscope upload --project {}` as `THUNKSCOPE_TOKEN`.",
+        token.project.trim()
+    );
+    NewSecret::page(
+        &app,
+        &visitor,
+        "Upload token",
+        about,
+        secret,
+        Link::new("Back to the team", app.urls.at("/team")),
+    )
 }
 
 pub async fn revoke_token(State(app): State<App>, Path(token): Path<String>) -> Reply<Redirect> {

@@ -56,40 +56,71 @@ const ALLOWED: [(&str, &str); 9] = [
 
 async fn add_run(library: &Library, project: &ProjectName) -> String {
     let run = NewRun::titled(project.clone(), "run");
-    library.create_own_run(run, |stage| stage.add("Main.hs", &mut &b"main = pure ()"[..])).await.unwrap().id
+    library
+        .create_own_run(run, |stage| stage.add("Main.hs", &mut &b"main = pure ()"[..]))
+        .await
+        .unwrap()
+        .id
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_route_admits_exactly_whom_it_should() {
-    let allowed: Vec<(&str, &str)> =
-        ALLOWED.iter().flat_map(|(who, routes)| routes.split(',').map(move |route| (route.trim(), *who))).collect();
-    let routes: BTreeSet<String> = table().iter().map(|route| format!("{} {}", route.method, route.path)).collect();
+    let allowed: Vec<(&str, &str)> = ALLOWED
+        .iter()
+        .flat_map(|(who, routes)| routes.split(',').map(move |route| (route.trim(), *who)))
+        .collect();
+    let routes: BTreeSet<String> = table()
+        .iter()
+        .map(|route| format!("{} {}", route.method, route.path))
+        .collect();
     assert_eq!(routes, allowed.iter().map(|(route, _)| route.to_string()).collect());
 
     let folder = tempfile::tempdir().unwrap();
-    let library =
-        Library::new(Location::embedded(folder.path().into()).open().await.unwrap(), Limits::for_command(1 << 20));
-    let (store, [project, other]) =
-        (library.store.clone(), ["own", "other"].map(|name| ProjectName::new(name).unwrap()));
+    let library = Library::new(
+        Location::embedded(folder.path().into()).open().await.unwrap(),
+        Limits::for_command(1 << 20),
+    );
+    let (store, [project, other]) = (
+        library.store.clone(),
+        ["own", "other"].map(|name| ProjectName::new(name).unwrap()),
+    );
     let (run, other_run) = (add_run(&library, &project).await, add_run(&library, &other).await);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    let app = App::new(library, Urls::new(address, None), Keys::new(None, Some("monitor".into()), None));
+    let app = App::new(
+        library,
+        Urls::new(address, None),
+        Keys::new(None, Some("monitor".into()), None),
+    );
     let (session_cookie, share_cookie) = (app.urls.cookie_name("session"), app.urls.cookie_name("share"));
     tokio::spawn(serve(listener, app));
     for role in Role::ALL {
-        let invitation = store.find_invitation(&store.invite(role.name(), role).await.unwrap()).await.unwrap().unwrap();
-        store.accept(&invitation, Credential::Identity(role.name().into())).await.unwrap();
+        let invitation = store
+            .find_invitation(&store.invite(role.name(), role).await.unwrap())
+            .await
+            .unwrap()
+            .unwrap();
+        store
+            .accept(&invitation, Credential::Identity(role.name().into()))
+            .await
+            .unwrap();
     }
 
     let client = Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
     for (route, admitted) in allowed {
         let (method, pattern) = route.split_once(' ').unwrap();
-        let path = pattern.replace("{id}", &run).replace("{project}", "own").replace(['{', '}', '*'], "");
+        let path = pattern
+            .replace("{id}", &run)
+            .replace("{project}", "own")
+            .replace(['{', '}', '*'], "");
         for visitor in EVERYONE.split(' ') {
             let request = client.request(method.parse().unwrap(), format!("http://{address}{path}"));
-            let share =
-                async |run| format!("{share_cookie}={}", store.create_share(run, "", now() + 60).await.unwrap());
+            let share = async |run| {
+                format!(
+                    "{share_cookie}={}",
+                    store.create_share(run, "", now() + 60).await.unwrap()
+                )
+            };
             let request = match visitor {
                 "nobody" => request,
                 "stranger" => {
@@ -102,7 +133,10 @@ async fn every_route_admits_exactly_whom_it_should() {
                 "guest" => request.header("cookie", share(&run).await),
                 "other-guest" => request.header("cookie", share(&other_run).await),
                 role => {
-                    let session = store.start_session(store.account_named(role).await.unwrap().as_ref()).await.unwrap();
+                    let session = store
+                        .start_session(store.account_named(role).await.unwrap().as_ref())
+                        .await
+                        .unwrap();
                     request.header("cookie", format!("{session_cookie}={session}"))
                 }
             };

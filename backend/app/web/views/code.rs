@@ -53,7 +53,19 @@ impl CodeOptions<'_> {
             Some("stg") => Form::Stg,
             _ => Form::Clean,
         };
-        Self { form, detail: Detail { types, casts, id_info, uniques, modules, ticks }, lines, ..Self::default() }
+        Self {
+            form,
+            detail: Detail {
+                types,
+                casts,
+                id_info,
+                uniques,
+                modules,
+                ticks,
+            },
+            lines,
+            ..Self::default()
+        }
     }
 
     pub fn forms(here: &Url, has_stg: bool) -> Vec<Tab> {
@@ -65,9 +77,16 @@ impl CodeOptions<'_> {
     pub fn toggles(&self, here: &Url) -> Vec<Tab> {
         let toggle = |&(key, text): &(&str, &str)| {
             let current = here.get(key).is_some();
-            Tab { link: Link::new(text, here.with(key, if current { "" } else { "1" })), current }
+            Tab {
+                link: Link::new(text, here.with(key, if current { "" } else { "1" })),
+                current,
+            }
         };
-        TOGGLES.iter().filter(|_| self.form == Form::Clean).map(toggle).collect()
+        TOGGLES
+            .iter()
+            .filter(|_| self.form == Form::Clean)
+            .map(toggle)
+            .collect()
     }
 }
 
@@ -145,10 +164,21 @@ impl CodeView {
 
     fn build(run: &Run, view: Option<&RunView>, urls: &Urls, definition: Definition, options: CodeOptions) -> Self {
         let module = &run.program[definition.module];
-        let mut builder = Builder { run, view, urls, definition, module, options, tips: IndexMap::new() };
+        let mut builder = Builder {
+            run,
+            view,
+            urls,
+            definition,
+            module,
+            options,
+            tips: IndexMap::new(),
+        };
         let mut from = options.from.unwrap_or(0);
         let mut listing = builder.listing(from);
-        if let Some(site) = options.focus.filter(|_| options.from.is_none() && listing.total_lines > options.lines) {
+        if let Some(site) = options
+            .focus
+            .filter(|_| options.from.is_none() && listing.total_lines > options.lines)
+        {
             let line_in = |listing: &Listing| listing.site_lines.get(&run.locate(site).1).copied();
             let line = line_in(&listing).or_else(|| line_in(&builder.listing(usize::MAX)));
             if let Some(line) = line.filter(|line| line + 10 > options.lines) {
@@ -175,7 +205,9 @@ impl CodeView {
                 .filter(|(key, _)| key == "form" || TOGGLES.iter().any(|(toggle, _)| toggle == key));
             Some(Link::new(
                 &text,
-                carried.fold(view.binding_url(definition), |url, (key, value)| url.with(key, value)).with("from", from),
+                carried
+                    .fold(view.binding_url(definition), |url, (key, value)| url.with(key, value))
+                    .with("from", from),
             ))
         };
         Self {
@@ -212,11 +244,18 @@ impl<'a> Builder<'a> {
     }
 
     fn listing(&self, from: usize) -> Listing {
-        let (module, binding, window) =
-            (self.module, self.definition.binding, from..from.saturating_add(self.options.lines));
+        let (module, binding, window) = (
+            self.module,
+            self.definition.binding,
+            from..from.saturating_add(self.options.lines),
+        );
         let sites = module.sites_of(binding).map(|id| (&module.sites[id], id));
         if let Some(stg) = self.stg() {
-            let parts: Vec<BindingId> = stg.owners.indices().filter(|&id| stg.owners[id] == Some(binding)).collect();
+            let parts: Vec<BindingId> = stg
+                .owners
+                .indices()
+                .filter(|&id| stg.owners[id] == Some(binding))
+                .collect();
             return print::original(
                 &stg.dump,
                 &parts,
@@ -225,9 +264,12 @@ impl<'a> Builder<'a> {
             );
         }
         match (self.options.form, module.dump.language) {
-            (Form::Original, _) | (_, Language::Stg) => {
-                print::original(&module.dump, &[binding], sites.map(|(site, id)| (site.expr, id)), window)
-            }
+            (Form::Original, _) | (_, Language::Stg) => print::original(
+                &module.dump,
+                &[binding],
+                sites.map(|(site, id)| (site.expr, id)),
+                window,
+            ),
             _ => print::clean(module, binding, self.options.detail, window),
         }
     }
@@ -239,9 +281,12 @@ impl<'a> Builder<'a> {
     fn line(&mut self, dump: &Dump, line: &print::Line, budget: usize) -> CodeLine {
         let pieces = &line.pieces[..line.pieces.len().min(budget)];
         let stretches = pieces.chunk_by(|a, b| a.site == b.site).map(|pieces| Stretch {
-            site: pieces[0]
-                .site
-                .map(|site| (self.site(site).index(), Family::of(self.module.sites[site].shape.closure_type))),
+            site: pieces[0].site.map(|site| {
+                (
+                    self.site(site).index(),
+                    Family::of(self.module.sites[site].shape.closure_type),
+                )
+            }),
             opens: pieces[0].site.is_some_and(|site| line.sites.contains(&site)),
             tokens: pieces.iter().map(|piece| self.token(dump, piece)).collect(),
         });
@@ -249,19 +294,28 @@ impl<'a> Builder<'a> {
         CodeLine {
             indent: " ".repeat(line.indent.min(400)),
             stretches,
-            marks: line.sites.iter().take(12).map(|&site| self.mark(self.site(site))).collect(),
+            marks: line
+                .sites
+                .iter()
+                .take(12)
+                .map(|&site| self.mark(self.site(site)))
+                .collect(),
         }
     }
 
     fn mark(&mut self, id: SiteId) -> Mark {
         let chip = Chip::of_site(self.run, id, |label| {
-            self.view.map_or_else(|| Link::plain(label), |view| view.closure_link(label))
+            self.view
+                .map_or_else(|| Link::plain(label), |view| view.closure_link(label))
         });
         let payer = self
             .view
             .zip(self.run.likeliest_payer(id))
             .filter(|_| self.options.charged.unwrap_or_default().binary_search(&id).is_err());
-        let tip = self.tips.insert_full(format!("site {}", id.index()), Tip::of_site(self.run, id)).0;
+        let tip = self
+            .tips
+            .insert_full(format!("site {}", id.index()), Tip::of_site(self.run, id))
+            .0;
         Mark {
             id: id.index(),
             chip,
@@ -272,7 +326,11 @@ impl<'a> Builder<'a> {
     }
 
     fn token(&mut self, dump: &Dump, piece: &Piece) -> Token {
-        let key = if piece.role == Role::Keyword { piece.text.clone() } else { format!("{:?}", piece.role) };
+        let key = if piece.role == Role::Keyword {
+            piece.text.clone()
+        } else {
+            format!("{:?}", piece.role)
+        };
         let tip = self
             .tips
             .get_index_of(&key)
@@ -286,9 +344,22 @@ impl<'a> Builder<'a> {
             Role::Tick(_) => ("tick", None),
             Role::Binder(binder) => ("binder", Some(binder.index())),
             Role::Variable(binder) => ("", Some(binder.index())),
-            Role::Import(name) => (if dump.tree.is_constructor(name) { "constructor" } else { "import" }, None),
+            Role::Import(name) => (
+                if dump.tree.is_constructor(name) {
+                    "constructor"
+                } else {
+                    "import"
+                },
+                None,
+            ),
         };
-        Token { text: piece.text.clone(), class, href: self.href(dump, piece), variable, tip }
+        Token {
+            text: piece.text.clone(),
+            class,
+            href: self.href(dump, piece),
+            variable,
+            tip,
+        }
     }
 
     fn href(&self, dump: &Dump, piece: &Piece) -> Option<String> {

@@ -31,8 +31,17 @@ pub struct Comments<'a> {
 
 fn subject(address: &str) -> (&str, Vec<Option<String>>) {
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
-    let (url, keys) = (Url::parse(String::new(), Some(query)), SUBJECTS.iter().find(|(own, _)| *own == path));
-    (path, keys.into_iter().flat_map(|(_, keys)| *keys).map(|key| url.get(key).map(str::to_owned)).collect())
+    let (url, keys) = (
+        Url::parse(String::new(), Some(query)),
+        SUBJECTS.iter().find(|(own, _)| *own == path),
+    );
+    (
+        path,
+        keys.into_iter()
+            .flat_map(|(_, keys)| *keys)
+            .map(|key| url.get(key).map(str::to_owned))
+            .collect(),
+    )
 }
 
 /// Whether a comment is on the same thing as the view at `url`.
@@ -45,7 +54,11 @@ impl<'a> Comments<'a> {
     pub fn new(view: &'a RunView, about: &'a str, related: &[Url]) -> Self {
         let (run, address) = (view.urls.run(&view.record.id), view.address_of(&view.here));
         let applies = |comment: &&Comment| {
-            subject(&address).0.is_empty() || related.iter().chain([&view.here]).any(|url| is_about(view, comment, url))
+            subject(&address).0.is_empty()
+                || related
+                    .iter()
+                    .chain([&view.here])
+                    .any(|url| is_about(view, comment, url))
         };
         let mut shown: Vec<_> = view.comments.iter().filter(applies).collect();
         let earlier = shown.drain(..shown.len().saturating_sub(MAX_SHOWN)).count();

@@ -22,11 +22,16 @@ pub struct FindingView {
 impl FindingView {
     pub fn new(view: &RunView, finding: &Finding) -> Self {
         let run = &*view.run;
-        let mut evidence: Vec<(&str, Link)> =
-            finding.centre.iter().map(|centre| ("cost centre", view.centre_ref_link(centre))).collect();
+        let mut evidence: Vec<(&str, Link)> = finding
+            .centre
+            .iter()
+            .map(|centre| ("cost centre", view.centre_ref_link(centre)))
+            .collect();
         if let Some(CentreRef::Known(centre)) = finding.centre {
-            evidence
-                .extend(run.source_of_centre(&run.centres[centre]).map(|place| ("source", view.source_link(place))));
+            evidence.extend(
+                run.source_of_centre(&run.centres[centre])
+                    .map(|place| ("source", view.source_link(place))),
+            );
         }
         evidence.extend(finding.bands.iter().map(|&(heap, band)| {
             (

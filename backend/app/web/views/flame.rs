@@ -44,17 +44,30 @@ impl FlameView {
         let used: IndexSet<FrameId> = flame.bars.iter().map(|bar| bar.frame).collect();
         let figures = |bar: &Bar| match colouring {
             Colouring::Module => {
-                format!("{} · {}", unit.show(bar.value), format::percent(share(bar.value, flame.total)))
+                format!(
+                    "{} · {}",
+                    unit.show(bar.value),
+                    format::percent(share(bar.value, flame.total))
+                )
             }
             Colouring::Change => format!("{} to {}", unit.show(bar.base), unit.show(bar.value)),
         };
-        let page = |frame: FrameId| tree.frames[frame].centre.map(|centre| view.centre_url(centre).to_string());
+        let page = |frame: FrameId| {
+            tree.frames[frame]
+                .centre
+                .map(|centre| view.centre_url(centre).to_string())
+        };
         let data = FlameData {
             above: flame.trail.iter().map(|frame| frame.raw()).join("."),
             frames: used
                 .iter()
                 .map(|&frame| {
-                    (frame, format::shortened(&tree.frames[frame].name, 120), tree.frames[frame].module, page(frame))
+                    (
+                        frame,
+                        format::shortened(&tree.frames[frame].name, 120),
+                        tree.frames[frame].module,
+                        page(frame),
+                    )
                 })
                 .collect(),
             bars: flame
@@ -69,20 +82,33 @@ impl FlameView {
                 })
                 .collect(),
         };
-        let outer = flame.trail.iter().enumerate().skip(flame.trail.len().saturating_sub(8)).map(|(depth, &frame)| {
-            Link::new(
-                &tree.frames[frame].name,
-                here.with("zoom", flame.trail[..=depth].iter().map(|frame| frame.raw()).join(".")),
-            )
-        });
-        let zoomed = flame.bars.first().filter(|_| flame.is_zoomed).and_then(|bar| tree.frames[bar.frame].centre);
+        let outer = flame
+            .trail
+            .iter()
+            .enumerate()
+            .skip(flame.trail.len().saturating_sub(8))
+            .map(|(depth, &frame)| {
+                Link::new(
+                    &tree.frames[frame].name,
+                    here.with("zoom", flame.trail[..=depth].iter().map(|frame| frame.raw()).join(".")),
+                )
+            });
+        let zoomed = flame
+            .bars
+            .first()
+            .filter(|_| flame.is_zoomed)
+            .and_then(|bar| tree.frames[bar.frame].centre);
         Self {
             picture: FlamePicture::new(tree, &flame, colouring),
             data: serde_json::to_string(&data).unwrap_or_default(),
             is_empty: flame.bars.is_empty(),
             search: Filter::new(here, "search", "Search cost centres"),
             matched: (!query.search.is_empty()).then(|| {
-                format!("{} matches: {}", format::percent(share(flame.matched, flame.total)), unit.show(flame.matched))
+                format!(
+                    "{} matches: {}",
+                    format::percent(share(flame.matched, flame.total)),
+                    unit.show(flame.matched)
+                )
             }),
             toggles: vec![
                 reshaping_toggle(here, "invert", "Inverted"),
@@ -102,5 +128,12 @@ impl FlameView {
 /// A zoom or an opened row means nothing once the tree has another shape.
 pub fn reshaping_toggle(here: &Url, key: &str, text: &str) -> Tab {
     let current = here.get(key) == Some("true");
-    Tab { link: Link::new(text, here.without(&["zoom", "open"]).with(key, if current { "" } else { "true" })), current }
+    Tab {
+        link: Link::new(
+            text,
+            here.without(&["zoom", "open"])
+                .with(key, if current { "" } else { "true" }),
+        ),
+        current,
+    }
 }

@@ -19,9 +19,15 @@ pub struct Tab {
 impl Tab {
     /// A tab for each `(value, text)` of one parameter. The first is the default, and has no value.
     pub fn choices(here: &Url, key: &str, choices: &[(&str, &str)]) -> Vec<Self> {
-        let chosen = choices.iter().position(|&(value, _)| here.get(key) == Some(value)).unwrap_or(0);
+        let chosen = choices
+            .iter()
+            .position(|&(value, _)| here.get(key) == Some(value))
+            .unwrap_or(0);
         let tab = |(index, &(value, text)): (usize, &(&str, &str))| Self {
-            link: Link::new(text, here.without(&["page"]).with(key, if index == 0 { "" } else { value })),
+            link: Link::new(
+                text,
+                here.without(&["page"]).with(key, if index == 0 { "" } else { value }),
+            ),
             current: index == chosen,
         };
         choices.iter().enumerate().map(tab).collect()
@@ -63,6 +69,13 @@ impl Frame {
     }
 
     pub fn page_with(&self, body: &impl Template, comments: Option<Comments>) -> Reply<Html<String>> {
-        Ok(Html(Layout { frame: self, body, comments }.render()?))
+        Ok(Html(
+            Layout {
+                frame: self,
+                body,
+                comments,
+            }
+            .render()?,
+        ))
     }
 }

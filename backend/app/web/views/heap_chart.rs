@@ -41,7 +41,12 @@ impl HeapChart {
 
     /// A chart whose bands lead to their own pages.
     pub fn linked(view: &RunView, linked: &LinkedHeap, series: &Series, size: (u32, u32)) -> Self {
-        Self::of_bands(view, linked, &Chart::new(series, linked.heap.breakdown, Mode::Stacked), size)
+        Self::of_bands(
+            view,
+            linked,
+            &Chart::new(series, linked.heap.breakdown, Mode::Stacked),
+            size,
+        )
     }
 
     pub fn of_bands(view: &RunView, linked: &LinkedHeap, chart: &Chart, size: (u32, u32)) -> Self {
@@ -66,15 +71,34 @@ impl HeapChart {
             href: href(layer),
             key: Some(Self::key(&layer.label)),
         };
-        let overlap = series.layers.iter().any(|layer| matches!(layer.kind, LayerKind::Measure(_)));
-        let peak = if overlap { series.layers[0].bytes.iter().copied().max().unwrap_or(0) } else { series.peak() };
+        let overlap = series
+            .layers
+            .iter()
+            .any(|layer| matches!(layer.kind, LayerKind::Measure(_)));
+        let peak = if overlap {
+            series.layers[0].bytes.iter().copied().max().unwrap_or(0)
+        } else {
+            series.peak()
+        };
         let layers = series.layers.iter().map(|layer| &layer.bytes[..]).collect();
-        let data =
-            ChartData { mode: chart.mode, axes: chart.axes, plot, seconds: &series.seconds, layers, overlap, moment };
+        let data = ChartData {
+            mode: chart.mode,
+            axes: chart.axes,
+            plot,
+            seconds: &series.seconds,
+            layers,
+            overlap,
+            moment,
+        };
         Self {
             svg,
             description: format!("Memory over time, peaking at {}", format::bytes(peak)),
-            legend: chart.colours.iter().copied().zip(series.layers.iter().map(link)).collect(),
+            legend: chart
+                .colours
+                .iter()
+                .copied()
+                .zip(series.layers.iter().map(link))
+                .collect(),
             data: serde_json::to_string(&data).unwrap_or_default(),
             is_empty: series.peak() == 0,
         }

@@ -21,11 +21,18 @@ impl Link {
     const MAX_CHARS: usize = 240;
 
     pub fn new(text: &str, href: impl Display) -> Self {
-        Self { href: Some(href.to_string()), ..Self::plain(text) }
+        Self {
+            href: Some(href.to_string()),
+            ..Self::plain(text)
+        }
     }
 
     pub fn plain(text: &str) -> Self {
-        Self { text: format::shortened(text, Self::MAX_CHARS), href: None, key: None }
+        Self {
+            text: format::shortened(text, Self::MAX_CHARS),
+            href: None,
+            key: None,
+        }
     }
 
     pub fn keyed(self, key: String) -> Self {
@@ -68,16 +75,26 @@ pub struct Stat {
 
 impl Stat {
     pub fn new(value: String, label: &str) -> Self {
-        Self { value, label: label.to_owned(), exact: String::new() }
+        Self {
+            value,
+            label: label.to_owned(),
+            exact: String::new(),
+        }
     }
 
     pub fn bytes(bytes: u64, is_exact: bool, label: &str) -> Self {
         let (value, exact) = shown_bytes(bytes, is_exact);
-        Self { exact, ..Self::new(value, label) }
+        Self {
+            exact,
+            ..Self::new(value, label)
+        }
     }
 
     pub fn count(count: u64, label: &str) -> Self {
-        Self { exact: format::grouped(count), ..Self::new(format::count(count), label) }
+        Self {
+            exact: format::grouped(count),
+            ..Self::new(format::count(count), label)
+        }
     }
 }
 
@@ -85,6 +102,9 @@ impl Stat {
 pub fn shown_bytes(bytes: u64, is_exact: bool) -> (String, String) {
     match is_exact {
         true => (format::bytes(bytes), format!("{} bytes", format::grouped(bytes))),
-        false => (format!("≈ {}", format::bytes(bytes)), "derived from a rounded percentage".to_owned()),
+        false => (
+            format!("≈ {}", format::bytes(bytes)),
+            "derived from a rounded percentage".to_owned(),
+        ),
     }
 }

@@ -27,7 +27,12 @@ impl NewSecret {
         secret: String,
         back: Link,
     ) -> Reply<Response> {
-        let page = Frame::new(&app.urls, visitor, title).page(&Self { title, about: Prose(about), secret, back })?;
+        let page = Frame::new(&app.urls, visitor, title).page(&Self {
+            title,
+            about: Prose(about),
+            secret,
+            back,
+        })?;
         Ok(([(header::CACHE_CONTROL, "no-store")], page).into_response())
     }
 }

@@ -31,18 +31,30 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
         let builds = explain::site_builds(module, site);
         let builds =
             explain::site_holds(module, site).map_or_else(|| builds.clone(), |holds| format!("{builds}, {holds}"));
-        let details = [Some(explain::site_reason(module, site)), site.doubt.map(explain::doubt)].into_iter().flatten();
+        let details = [Some(explain::site_reason(module, site)), site.doubt.map(explain::doubt)]
+            .into_iter()
+            .flatten();
         let counted = run.counted(id).map(|Counted { objects, entries }| {
-            format!("Ticky counted {} of them, and {} entries of their code.", grouped(objects), grouped(entries))
+            format!(
+                "Ticky counted {} of them, and {} entries of their code.",
+                grouped(objects),
+                grouped(entries)
+            )
         });
-        let binding = run.bare_name(Definition { module: run.locate(id).0, binding: site.binding });
+        let binding = run.bare_name(Definition {
+            module: run.locate(id).0,
+            binding: site.binding,
+        });
         let payer = run
             .likeliest_payer(id)
             .map(|centre| view.centre_link(centre))
             .or_else(|| run.tick_over(id).map(Link::plain));
         vec![
             Cell::Chip(Chip::of_site(run, id, |label| view.closure_link(label))),
-            Cell::Prose(Prose(builds), details.map(str::to_owned).chain(counted).map(Prose).collect()),
+            Cell::Prose(
+                Prose(builds),
+                details.map(str::to_owned).chain(counted).map(Prose).collect(),
+            ),
             Cell::Name(Link::new(binding, view.site_url(id))),
             payer.map_or(Cell::Empty, Cell::Name),
         ]
@@ -67,7 +79,12 @@ pub fn centres_table(view: &RunView, centres: Vec<CentreRef>) -> Table {
             Cell::allocated(profile.costs[id].alloc, &profile.profile),
             view.run.live_peak(id).map_or(Cell::Empty, Cell::bytes),
         ],
-        _ => vec![Cell::Name(view.centre_ref_link(&centre)), Cell::Empty, Cell::Empty, Cell::Empty],
+        _ => vec![
+            Cell::Name(view.centre_ref_link(&centre)),
+            Cell::Empty,
+            Cell::Empty,
+            Cell::Empty,
+        ],
     });
     let columns = vec![
         Column::text("Cost centre"),

@@ -35,19 +35,36 @@ impl SourceView {
         let first = place.start.0.saturating_sub(3).max(1);
         let last = place.end.0.saturating_add(3).min(first.saturating_add(Self::MAX_LINES));
         let mut lines = lines(place.source, first, last);
-        lines.iter_mut().for_each(|line| line.is_marked = (place.start.0..=place.end.0).contains(&line.number));
-        Self { path: place.source.path.clone(), lines, more: place.end.0.saturating_sub(last), has_margin: false }
+        lines
+            .iter_mut()
+            .for_each(|line| line.is_marked = (place.start.0..=place.end.0).contains(&line.number));
+        Self {
+            path: place.source.path.clone(),
+            lines,
+            more: place.end.0.saturating_sub(last),
+            has_margin: false,
+        }
     }
 
     pub fn of_lines(source: &Source, first: u32, last: u32) -> Self {
-        Self { path: source.path.clone(), lines: lines(source, first, last), more: 0, has_margin: true }
+        Self {
+            path: source.path.clone(),
+            lines: lines(source, first, last),
+            more: 0,
+            has_margin: true,
+        }
     }
 
     /// Puts a centre in the margin, and ties its lines to it.
     pub fn annotate(&mut self, place: SourcePlace, link: Link, bytes: String, share: f64) {
-        let (first, extent) =
-            (self.lines.partition_point(|line| line.number < place.start.0), place.end.0.saturating_sub(place.start.0));
-        for line in self.lines[first..].iter_mut().take_while(|line| line.number <= place.end.0) {
+        let (first, extent) = (
+            self.lines.partition_point(|line| line.number < place.start.0),
+            place.end.0.saturating_sub(place.start.0),
+        );
+        for line in self.lines[first..]
+            .iter_mut()
+            .take_while(|line| line.number <= place.end.0)
+        {
             if line.key.as_ref().is_none_or(|&(_, outer)| extent < outer) {
                 line.key = link.key.clone().map(|key| (key, extent));
             }

@@ -63,19 +63,33 @@ impl Cell {
 
     /// Empty for an eventlog's profile, which counts neither bytes nor entries.
     pub fn allocated(bytes: u64, profile: &Profile) -> Self {
-        if profile.has_alloc() { Self::measured(bytes, profile.exact) } else { Self::Empty }
+        if profile.has_alloc() {
+            Self::measured(bytes, profile.exact)
+        } else {
+            Self::Empty
+        }
     }
 
     pub fn entries(entries: u64, profile: &Profile) -> Self {
-        if profile.has_alloc() { Self::count(entries) } else { Self::Empty }
+        if profile.has_alloc() {
+            Self::count(entries)
+        } else {
+            Self::Empty
+        }
     }
 
     pub fn change(bytes: i64) -> Self {
-        Self::Figure(format::signed_bytes(bytes), format!("{} bytes", format::grouped(bytes.unsigned_abs())))
+        Self::Figure(
+            format::signed_bytes(bytes),
+            format!("{} bytes", format::grouped(bytes.unsigned_abs())),
+        )
     }
 
     pub fn verdict(change: i64) -> Self {
-        Self::Verdict(if change > 0 { "worse" } else { "better" }, format::signed_bytes(change))
+        Self::Verdict(
+            if change > 0 { "worse" } else { "better" },
+            format::signed_bytes(change),
+        )
     }
 
     pub fn count(count: u64) -> Self {
@@ -87,7 +101,11 @@ impl Cell {
     }
 
     pub fn share(part: u64, whole: u64) -> Self {
-        if whole > 0 { Self::Share(format::share(part, whole)) } else { Self::Empty }
+        if whole > 0 {
+            Self::Share(format::share(part, whole))
+        } else {
+            Self::Empty
+        }
     }
 
     pub fn prose(text: impl Into<String>) -> Self {
@@ -97,15 +115,21 @@ impl Cell {
     /// The first few, and how many more there are.
     pub fn names(links: impl ExactSizeIterator<Item = Link>, shown: usize) -> Self {
         let more = links.len().saturating_sub(shown);
-        if links.len() == 0 { Self::Empty } else { Self::Names(links.take(shown).collect(), more) }
+        if links.len() == 0 {
+            Self::Empty
+        } else {
+            Self::Names(links.take(shown).collect(), more)
+        }
     }
 
     /// An outline in a box of 100 by 20.
     pub fn sparkline(colour: Colour, values: &[u64]) -> Self {
         let top = values.iter().copied().max().unwrap_or(0).max(1) as f64;
         let step = 100.0 / values.len().saturating_sub(1).max(1) as f64;
-        let points =
-            values.iter().chain(values.get(..1).filter(|_| values.len() == 1).into_iter().flatten()).enumerate();
+        let points = values
+            .iter()
+            .chain(values.get(..1).filter(|_| values.len() == 1).into_iter().flatten())
+            .enumerate();
         let outline = points
             .map(|(index, &value)| format!("{:.0},{:.0}", index as f64 * step, 20.0 - value as f64 / top * 19.0))
             .join(" ");
@@ -124,20 +148,35 @@ pub struct Column {
 
 impl Column {
     pub fn text(title: &'static str) -> Self {
-        Self { title, class: "", sort_key: None, sort_link: None, sorted: None }
+        Self {
+            title,
+            class: "",
+            sort_key: None,
+            sort_link: None,
+            sorted: None,
+        }
     }
 
     /// Takes the room that the others leave.
     pub fn wide(title: &'static str) -> Self {
-        Self { class: "wide", ..Self::text(title) }
+        Self {
+            class: "wide",
+            ..Self::text(title)
+        }
     }
 
     pub fn figure(title: &'static str) -> Self {
-        Self { class: "figure", ..Self::text(title) }
+        Self {
+            class: "figure",
+            ..Self::text(title)
+        }
     }
 
     pub fn sorting(self, key: &'static str) -> Self {
-        Self { sort_key: Some(key), ..self }
+        Self {
+            sort_key: Some(key),
+            ..self
+        }
     }
 }
 
@@ -184,12 +223,18 @@ impl Table {
             previous: (page.number > 1).then(|| here.with(key, page.number - 1)),
             next: (page.number < page.pages).then(|| here.with(key, page.number + 1)),
         });
-        Self { pager, ..Self::new(caption, columns, page.rows) }
+        Self {
+            pager,
+            ..Self::new(caption, columns, page.rows)
+        }
     }
 
     /// Links each sortable header. Clicking the current one reverses it.
     pub fn sortable(mut self, here: &Url, default_key: &str) -> Self {
-        let (current, reversed) = (here.get("sort").unwrap_or(default_key), here.get("reverse") == Some("true"));
+        let (current, reversed) = (
+            here.get("sort").unwrap_or(default_key),
+            here.get("reverse") == Some("true"),
+        );
         for column in &mut self.columns {
             if let Some(key) = column.sort_key {
                 let reverse = if key == current && !reversed { "true" } else { "" };
@@ -220,7 +265,10 @@ impl Table {
 
     /// Keeps a long table from pushing the rest of its page out of sight.
     pub fn scrolling(self) -> Self {
-        Self { is_scrolling: true, ..self }
+        Self {
+            is_scrolling: true,
+            ..self
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -252,6 +300,9 @@ impl Filter {
     }
 
     pub fn suggesting(self, list: &'static str) -> Self {
-        Self { suggestions: Some(list), ..self }
+        Self {
+            suggestions: Some(list),
+            ..self
+        }
     }
 }

@@ -18,7 +18,10 @@ pub struct Tip {
 
 impl Tip {
     fn new(heading: String, lines: impl IntoIterator<Item = String>) -> Self {
-        Self { heading, lines: lines.into_iter().map(Prose).collect() }
+        Self {
+            heading,
+            lines: lines.into_iter().map(Prose).collect(),
+        }
     }
 
     /// `dump` is the one that the piece was printed from.
@@ -37,14 +40,22 @@ impl Tip {
     fn of_binder(module: &Module, dump: &Dump, id: BinderId) -> Self {
         let (binder, name) = (dump.tree.binders[id], dump.tree.binder_name(id));
         let printed = tidy(dump.slice(binder.ty), Detail::default(), dump.dialect.has_uniques);
-        let heading = if printed.is_empty() { name.to_owned() } else { format!("{name} :: {printed}") };
+        let heading = if printed.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name} :: {printed}")
+        };
         let inferred = (printed.is_empty() && std::ptr::eq(dump, &module.dump))
             .then(|| explain::representation(module.representation(id)));
         let usage = demand::of_usage(dump.slice(binder.usage))
             .map(|demand| format!("`{}` {}", demand.text, explain::demand(&demand)));
         Self::new(
             heading,
-            inferred.into_iter().chain(explain::name(dump.bare_name(id))).chain(usage).chain(demands(dump, id)),
+            inferred
+                .into_iter()
+                .chain(explain::name(dump.bare_name(id)))
+                .chain(usage)
+                .chain(demands(dump, id)),
         )
     }
 
@@ -81,9 +92,16 @@ pub fn demands(dump: &Dump, binder: BinderId) -> Vec<String> {
     let signature = demand::info_field(dump.slice(dump.tree.binders[binder].info), "Str=")
         .map(Signature::parse)
         .unwrap_or_default();
-    let params = dump.tree.value_of(binder).map(|value| dump.tree.function(value).0).unwrap_or_default();
+    let params = dump
+        .tree
+        .value_of(binder)
+        .map(|value| dump.tree.function(value).0)
+        .unwrap_or_default();
     let arguments = signature.arguments.iter().take(12).enumerate().map(|(index, demand)| {
-        let name = params.get(index).map(|&param| format!(" `{}`", dump.bare_name(param))).unwrap_or_default();
+        let name = params
+            .get(index)
+            .map(|&param| format!(" `{}`", dump.bare_name(param)))
+            .unwrap_or_default();
         format!(
             "Argument {}{name}, `{}`. {}",
             index + 1,
@@ -91,5 +109,11 @@ pub fn demands(dump: &Dump, binder: BinderId) -> Vec<String> {
             explain::demand(demand)
         )
     });
-    arguments.chain(signature.diverges.then(|| "It never returns: it throws or loops.".to_owned())).collect()
+    arguments
+        .chain(
+            signature
+                .diverges
+                .then(|| "It never returns: it throws or loops.".to_owned()),
+        )
+        .collect()
 }

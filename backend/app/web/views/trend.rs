@@ -45,20 +45,32 @@ impl Step<'_> {
         if self.run.flaw.is_some() {
             return None;
         }
-        let base = self.base.filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
-        Some(Change { base: measure.of(base)?, new: measure.of(self.run)? })
+        let base = self
+            .base
+            .filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
+        Some(Change {
+            base: measure.of(base)?,
+            new: measure.of(self.run)?,
+        })
     }
 
     pub fn has_regressed(&self, measure: Measure) -> bool {
-        let noise = if measure == Measure::Peak { PEAK_NOISE } else { ALLOC_NOISE };
-        self.change(measure).is_some_and(|change| change.growth() > noise && change.difference() > 100_000)
+        let noise = if measure == Measure::Peak {
+            PEAK_NOISE
+        } else {
+            ALLOC_NOISE
+        };
+        self.change(measure)
+            .is_some_and(|change| change.growth() > noise && change.difference() > 100_000)
     }
 
     /// The comparison, or else the run.
     pub fn url(&self, urls: &Urls) -> Url {
         let run = urls.run(&self.run.record.id);
-        self.base
-            .map_or_else(|| Url::new(&run), |base| Url::new(format!("{run}/compare")).with("base", &base.record.id))
+        self.base.map_or_else(
+            || Url::new(&run),
+            |base| Url::new(format!("{run}/compare")).with("base", &base.record.id),
+        )
     }
 }
 
@@ -91,14 +103,21 @@ impl Trend {
         let top = measured.iter().map(|((_, bytes), _)| bytes * 1.08).fold(1.0, f64::max);
         let last_day = std::cell::Cell::new(String::new());
         let name = |at: &f64| {
-            let record =
-                steps.get(*at as usize).filter(|_| at.fract() == 0.0 && *at >= 0.0).map(|step| &step.run.record);
+            let record = steps
+                .get(*at as usize)
+                .filter(|_| at.fract() == 0.0 && *at >= 0.0)
+                .map(|step| &step.run.record);
             let day = record.map(|record| record.created().strftime("%-d %b").to_string());
-            day.filter(|day| last_day.replace(day.clone()) != *day).unwrap_or_default()
+            day.filter(|day| last_day.replace(day.clone()) != *day)
+                .unwrap_or_default()
         };
         let (svg, places) = chart::svg(Self::SIZE, |area| {
             let mut builder = ChartBuilder::on(area);
-            builder.margin_top(8).margin_right(22).x_label_area_size(24).y_label_area_size(66);
+            builder
+                .margin_top(8)
+                .margin_right(22)
+                .x_label_area_size(24)
+                .y_label_area_size(66);
             let mut chart = builder.build_cartesian_2d(-0.4..steps.len() as f64 - 0.6, 0.0..top)?;
             let mut mesh = chart.configure_mesh();
             mesh.disable_x_mesh()
@@ -108,7 +127,9 @@ impl Trend {
                 .label_style(font())
                 .x_labels(6)
                 .y_labels(5);
-            mesh.x_label_formatter(&name).y_label_formatter(&|&bytes| axis_bytes(bytes)).draw()?;
+            mesh.x_label_formatter(&name)
+                .y_label_formatter(&|&bytes| axis_bytes(bytes))
+                .draw()?;
             // A line joins the runs of one branch and series.
             let lines = measured
                 .iter()
@@ -116,22 +137,41 @@ impl Trend {
                 .into_group_map();
             let lines = lines.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
             chart.draw_series(lines.map(|((branch, labels), points)| {
-                PathElement::new(points, rgb(Colour::of_name(&format!("{branch}{labels}"))).stroke_width(2))
+                PathElement::new(
+                    points,
+                    rgb(Colour::of_name(&format!("{branch}{labels}"))).stroke_width(2),
+                )
             }))?;
-            Ok(measured.iter().map(|(point, _)| chart.backend_coord(point)).collect_vec())
+            Ok(measured
+                .iter()
+                .map(|(point, _)| chart.backend_coord(point))
+                .collect_vec())
         });
         let point = |step: &Step, bytes: f64, at| {
             let growth = step
                 .change(measure)
                 .map(|change| format!(", {}", crate::render::changes::growth(change)))
                 .unwrap_or_default();
-            let description = format!("{}{growth}: {}", format::bytes(bytes as u64), step.run.record.description());
-            Point { at, href: step.url(urls), description, has_regressed: step.has_regressed(measure) }
+            let description = format!(
+                "{}{growth}: {}",
+                format::bytes(bytes as u64),
+                step.run.record.description()
+            );
+            Point {
+                at,
+                href: step.url(urls),
+                description,
+                has_regressed: step.has_regressed(measure),
+            }
         };
         Some(Self {
             title: title.to_owned(),
             svg,
-            points: measured.iter().zip(places).map(|(&((_, bytes), step), at)| point(step, bytes, at)).collect(),
+            points: measured
+                .iter()
+                .zip(places)
+                .map(|(&((_, bytes), step), at)| point(step, bytes, at))
+                .collect(),
         })
     }
 }

@@ -20,21 +20,40 @@ pub struct Uploader {
 
 impl Uploader {
     fn new(urls: &Urls, target: impl Display, prompt: &'static str) -> Self {
-        Self { target: urls.api(target), files: urls.api("runs/{id}/files"), project: None, prompt, can_replace: false }
+        Self {
+            target: urls.api(target),
+            files: urls.api("runs/{id}/files"),
+            project: None,
+            prompt,
+            can_replace: false,
+        }
     }
 
     pub fn choosing_project(urls: &Urls, suggested: &str) -> Self {
         let uploader = Self::new(urls, "projects/{project}/runs", "Drop files or a folder to make a run");
-        Self { project: Some(suggested.to_owned()), ..uploader }
+        Self {
+            project: Some(suggested.to_owned()),
+            ..uploader
+        }
     }
 
     pub fn for_project(urls: &Urls, project: &str) -> Self {
-        Self::new(urls, format_args!("projects/{}/runs", escaped(project)), "Drop files or a folder to add a run")
+        Self::new(
+            urls,
+            format_args!("projects/{}/runs", escaped(project)),
+            "Drop files or a folder to add a run",
+        )
     }
 
     pub fn for_run(urls: &Urls, id: &str) -> Self {
-        let uploader =
-            Self::new(urls, format_args!("runs/{id}/files"), "Drop files or a folder to add them to this run");
-        Self { can_replace: true, ..uploader }
+        let uploader = Self::new(
+            urls,
+            format_args!("runs/{id}/files"),
+            "Drop files or a folder to add them to this run",
+        );
+        Self {
+            can_replace: true,
+            ..uploader
+        }
     }
 }

@@ -33,14 +33,27 @@ pub struct Censuses {
 impl Censuses {
     pub fn declare(&mut self, breakdown: u64) {
         use Breakdown::*;
-        let numbered = [CostCentre, Module, Description, Type, Retainer, Biography, ClosureType, InfoTable, Era];
+        let numbered = [
+            CostCentre,
+            Module,
+            Description,
+            Type,
+            Retainer,
+            Biography,
+            ClosureType,
+            InfoTable,
+            Era,
+        ];
         self.breakdown = numbered.get((breakdown as usize).wrapping_sub(1)).copied();
     }
 
     /// Before GHC 8.10, nothing else ends a sample.
     pub fn begin(&mut self, seconds: f64) {
         self.end();
-        self.state = State::Open { seconds, is_damaged: false };
+        self.state = State::Open {
+            seconds,
+            is_damaged: false,
+        };
     }
 
     pub fn end(&mut self) {
@@ -79,7 +92,9 @@ impl Censuses {
     pub fn finish(self, command: String, stacks: &mut StackTree, is_profiled: bool) -> Option<Heap> {
         let label = |raw| if self.has_stacks { stacks.label(raw) } else { lossy(raw) };
         let labels: Vec<String> = self.heap.raw_labels().map(label).collect();
-        let breakdown = self.breakdown.or_else(|| (!labels.is_empty()).then(|| breakdown_of_labels(&labels)))?;
+        let breakdown = self
+            .breakdown
+            .or_else(|| (!labels.is_empty()).then(|| breakdown_of_labels(&labels)))?;
         let mut heap = self.heap.finish(command, labels, breakdown, is_profiled);
         // An eventlog has an end of its own, and a problem where that is missing.
         heap.is_unfinished = false;

@@ -30,7 +30,14 @@ pub struct WithoutEnvironment<R> {
 
 impl<R: Read> WithoutEnvironment<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, buffer: Vec::new(), ready: 0..0, environment: None, is_eventlog: None, was_blanked: false }
+        Self {
+            reader,
+            buffer: Vec::new(),
+            ready: 0..0,
+            environment: None,
+            is_eventlog: None,
+            was_blanked: false,
+        }
     }
 
     pub fn was_blanked(&self) -> bool {
@@ -39,14 +46,18 @@ impl<R: Read> WithoutEnvironment<R> {
 
     fn refill(&mut self) -> io::Result<()> {
         let passed = self.buffer.drain(..self.ready.end).len();
-        self.environment = self.environment.take().map(|range| range.start.saturating_sub(passed)..range.end - passed);
+        self.environment = self
+            .environment
+            .take()
+            .map(|range| range.start.saturating_sub(passed)..range.end - passed);
         let is_last = self.reader.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer)? < CHUNK;
         self.ready = 0..self.buffer.len();
         if *self.is_eventlog.get_or_insert_with(|| self.buffer.starts_with(b"hdrb")) {
             self.ready.end -= if is_last { 0 } else { LOOKAHEAD };
             self.blank();
-            let starts: Vec<usize> =
-                memmem::find_iter(&self.buffer, START).take_while(|at| self.ready.contains(at)).collect();
+            let starts: Vec<usize> = memmem::find_iter(&self.buffer, START)
+                .take_while(|at| self.ready.contains(at))
+                .collect();
             for at in starts {
                 if let Some(length) = environment_length(&self.buffer[at..]) {
                     self.environment = Some(at + HEAD..at + HEAD + length);
@@ -78,9 +89,15 @@ fn is_more_variables(bytes: &[u8]) -> bool {
 }
 
 fn environment_length(event: &[u8]) -> Option<usize> {
-    let (&[.., high, low, 0, 0, 0, 0], variables) = event.split_first_chunk::<HEAD>()? else { return None };
-    let mut name = variables.iter().take(LOOKAHEAD - HEAD).take_while(|byte| !byte.is_ascii_control());
-    name.any(|&byte| byte == b'=').then(|| u16::from_be_bytes([high, low]).wrapping_sub(4).into())
+    let (&[.., high, low, 0, 0, 0, 0], variables) = event.split_first_chunk::<HEAD>()? else {
+        return None;
+    };
+    let mut name = variables
+        .iter()
+        .take(LOOKAHEAD - HEAD)
+        .take_while(|byte| !byte.is_ascii_control());
+    name.any(|&byte| byte == b'=')
+        .then(|| u16::from_be_bytes([high, low]).wrapping_sub(4).into())
 }
 
 impl<R: Read> Read for WithoutEnvironment<R> {

@@ -72,7 +72,9 @@ impl<R: Read> Frames<R> {
         };
         frames.fill(LONGEST_EVENT)?;
         let cause = "its header is cut or damaged, and the events cannot be read without it. If the program is still running, it has not yet flushed the log";
-        frames.read_header().ok_or_else(|| ReadError::Malformed(cause.to_owned()))?;
+        frames
+            .read_header()
+            .ok_or_else(|| ReadError::Malformed(cause.to_owned()))?;
         Ok(frames)
     }
 
@@ -81,7 +83,9 @@ impl<R: Read> Frames<R> {
         while let Some(record) = rest.strip_prefix(b"etb\0") {
             let (kind, size) = (number::<2>(record, 0)? as usize, number::<2>(record, 2)? as u16);
             let extension = record.get(8 + number::<4>(record, 4)? as usize..)?;
-            rest = extension.get(4 + number::<4>(extension, 0)? as usize..)?.strip_prefix(b"ete\0")?;
+            rest = extension
+                .get(4 + number::<4>(extension, 0)? as usize..)?
+                .strip_prefix(b"ete\0")?;
             self.sizes.resize(self.sizes.len().max(kind + 1), None);
             self.sizes[kind] = Some(size);
         }
@@ -92,7 +96,11 @@ impl<R: Read> Frames<R> {
     /// Makes `wanted` bytes available, unless the file ends first.
     #[inline]
     fn fill(&mut self, wanted: usize) -> io::Result<()> {
-        if self.buffer.len() - self.start < wanted && !self.is_exhausted { self.refill(wanted) } else { Ok(()) }
+        if self.buffer.len() - self.start < wanted && !self.is_exhausted {
+            self.refill(wanted)
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
@@ -100,7 +108,12 @@ impl<R: Read> Frames<R> {
         self.buffer.drain(..self.start);
         self.base += std::mem::take(&mut self.start) as u64;
         self.buffer.reserve(4 * wanted);
-        self.is_exhausted = self.reader.by_ref().take(4 * wanted as u64).read_to_end(&mut self.buffer)? < 4 * wanted;
+        self.is_exhausted = self
+            .reader
+            .by_ref()
+            .take(4 * wanted as u64)
+            .read_to_end(&mut self.buffer)?
+            < 4 * wanted;
         Ok(())
     }
 
@@ -120,14 +133,25 @@ impl<R: Read> Frames<R> {
         };
         (self.start, self.latest) = (frame.end, self.latest.max(frame.nanoseconds));
         let payload = &self.buffer[frame.payload..frame.end];
-        Ok(Some(Event { kind: frame.kind, nanoseconds: frame.nanoseconds, payload, skipped }))
+        Ok(Some(Event {
+            kind: frame.kind,
+            nanoseconds: frame.nanoseconds,
+            payload,
+            skipped,
+        }))
     }
 
     #[inline]
     fn frame(&self, at: usize) -> Option<Frame> {
-        let (kind, nanoseconds) = (number::<2>(&self.buffer, at)? as u16, number::<8>(&self.buffer, at + 2)?);
+        let (kind, nanoseconds) = (
+            number::<2>(&self.buffer, at)? as u16,
+            number::<8>(&self.buffer, at + 2)?,
+        );
         let (payload, mut size) = match (*self.sizes.get(usize::from(kind))?)? {
-            VARIABLE => (at + EVENT_HEAD + 2, number::<2>(&self.buffer, at + EVENT_HEAD)? as usize),
+            VARIABLE => (
+                at + EVENT_HEAD + 2,
+                number::<2>(&self.buffer, at + EVENT_HEAD)? as usize,
+            ),
             size => (at + EVENT_HEAD, size.into()),
         };
         if kind == kind::INFO_TABLE {
@@ -135,7 +159,12 @@ impl<R: Read> Frames<R> {
             size = 9 + memchr::memchr_iter(0, self.buffer.get(payload + 8..payload + size)?).nth(5)?;
         }
         let is_sound = nanoseconds >> 56 == 0 && is_well_formed(kind, self.buffer.get(payload..payload + size)?);
-        is_sound.then_some(Frame { kind, nanoseconds, payload, end: payload + size })
+        is_sound.then_some(Frame {
+            kind,
+            nanoseconds,
+            payload,
+            end: payload + size,
+        })
     }
 
     /// Skips to the next event that can be believed, and says how far that was.
@@ -145,11 +174,13 @@ impl<R: Read> Frames<R> {
         loop {
             self.fill(LONG_CHAIN * LONGEST_EVENT)?;
             let (rest, skipped) = (&self.buffer[self.start..], self.offset() - from);
-            if let Some(after) =
-                rest.strip_prefix(END_MARKER).filter(|after| skipped == 0 && !self.starts_events(after))
+            if let Some(after) = rest
+                .strip_prefix(END_MARKER)
+                .filter(|after| skipped == 0 && !self.starts_events(after))
             {
                 if !after.is_empty() {
-                    self.problems.at_offset(from + 2, "what follows the end of the log is left out");
+                    self.problems
+                        .at_offset(from + 2, "what follows the end of the log is left out");
                 }
                 self.is_complete = true;
                 return Ok(None);
@@ -161,7 +192,8 @@ impl<R: Read> Frames<R> {
             }
             if let Some(frame) = self.chain() {
                 if skipped > 0 {
-                    self.problems.at_offset(from, format!("skipped {skipped} bytes that are not events"));
+                    self.problems
+                        .at_offset(from, format!("skipped {skipped} bytes that are not events"));
                 }
                 return Ok(Some((frame, skipped)));
             }
@@ -178,14 +210,19 @@ impl<R: Read> Frames<R> {
     fn chain(&self) -> Option<Frame> {
         let first = self.frame(self.start).filter(|first| first.nanoseconds > 0)?;
         let horizon = 2 * self.latest + 10 * SECOND;
-        let (length, horizon) =
-            if first.nanoseconds <= horizon { (SHORT_CHAIN, horizon) } else { (LONG_CHAIN, first.nanoseconds + DAY) };
+        let (length, horizon) = if first.nanoseconds <= horizon {
+            (SHORT_CHAIN, horizon)
+        } else {
+            (LONG_CHAIN, first.nanoseconds + DAY)
+        };
         let mut last = first;
         for _ in 1..length {
             if self.buffer[last.end..] == *END_MARKER {
                 break;
             }
-            last = self.frame(last.end).filter(|next| (1..=horizon).contains(&next.nanoseconds))?;
+            last = self
+                .frame(last.end)
+                .filter(|next| (1..=horizon).contains(&next.nanoseconds))?;
         }
         Some(first)
     }
@@ -196,11 +233,14 @@ impl<R: Read> Frames<R> {
 #[inline]
 fn is_well_formed(kind: u16, payload: &[u8]) -> bool {
     let is_stack = |at: usize| {
-        payload.get(at..).and_then(<[u8]>::split_first).is_some_and(|(&depth, ids)| {
-            let (ids, rest) = ids.as_chunks::<4>();
-            let highest = ids.iter().fold(0, |bits, &id| bits | u32::from_ne_bytes(id));
-            ids.len() == usize::from(depth) && rest.is_empty() && u32::from_be(highest) >> 22 == 0
-        })
+        payload
+            .get(at..)
+            .and_then(<[u8]>::split_first)
+            .is_some_and(|(&depth, ids)| {
+                let (ids, rest) = ids.as_chunks::<4>();
+                let highest = ids.iter().fold(0, |bits, &id| bits | u32::from_ne_bytes(id));
+                ids.len() == usize::from(depth) && rest.is_empty() && u32::from_be(highest) >> 22 == 0
+            })
     };
     let is_size = |at: usize| number::<8>(payload, at).is_some_and(|bytes| bytes >> 46 == 0);
     match kind {

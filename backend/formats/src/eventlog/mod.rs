@@ -92,7 +92,15 @@ fn strings(bytes: &[u8]) -> impl Iterator<Item = String> {
 impl LogReader {
     /// `None` for an event that is too short for its kind, which is passed over.
     #[inline]
-    fn read(&mut self, &Event { kind, nanoseconds, payload, skipped }: &Event) -> Option<()> {
+    fn read(
+        &mut self,
+        &Event {
+            kind,
+            nanoseconds,
+            payload,
+            skipped,
+        }: &Event,
+    ) -> Option<()> {
         let (seconds, trace) = (nanoseconds as f64 / 1e9, &mut self.trace);
         let long = |at| number::<8>(payload, at);
         if skipped > 0 {
@@ -100,7 +108,9 @@ impl LogReader {
         }
         match kind {
             kind::STACK_BAND => self.censuses.add(&payload[10..], true, long(1)?, seconds),
-            kind::NAMED_BAND => self.censuses.add(&payload[9..payload.len() - 1], false, long(1)?, seconds),
+            kind::NAMED_BAND => self
+                .censuses
+                .add(&payload[9..payload.len() - 1], false, long(1)?, seconds),
             kind::SAMPLE_BEGIN => self.censuses.begin(seconds),
             // These are all written at exit, with the time of their census inside.
             kind::BIOGRAPHY_SAMPLE_BEGIN => self.censuses.begin(long(8)? as f64 / 1e9),
@@ -113,8 +123,14 @@ impl LogReader {
             },
             kind::COST_CENTRE => {
                 let (id, mut fields) = (number::<4>(payload, 0)? as u32, strings(payload.get(4..)?));
-                self.centres
-                    .insert(id, Centre { name: fields.next()?, module: fields.next()?, source: fields.next()? });
+                self.centres.insert(
+                    id,
+                    Centre {
+                        name: fields.next()?,
+                        module: fields.next()?,
+                        source: fields.next()?,
+                    },
+                );
             }
             kind::INFO_TABLE => drop(trace.info_tables.insert(long(0)?, lossy(&payload[8..]).into())),
             kind::COUNTER => {
@@ -135,7 +151,10 @@ impl LogReader {
             kind::HEAP_SIZE => trace.memory.heap.push((seconds, long(4)?)),
             kind::BLOCKS_SIZE => trace.memory.blocks.push((seconds, long(4)?)),
             kind::HEAP_LIVE => trace.memory.live.push((seconds, long(4)?)),
-            kind::MARKER => trace.markers.push(Marker { seconds, text: lossy(payload) }),
+            kind::MARKER => trace.markers.push(Marker {
+                seconds,
+                text: lossy(payload),
+            }),
             kind::RUNTIME => trace.runtime = strings(payload.get(4..)?).next()?,
             kind::ARGUMENTS => trace.command = lossy(payload.get(4..)?).replace('\0', " ").trim().to_owned(),
             _ => {}
@@ -155,7 +174,10 @@ impl LogReader {
         self.ticks.iter().for_each(|(ids, &ticks)| stacks.add_ticks(ids, ticks));
         // Counters are named at exit, so a killed program leaves them with only their ids.
         let named = |(id, counter): (u64, Counter)| match &*counter.name {
-            "" => Counter { name: format!("<counter {id:#x}>"), ..counter },
+            "" => Counter {
+                name: format!("<counter {id:#x}>"),
+                ..counter
+            },
             _ => counter,
         };
         Eventlog {

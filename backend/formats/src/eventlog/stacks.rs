@@ -21,8 +21,17 @@ const ROOT: StackId = StackId::from_raw_unchecked(0);
 
 impl StackTree {
     pub fn new(defined: HashMap<u32, Centre>) -> Self {
-        let main = Centre { module: "MAIN".to_owned(), name: "MAIN".to_owned(), source: "<built-in>".to_owned() };
-        let root = Stack { parent: None, centre: LocalCentreId::new(0), number: Some(0), own: Cost::default() };
+        let main = Centre {
+            module: "MAIN".to_owned(),
+            name: "MAIN".to_owned(),
+            source: "<built-in>".to_owned(),
+        };
+        let root = Stack {
+            parent: None,
+            centre: LocalCentreId::new(0),
+            number: Some(0),
+            own: Cost::default(),
+        };
         Self {
             defined,
             centres: vec![main].into(),
@@ -34,18 +43,31 @@ impl StackTree {
 
     /// `ids` are four bytes each, innermost first, without `MAIN`.
     fn stack(&mut self, ids: &[u8]) -> StackId {
-        ids.as_chunks().0.iter().rev().map(|&id| u32::from_be_bytes(id)).fold(ROOT, |parent, id| {
-            *self.children.entry((parent, id)).or_insert_with(|| {
-                let unknown =
-                    || Centre { module: String::new(), name: format!("<centre {id}>"), source: String::new() };
-                let centre = *self
-                    .centre_ids
-                    .entry(id)
-                    .or_insert_with(|| self.centres.push(self.defined.remove(&id).unwrap_or_else(unknown)));
-                let number = Some(self.stacks.next_idx().raw());
-                self.stacks.push(Stack { parent: Some(parent), centre, number, own: Cost::default() })
+        ids.as_chunks()
+            .0
+            .iter()
+            .rev()
+            .map(|&id| u32::from_be_bytes(id))
+            .fold(ROOT, |parent, id| {
+                *self.children.entry((parent, id)).or_insert_with(|| {
+                    let unknown = || Centre {
+                        module: String::new(),
+                        name: format!("<centre {id}>"),
+                        source: String::new(),
+                    };
+                    let centre = *self
+                        .centre_ids
+                        .entry(id)
+                        .or_insert_with(|| self.centres.push(self.defined.remove(&id).unwrap_or_else(unknown)));
+                    let number = Some(self.stacks.next_idx().raw());
+                    self.stacks.push(Stack {
+                        parent: Some(parent),
+                        centre,
+                        number,
+                        own: Cost::default(),
+                    })
+                })
             })
-        })
     }
 
     /// Time spent idle or collecting is left out, as it is from a `.prof`.
@@ -59,7 +81,11 @@ impl StackTree {
     /// The label that a `.hp` file would give the stack.
     pub fn label(&mut self, ids: &[u8]) -> String {
         let mut stack = self.stack(ids);
-        let mut label = if stack == ROOT { "MAIN".to_owned() } else { format!("({})", stack.raw()) };
+        let mut label = if stack == ROOT {
+            "MAIN".to_owned()
+        } else {
+            format!("({})", stack.raw())
+        };
         while let Some(parent) = self.stacks[stack].parent {
             label.extend(self.centres[self.stacks[stack].centre].label_parts());
             if parent != ROOT {
@@ -76,11 +102,19 @@ impl StackTree {
         for (id, stack) in self.stacks.iter_enumerated().rev() {
             stack.parent.into_iter().for_each(|parent| below[parent].push(id));
         }
-        let mut profile =
-            Profile { command, tick_nanoseconds, exact: true, centres: self.centres, ..Profile::default() };
+        let mut profile = Profile {
+            command,
+            tick_nanoseconds,
+            exact: true,
+            centres: self.centres,
+            ..Profile::default()
+        };
         let mut pending = vec![(ROOT, None)];
         while let Some((id, parent)) = pending.pop() {
-            let placed = profile.stacks.push(Stack { parent, ..self.stacks[id] });
+            let placed = profile.stacks.push(Stack {
+                parent,
+                ..self.stacks[id]
+            });
             pending.extend(below[id].iter().map(|&child| (child, Some(placed))));
             profile.total_ticks += self.stacks[id].own.ticks;
         }

@@ -68,11 +68,21 @@ impl<'a> InfoTable<'a> {
 impl Trace {
     /// The table behind a `-hi` band, whose label is an address.
     pub fn info_table(&self, label: &str) -> Option<InfoTable<'_>> {
-        let mut fields = self.info_tables.get(&u64::from_str_radix(label.strip_prefix("0x")?, 16).ok()?)?.split('\0');
+        let mut fields = self
+            .info_tables
+            .get(&u64::from_str_radix(label.strip_prefix("0x")?, 16).ok()?)?
+            .split('\0');
         let [name, closure_type, ty, label, module, source] =
             std::array::from_fn(|_| fields.next().unwrap_or_default());
         let source = if source == ":" { "" } else { source };
-        Some(InfoTable { name, closure_type: closure_type.parse().ok()?, ty, label, module, source })
+        Some(InfoTable {
+            name,
+            closure_type: closure_type.parse().ok()?,
+            ty,
+            label,
+            module,
+            source,
+        })
     }
 
     pub fn info_table_count(&self) -> usize {

@@ -64,7 +64,9 @@ struct Numbers(HashMap<u32, u64>);
 
 impl Numbers {
     fn contains(&self, number: u32) -> bool {
-        self.0.get(&(number / 64)).is_some_and(|word| word >> (number % 64) & 1 == 1)
+        self.0
+            .get(&(number / 64))
+            .is_some_and(|word| word >> (number % 64) & 1 == 1)
     }
 
     /// Returns whether it is new.
@@ -95,7 +97,11 @@ impl ReportReader {
             (_, Some(columns)) => {
                 self.take_up(line.number);
                 self.profile.exact = columns.exact;
-                self.section = if columns.is_tree() { Section::Tree(columns) } else { Section::Flat(columns) };
+                self.section = if columns.is_tree() {
+                    Section::Tree(columns)
+                } else {
+                    Section::Flat(columns)
+                };
             }
             (Section::Flat(columns), _) => {
                 if let Some(row) = columns.row(line.text) {
@@ -186,8 +192,10 @@ impl ReportReader {
         self.last_line = line;
         let mut depth = row.depth;
         if row.names.name.is_empty() {
-            self.problems
-                .at_line(line, "this row has no name and so no depth; its cost is kept, below the row before it");
+            self.problems.at_line(
+                line,
+                "this row has no name and so no depth; its cost is kept, below the row before it",
+            );
             depth = self.open.last().map_or(0, |&(depth, _)| depth + 1);
         }
         while self.open.last().is_some_and(|&(open, _)| open >= depth) {
@@ -198,7 +206,12 @@ impl ReportReader {
             self.problems.at_line(line, message);
         }
         let parent = self.open.last().map(|&(_, stack)| stack);
-        let stack = Stack { parent, centre: self.centre(&row.names), number: Some(row.number), own: self.cost(row) };
+        let stack = Stack {
+            parent,
+            centre: self.centre(&row.names),
+            number: Some(row.number),
+            own: self.cost(row),
+        };
         self.open.push((depth, self.profile.stacks.push(stack)));
         self.alloc_so_far = self.alloc_so_far.saturating_add(stack.own.alloc);
     }
@@ -212,8 +225,16 @@ impl ReportReader {
         if let Some(&id) = self.centre_ids.get(&self.key[..]) {
             return id;
         }
-        let name = if names.name.is_empty() { "<no name>".to_owned() } else { lossy(names.name) };
-        let id = self.profile.centres.push(Centre { module: lossy(names.module), name, source: lossy(names.source) });
+        let name = if names.name.is_empty() {
+            "<no name>".to_owned()
+        } else {
+            lossy(names.name)
+        };
+        let id = self.profile.centres.push(Centre {
+            module: lossy(names.module),
+            name,
+            source: lossy(names.source),
+        });
         self.centre_ids.insert(self.key[..].into(), id);
         id
     }
@@ -222,11 +243,16 @@ impl ReportReader {
         let share = |percent: f64, total: u64| (percent / 100.0 * total as f64).round() as u64;
         let (ticks, alloc) = match row.cost {
             RowCost::Exact { ticks, alloc } => (ticks, alloc),
-            RowCost::Percent { time, alloc } => {
-                (share(time, self.profile.total_ticks), share(alloc, self.profile.total_alloc))
-            }
+            RowCost::Percent { time, alloc } => (
+                share(time, self.profile.total_ticks),
+                share(alloc, self.profile.total_alloc),
+            ),
         };
-        Cost { entries: row.entries, alloc, ticks }
+        Cost {
+            entries: row.entries,
+            alloc,
+            ticks,
+        }
     }
 
     fn has_all_bytes(&self) -> bool {
@@ -239,13 +265,17 @@ impl ReportReader {
 
     fn report_cut(&mut self, line: u64) {
         self.cut = true;
-        self.problems.cut_at_line(line, "the file stops inside the tree; the stacks after this line are missing");
+        self.problems.cut_at_line(
+            line,
+            "the file stops inside the tree; the stacks after this line are missing",
+        );
     }
 
     /// Reports a stretch of bad lines once.
     fn skip(&mut self, line: &Line, why: &str) {
         if !std::mem::replace(&mut self.in_junk, true) {
-            self.problems.at_line(line.number, format!("{why}: {}", excerpt(line.text)));
+            self.problems
+                .at_line(line.number, format!("{why}: {}", excerpt(line.text)));
         }
     }
 
@@ -259,7 +289,10 @@ impl ReportReader {
         let rest = lossy(rest);
         let set = rest.split_once(" = {<").and_then(|(number, stacks)| {
             let stacks = stacks.strip_suffix(">}")?.split(">, <");
-            Some(RetainerSet { number: number.parse().ok()?, stacks: stacks.map(retainer_stack).collect() })
+            Some(RetainerSet {
+                number: number.parse().ok()?,
+                stacks: stacks.map(retainer_stack).collect(),
+            })
         });
         set.map(|set| self.profile.retainer_sets.push(set)).is_some()
     }
@@ -272,7 +305,10 @@ impl ReportReader {
         }
         let missing = self.profile.total_alloc.saturating_sub(self.alloc_so_far);
         if !has_tree && !self.flat.is_empty() {
-            self.problems.cut_at_line(last_line, "the tree of stacks is missing; only the dearest centres are known");
+            self.problems.cut_at_line(
+                last_line,
+                "the tree of stacks is missing; only the dearest centres are known",
+            );
         } else if self.profile.exact && missing > 0 && !self.cut {
             self.problems.cut_at_line(
                 last_line,
@@ -291,7 +327,10 @@ impl ReportReader {
                 *flat.entry(centre).or_default() += cost;
             }
             for (centre, cost) in flat {
-                self.profile.costs[centre] = Cost { entries: self.profile.costs[centre].entries, ..cost };
+                self.profile.costs[centre] = Cost {
+                    entries: self.profile.costs[centre].entries,
+                    ..cost
+                };
             }
         }
         Ok((self.profile, self.problems.finish()))

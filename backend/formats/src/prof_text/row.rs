@@ -60,7 +60,10 @@ impl Columns {
         let mut rest = line;
         let exact = if self.exact {
             let alloc = integer(pop_word(&mut rest))?;
-            Some(RowCost::Exact { alloc, ticks: integer(pop_word(&mut rest))? })
+            Some(RowCost::Exact {
+                alloc,
+                ticks: integer(pop_word(&mut rest))?,
+            })
         } else {
             None
         };
@@ -70,7 +73,10 @@ impl Columns {
         let (alloc, time) = (percentage(&mut rest)?, percentage(&mut rest)?);
         let cost = match exact {
             Some(cost) => cost,
-            None => RowCost::Percent { time: decimal(time)?, alloc: decimal(alloc)? },
+            None => RowCost::Percent {
+                time: decimal(time)?,
+                alloc: decimal(alloc)?,
+            },
         };
         let (number, entries) = match self.number_end {
             Some(number_end) => self.number_and_entries(&mut rest, number_end)?,
@@ -80,7 +86,13 @@ impl Columns {
         let names = self.names(rest, depth)?;
         // A row without a name does not show its depth.
         let depth = if names.name.is_empty() { usize::MAX } else { depth };
-        Some(Row { depth, names, number: number.try_into().ok()?, entries, cost })
+        Some(Row {
+            depth,
+            names,
+            number: number.try_into().ok()?,
+            entries,
+            cost,
+        })
     }
 
     fn number_and_entries(&self, rest: &mut &[u8], number_end: usize) -> Option<(u64, u64)> {
@@ -104,7 +116,10 @@ impl Columns {
         let column_start = offset_of_column(before_entries, number_end.checked_sub(6)?).unwrap_or(0);
         let split = digits_start.max(column_start);
         *rest = &before_entries[..split];
-        Some((integer(&before_entries[split..]).filter(|_| !self.has_source)?, integer(entries)?))
+        Some((
+            integer(&before_entries[split..]).filter(|_| !self.has_source)?,
+            integer(entries)?,
+        ))
     }
 
     fn names<'a>(&self, text: &'a [u8], depth: usize) -> Option<Names<'a>> {
@@ -112,7 +127,9 @@ impl Columns {
             |&at: &usize| at > 0 && text[at - 1] == b' ' && text.get(at).is_some_and(|&byte| byte != b' ');
         // Before 7.2 a long name pushes the module out of its column.
         let after_first_word = || Some(depth + memchr::memchr(b' ', &text[depth..])?);
-        let split = offset_of_column(text, self.module).filter(starts_word).or_else(after_first_word)?;
+        let split = offset_of_column(text, self.module)
+            .filter(starts_word)
+            .or_else(after_first_word)?;
         let (name, rest) = text.split_at(split);
         let rest = rest.trim_ascii_start();
         let (module, source) = rest.split_at(memchr::memchr(b' ', rest).unwrap_or(rest.len()));

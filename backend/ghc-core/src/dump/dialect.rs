@@ -43,8 +43,12 @@ const SPELLINGS: [(&str, u16, u16); 20] = [
 
 impl Dialect {
     pub(super) fn of(path: &str, text: &str, tree: &Tree) -> Self {
-        let locals =
-            || tree.binders.iter().filter(|binder| binder.kind == BinderKind::Local).map(|binder| &tree[binder.name]);
+        let locals = || {
+            tree.binders
+                .iter()
+                .filter(|binder| binder.kind == BinderKind::Local)
+                .map(|binder| &tree[binder.name])
+        };
         let sample = || locals().filter(|&name| name != "_").take(50);
         let has_uniques = match sample().count() {
             0 => tree
@@ -70,7 +74,11 @@ impl Dialect {
         let tail = &text.as_bytes()[text.len().saturating_sub(8 << 10).max(sample.len())..];
         for (spelling, oldest, newest) in SPELLINGS {
             let would_narrow = oldest > dialect.oldest || newest < dialect.newest;
-            if would_narrow && [sample, tail].iter().any(|part| memmem::find(part, spelling.as_bytes()).is_some()) {
+            if would_narrow
+                && [sample, tail]
+                    .iter()
+                    .any(|part| memmem::find(part, spelling.as_bytes()).is_some())
+            {
                 dialect.narrow(oldest, newest);
             }
         }

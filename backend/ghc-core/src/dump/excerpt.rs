@@ -13,12 +13,21 @@ const FRAME: [&str; 6] = [BANNER, "Result size", "= {terms:", "-- RHS size", "Re
 /// `dumps` are all that one file gave.
 pub fn dumps_excerpt(dumps: &[Dump]) -> Option<Excerpt> {
     let mut sections = Spans::new(dumps.iter().map(|dump| dump.section));
-    let mut bindings = Spans::new(dumps.iter().flat_map(|dump| &dump.tree.bindings).map(|binding| binding.span));
+    let mut bindings = Spans::new(
+        dumps
+            .iter()
+            .flat_map(|dump| &dump.tree.bindings)
+            .map(|binding| binding.span),
+    );
     Excerpt::of(dumps.first()?.text(), |offset, line| {
         let is_frame = sections.contains(offset) && FRAME.iter().any(|start| line.trim_start().starts_with(start));
         // It tells the module and the build way of the dumps after it.
         let is_announcement = line.starts_with('[') && line.contains(COMPILING);
-        if is_frame || is_announcement || bindings.contains(offset) { line } else { "" }
+        if is_frame || is_announcement || bindings.contains(offset) {
+            line
+        } else {
+            ""
+        }
     })
 }
 

@@ -55,7 +55,10 @@ impl FileText {
             lines += newlines(block);
             lines
         });
-        Self { lines_before_block: std::iter::once(0).chain(counts).collect(), text }
+        Self {
+            lines_before_block: std::iter::once(0).chain(counts).collect(),
+            text,
+        }
     }
 
     fn line(&self, offset: usize) -> u32 {
@@ -72,20 +75,31 @@ fn newlines(text: &[u8]) -> u32 {
 pub fn is_dump(text: &str) -> bool {
     !Layout::of(text).passes.is_empty()
         || sections::has_package_prefixes(text)
-            && !Layout::of(&sections::without_package_prefixes(text.to_owned())).passes.is_empty()
+            && !Layout::of(&sections::without_package_prefixes(text.to_owned()))
+                .passes
+                .is_empty()
 }
 
 /// Reads the best Core pass and the best STG pass of each module in `text`. The file's `path` helps
 /// to name the module and its build way.
 pub fn read_dumps(path: &str, text: String) -> Result<(Vec<Dump>, Vec<Problem>), ReadError> {
     if text.len() > MAX_DUMP_BYTES {
-        return Err(ReadError::Malformed("one file may hold at most 4 GiB of Core".to_owned()));
+        return Err(ReadError::Malformed(
+            "one file may hold at most 4 GiB of Core".to_owned(),
+        ));
     }
     let file = Arc::new(FileText::new(sections::without_package_prefixes(text)));
     let layout = Layout::of(&file.text);
-    let modules: HashSet<&str> = layout.announced.iter().map(|announcement| &*announcement.module).collect();
-    let parsed: Vec<_> =
-        layout.passes.par_iter().map(|pass| read_pass(path, &file, pass, &layout.announced, &modules)).collect();
+    let modules: HashSet<&str> = layout
+        .announced
+        .iter()
+        .map(|announcement| &*announcement.module)
+        .collect();
+    let parsed: Vec<_> = layout
+        .passes
+        .par_iter()
+        .map(|pass| read_pass(path, &file, pass, &layout.announced, &modules))
+        .collect();
     let end_of_text = file.text.trim_end().len();
     let mut dumps = Vec::new();
     let mut problems = Problems::default();
@@ -102,9 +116,13 @@ pub fn read_dumps(path: &str, text: String) -> Result<(Vec<Dump>, Vec<Problem>),
     }
     let problems = problems.finish();
     match problems.first() {
-        Some(Problem { line: Some(line), message, .. }) if dumps.iter().all(|dump| dump.tree.bindings.is_empty()) => {
-            Err(ReadError::Malformed(format!("no binding could be read; at line {line}, {message}")))
-        }
+        Some(Problem {
+            line: Some(line),
+            message,
+            ..
+        }) if dumps.iter().all(|dump| dump.tree.bindings.is_empty()) => Err(ReadError::Malformed(format!(
+            "no binding could be read; at line {line}, {message}"
+        ))),
         _ => Ok((dumps, problems)),
     }
 }
@@ -117,11 +135,18 @@ fn read_pass(
     modules: &HashSet<&str>,
 ) -> (Dump, Vec<(usize, String)>) {
     let text = &file.text;
-    let syntax::Section { tree, mut problems, is_short } = syntax::parse(text, pass.body, pass.language);
+    let syntax::Section {
+        tree,
+        mut problems,
+        is_short,
+    } = syntax::parse(text, pass.body, pass.language);
     // GHC ends a dump with blank lines; without them, missing terms mean a cut and not an excerpt.
     let ends_abruptly = pass.body.end as usize == text.len() && !text.ends_with('\n');
     if is_short && ends_abruptly && problems.is_empty() {
-        problems.push((text.len(), "the dump stops here; the bindings after this line are missing".to_owned()));
+        problems.push((
+            text.len(),
+            "the dump stops here; the bindings after this line are missing".to_owned(),
+        ));
     }
     let (unit, stated) = identity(text, &tree);
     let announcement = pass.announcement.map(|index| &announced[index]);
@@ -132,11 +157,16 @@ fn read_pass(
         (None, Some(last)) => last.module.clone(),
         (None, None) => module_of_path(path),
     };
-    let has_centres = tree.exprs.iter().any(|expr| matches!(expr, Expr::Tick { kind, .. } if kind.is_cost_centre()));
+    let has_centres = tree
+        .exprs
+        .iter()
+        .any(|expr| matches!(expr, Expr::Tick { kind, .. } if kind.is_cost_centre()));
     let profiled =
         has_centres || announcement.is_some_and(|last| last.profiled) || way_of_path(path).is_some_and(is_profiled_way);
     let dialect = Dialect::of(path, pass.body.of(text), &tree);
-    let source = announcement.filter(|last| last.module == module).and_then(|last| last.source.clone());
+    let source = announcement
+        .filter(|last| last.module == module)
+        .and_then(|last| last.source.clone());
     let dump = Dump {
         module,
         unit,
@@ -147,7 +177,10 @@ fn read_pass(
         dialect,
         tree,
         file: Arc::clone(file),
-        section: Span { start: pass.start, end: pass.body.end },
+        section: Span {
+            start: pass.start,
+            end: pass.body.end,
+        },
     };
     (dump, problems)
 }
@@ -160,7 +193,9 @@ fn identity(text: &str, tree: &Tree) -> (Option<String>, Option<String>) {
             expr = match tree[expr] {
                 Expr::Literal => return Some(tree.span(expr).of(text).trim_matches(['"', '#']).to_owned()),
                 Expr::App { args, .. } => tree[args][0],
-                Expr::Var { binder: Some(binder), .. } => match tree.binders[binder].kind {
+                Expr::Var {
+                    binder: Some(binder), ..
+                } => match tree.binders[binder].kind {
                     BinderKind::Top(binding) => tree.bindings[binding].value,
                     _ => return None,
                 },
@@ -169,17 +204,30 @@ fn identity(text: &str, tree: &Tree) -> (Option<String>, Option<String>) {
         }
         None
     };
-    let described = tree.bindings.indices().find(|&id| tree.unqualified_binding_name(id) == "$trModule");
+    let described = tree
+        .bindings
+        .indices()
+        .find(|&id| tree.unqualified_binding_name(id) == "$trModule");
     if let Some([unit, module]) = described.map(|id| tree.call(tree.bindings[id].value).1).as_deref()
         && let Some(module) = string(*module).filter(|module| !module.contains('\\'))
     {
         return (string(*unit), Some(module));
     }
     let mut votes: HashMap<&str, usize> = HashMap::default();
-    for module in tree.bindings.indices().filter_map(|id| names::qualifier(tree.binding_name(id))) {
+    for module in tree
+        .bindings
+        .indices()
+        .filter_map(|id| names::qualifier(tree.binding_name(id)))
+    {
         *votes.entry(module).or_default() += 1;
     }
-    (None, votes.into_iter().max_by_key(|&(module, count)| (count, module)).map(|(module, _)| module.to_owned()))
+    (
+        None,
+        votes
+            .into_iter()
+            .max_by_key(|&(module, count)| (count, module))
+            .map(|(module, _)| module.to_owned()),
+    )
 }
 
 /// `Data.Graph` for `build/Data/Graph.p.dump-simpl`.

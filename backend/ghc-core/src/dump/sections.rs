@@ -36,19 +36,40 @@ pub const COMPILING: &str = "] Compiling ";
 impl Layout {
     pub fn of(text: &str) -> Self {
         let announced = announcements(text);
-        let banners = memmem::find_iter(text.as_bytes(), BANNER).filter(|&at| starts_line(text, at)).collect_vec();
+        let banners = memmem::find_iter(text.as_bytes(), BANNER)
+            .filter(|&at| starts_line(text, at))
+            .collect_vec();
         if declares_module(&text[..banners.first().copied().unwrap_or(text.len())]) {
-            return Self { announced, passes: Vec::new() };
+            return Self {
+                announced,
+                passes: Vec::new(),
+            };
         }
         let ends = banners.iter().skip(1).copied().chain([text.len()]);
-        let mut passes =
-            banners.iter().zip(ends).filter_map(|(&start, end)| pass(text, start, end, &announced)).collect_vec();
+        let mut passes = banners
+            .iter()
+            .zip(ends)
+            .filter_map(|(&start, end)| pass(text, start, end, &announced))
+            .collect_vec();
         if banners.is_empty() {
             passes.extend(pasted(text));
         }
-        let best = |language| passes.iter().filter(|pass| pass.language == language).map(|pass| pass.rank).max();
+        let best = |language| {
+            passes
+                .iter()
+                .filter(|pass| pass.language == language)
+                .map(|pass| pass.rank)
+                .max()
+        };
         let (best_core, best_stg) = (best(Language::Core), best(Language::Stg));
-        passes.retain(|pass| Some(pass.rank) == if pass.language == Language::Core { best_core } else { best_stg });
+        passes.retain(|pass| {
+            Some(pass.rank)
+                == if pass.language == Language::Core {
+                    best_core
+                } else {
+                    best_stg
+                }
+        });
         // Passes of the lowest rank repeat within a module, and then the last one counts.
         passes.reverse();
         passes.dedup_by(|earlier, later| {
@@ -64,7 +85,11 @@ pub fn without_package_prefixes(text: String) -> String {
     if !has_package_prefixes(&text) {
         return text;
     }
-    let is_package = |name: &str| name.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_package = |name: &str| {
+        name.trim_end()
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
     let strip = |line| match str::split_once(line, '>') {
         Some((name, rest)) if name.starts_with(char::is_alphanumeric) && is_package(name) => {
             rest.strip_prefix(' ').unwrap_or(rest)
@@ -76,7 +101,9 @@ pub fn without_package_prefixes(text: String) -> String {
 
 pub fn has_package_prefixes(text: &str) -> bool {
     memmem::find(text.as_bytes(), BANNER.as_bytes()).is_some_and(|at| {
-        text[..at].strip_suffix("> ").is_some_and(|before| !before.ends_with('\n') && !before.is_empty())
+        text[..at]
+            .strip_suffix("> ")
+            .is_some_and(|before| !before.ends_with('\n') && !before.is_empty())
     })
 }
 
@@ -86,8 +113,11 @@ fn starts_line(text: &str, at: usize) -> bool {
 
 fn declares_module(text: &str) -> bool {
     ["module ", "import ", "> module ", "> import "].iter().any(|keyword| {
-        let is_declaration =
-            |at: usize| text[at + keyword.len()..].trim_start_matches("qualified ").starts_with(char::is_uppercase);
+        let is_declaration = |at: usize| {
+            text[at + keyword.len()..]
+                .trim_start_matches("qualified ")
+                .starts_with(char::is_uppercase)
+        };
         memmem::find_iter(text.as_bytes(), keyword).any(|at| starts_line(text, at) && is_declaration(at))
     })
 }
@@ -100,7 +130,12 @@ fn announcements(text: &str) -> Vec<Announcement> {
         let module = line.split_whitespace().next()?.to_owned();
         let files = line.split_once("( ").and_then(|(_, files)| files.split_once(", "));
         let source = files.map(|(source, _)| source.to_owned());
-        starts_line(text, offset).then(|| Announcement { module, source, profiled: line.contains("p_o"), offset })
+        starts_line(text, offset).then(|| Announcement {
+            module,
+            source,
+            profiled: line.contains("p_o"),
+            offset,
+        })
     });
     found.collect()
 }
@@ -119,9 +154,18 @@ fn pass(text: &str, start: usize, end: usize, announced: &[Announcement]) -> Opt
         _ => return None,
     };
     let next = announced.partition_point(|announcement| announcement.offset < start);
-    let end = announced.get(next).map_or(end, |announcement| end.min(announcement.offset));
+    let end = announced
+        .get(next)
+        .map_or(end, |announcement| end.min(announcement.offset));
     let body = Span::new((start + banner.len() + 1).min(end), end);
-    Some(Pass { title: title.to_owned(), language, start: start as u32, body, announcement: next.checked_sub(1), rank })
+    Some(Pass {
+        title: title.to_owned(),
+        language,
+        start: start as u32,
+        body,
+        announcement: next.checked_sub(1),
+        rank,
+    })
 }
 
 /// A dump without its banner.
@@ -129,8 +173,11 @@ fn pasted(text: &str) -> Option<Pass> {
     let has = |needle: &str| memmem::find(text.as_bytes(), needle.as_bytes()).is_some();
     let has_line = |needle: &str| memmem::find_iter(text.as_bytes(), needle).any(|at| starts_line(text, at));
     let is_dump = has_line("-- RHS size:") || has_line("[GblId") || has_line("end Rec }") || has_line("$trModule");
-    let (title, language) =
-        if has(" \\r [") || has(" \\u []") { ("STG", Language::Stg) } else { ("Core", Language::Core) };
+    let (title, language) = if has(" \\r [") || has(" \\u []") {
+        ("STG", Language::Stg)
+    } else {
+        ("Core", Language::Core)
+    };
     is_dump.then(|| Pass {
         title: title.to_owned(),
         language,

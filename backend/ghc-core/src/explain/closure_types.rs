@@ -15,7 +15,14 @@ pub enum Family {
 }
 
 impl Family {
-    pub const ALL: [Self; 6] = [Self::Thunk, Self::Function, Self::Constructor, Self::Array, Self::Stack, Self::Other];
+    pub const ALL: [Self; 6] = [
+        Self::Thunk,
+        Self::Function,
+        Self::Constructor,
+        Self::Array,
+        Self::Stack,
+        Self::Other,
+    ];
 
     /// The family of a closure type, or of a constructor as `-hT` names it.
     pub fn of(label: &str) -> Self {
@@ -118,7 +125,12 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
         "A function closure that captures three or more words.",
         &[INFO, Pointers("pointers"), MoreData("unboxed words")],
     ),
-    ("FUN_STATIC", Function, "A top-level function. It lives in the program image and is never allocated.", &[]),
+    (
+        "FUN_STATIC",
+        Function,
+        "A top-level function. It lives in the program image and is never allocated.",
+        &[],
+    ),
     (
         "PAP",
         Function,
@@ -154,7 +166,13 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
         "MUT_ARR_PTRS",
         Array,
         "A boxed array, mutable or frozen, as in `Data.Array` and `Data.Vector`. Its elements are counted separately, and may be thunks.",
-        &[INFO, Data("length"), Data("size"), Pointers("elements"), MoreData("card table")],
+        &[
+            INFO,
+            Data("length"),
+            Data("size"),
+            Pointers("elements"),
+            MoreData("card table"),
+        ],
     ),
     (
         "SMALL_MUT_ARR_PTRS",
@@ -162,7 +180,12 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
         "A boxed array without a card table, as in the nodes of a `HashMap`.",
         &[INFO, Data("length"), Pointers("elements")],
     ),
-    ("COMPACT_NFDATA", Array, "A compact region: evaluated data that the collector does not trace.", &[]),
+    (
+        "COMPACT_NFDATA",
+        Array,
+        "A compact region: evaluated data that the collector does not trace.",
+        &[],
+    ),
     (
         "STACK",
         Stack,
@@ -175,7 +198,12 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
         "A Haskell thread. Many mean that threads are started faster than they end.",
         &[INFO, Pointer("stack"), MoreData("scheduling state")],
     ),
-    ("MUT_VAR", Other, "The cell of an `IORef` or `STRef`.", &[INFO, Pointer("value")]),
+    (
+        "MUT_VAR",
+        Other,
+        "The cell of an `IORef` or `STRef`.",
+        &[INFO, Pointer("value")],
+    ),
     (
         "MVAR",
         Other,
@@ -188,39 +216,105 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
         "A variable of software transactional memory.",
         &[INFO, Pointer("value"), Pointer("watchers"), Data("updates")],
     ),
-    ("TREC_CHUNK", Other, "Part of the log of a running STM transaction.", &[]),
+    (
+        "TREC_CHUNK",
+        Other,
+        "Part of the log of a running STM transaction.",
+        &[],
+    ),
     (
         "WEAK",
         Other,
         "A weak pointer, with its finalizers. Every `Handle` has one.",
-        &[INFO, Pointer("C finalizers"), Pointer("key"), Pointer("value"), Pointer("finalizer"), Pointer("link")],
+        &[
+            INFO,
+            Pointer("C finalizers"),
+            Pointer("key"),
+            Pointer("value"),
+            Pointer("finalizer"),
+            Pointer("link"),
+        ],
     ),
-    ("PRIM", Other, "A small immutable object of the runtime, such as a stable name.", &[]),
-    ("MUT_PRIM", Other, "A small mutable object of the runtime, such as a message between threads.", &[]),
-    ("BLOCKING_QUEUE", Other, "The threads that wait for a thunk which another thread is evaluating.", &[]),
-    ("IND", Other, "Points at another object, until the collector removes it.", &[INFO, Pointer("target")]),
-    ("IND_STATIC", Other, "A CAF that has been evaluated, pointing at its value on the heap.", &[]),
-    ("WHITEHOLE", Other, "An object that a thread has locked for a moment.", &[]),
+    (
+        "PRIM",
+        Other,
+        "A small immutable object of the runtime, such as a stable name.",
+        &[],
+    ),
+    (
+        "MUT_PRIM",
+        Other,
+        "A small mutable object of the runtime, such as a message between threads.",
+        &[],
+    ),
+    (
+        "BLOCKING_QUEUE",
+        Other,
+        "The threads that wait for a thunk which another thread is evaluating.",
+        &[],
+    ),
+    (
+        "IND",
+        Other,
+        "Points at another object, until the collector removes it.",
+        &[INFO, Pointer("target")],
+    ),
+    (
+        "IND_STATIC",
+        Other,
+        "A CAF that has been evaluated, pointing at its value on the heap.",
+        &[],
+    ),
+    (
+        "WHITEHOLE",
+        Other,
+        "An object that a thread has locked for a moment.",
+        &[],
+    ),
     (
         "RET_SMALL",
         Stack,
         "A stack frame that a `case` pushes. `RET_BIG`, `RET_FUN` and `RET_BCO` are its rarer forms. Frames are counted as part of `STACK`.",
         &[],
     ),
-    ("UPDATE_FRAME", Stack, "A stack frame that overwrites a thunk with its value.", &[]),
-    ("CATCH_FRAME", Stack, "A stack frame that holds an exception handler.", &[]),
+    (
+        "UPDATE_FRAME",
+        Stack,
+        "A stack frame that overwrites a thunk with its value.",
+        &[],
+    ),
+    (
+        "CATCH_FRAME",
+        Stack,
+        "A stack frame that holds an exception handler.",
+        &[],
+    ),
     (
         "ATOMICALLY_FRAME",
         Stack,
         "A stack frame that commits an STM transaction. `CATCH_RETRY_FRAME` and `CATCH_STM_FRAME` stand inside it.",
         &[],
     ),
-    ("UNDERFLOW_FRAME", Stack, "A stack frame that leads to the stack's next chunk.", &[]),
-    ("STOP_FRAME", Stack, "The stack frame at the bottom of every thread.", &[]),
+    (
+        "UNDERFLOW_FRAME",
+        Stack,
+        "A stack frame that leads to the stack's next chunk.",
+        &[],
+    ),
+    (
+        "STOP_FRAME",
+        Stack,
+        "The stack frame at the bottom of every thread.",
+        &[],
+    ),
 ];
 
 pub fn all_closure_types() -> impl Iterator<Item = ClosureType> {
-    SMALL.into_iter().flatten().chain(OTHERS.iter().map(|other| other.0)).filter_map(ClosureType::named)
+    SMALL
+        .into_iter()
+        .flatten()
+        .chain(OTHERS.iter().map(|other| other.0))
+        .filter_map(ClosureType::named)
 }
 
 impl ClosureType {
@@ -235,7 +329,12 @@ impl ClosureType {
             }
         }
         let &(name, family, meaning, words) = OTHERS.iter().find(|other| other.0 == name)?;
-        Some(Self { name, family, meaning: meaning.to_owned(), words: words.to_vec() })
+        Some(Self {
+            name,
+            family,
+            meaning: meaning.to_owned(),
+            words: words.to_vec(),
+        })
     }
 
     /// By the runtime's number for it, which info tables give. `None` for stack frames.
@@ -251,9 +350,16 @@ impl ClosureType {
             14 => "FUN_STATIC",
             15 => "THUNK",
             16..=20 => thunks[index - 16],
-            21..=28 => {
-                ["THUNK_STATIC", "THUNK_SELECTOR", "BCO", "AP", "PAP", "AP_STACK", "IND", "IND_STATIC"][index - 21]
-            }
+            21..=28 => [
+                "THUNK_STATIC",
+                "THUNK_SELECTOR",
+                "BCO",
+                "AP",
+                "PAP",
+                "AP_STACK",
+                "IND",
+                "IND_STATIC",
+            ][index - 21],
             37 => "BLOCKING_QUEUE",
             38 => "BLACKHOLE",
             39 | 40 => "MVAR",
@@ -288,7 +394,12 @@ impl ClosureType {
         let words = header
             .chain(std::iter::repeat_n(Pointer("pointer"), pointers))
             .chain(std::iter::repeat_n(Data("unboxed word"), data));
-        Self { name, family, meaning, words: words.collect() }
+        Self {
+            name,
+            family,
+            meaning,
+            words: words.collect(),
+        }
     }
 
     /// `None` if it varies.

@@ -50,7 +50,9 @@ fn constructor_noun(name: &str) -> String {
 }
 
 fn callee(module: &Module, call: ExprId) -> String {
-    module.callee_name(call).map_or_else(|| "a computed function".to_owned(), |name| format!("`{name}`"))
+    module
+        .callee_name(call)
+        .map_or_else(|| "a computed function".to_owned(), |name| format!("`{name}`"))
 }
 
 /// A sentence on why the compiler cannot do without the object.
@@ -84,7 +86,9 @@ pub fn site_reason(module: &Module, site: &Site) -> &'static str {
         }
         (Kind::Fun, _) => "A function that is passed or returned is a closure, holding the variables that it uses.",
         (Kind::Constructor, _)
-            if module.constructor_name(site).is_some_and(|name| names::boxed_type(&name).is_some()) =>
+            if module
+                .constructor_name(site)
+                .is_some_and(|name| names::boxed_type(&name).is_some()) =>
         {
             "A machine value needs a box wherever a lazy or polymorphic value is expected."
         }

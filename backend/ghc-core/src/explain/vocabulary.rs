@@ -52,25 +52,43 @@ const PREFIXES: [(&str, &str); 16] = [
         "$w",
         "`$w`: a worker, which takes and returns unboxed values. The wrapper of the same name is inlined into callers.",
     ),
-    ("$W", "`$W`: a constructor's wrapper, which evaluates and unpacks its strict fields."),
+    (
+        "$W",
+        "`$W`: a constructor's wrapper, which evaluates and unpacks its strict fields.",
+    ),
     ("$s", "`$s`: a copy specialised to one type or one shape of argument."),
     ("$c", "`$c`: a method of an instance."),
-    ("$d", "`$d`: a class dictionary, passed at run time. Calls through it are not inlined."),
+    (
+        "$d",
+        "`$d`: a class dictionary, passed at run time. Calls through it are not inlined.",
+    ),
     ("$p", "`$p`: selects a superclass from a dictionary."),
     ("$j", "`$j`: a join point, shared by several branches."),
-    ("$l", "`$l`: a local function that was lifted to the top level, so that it needs no closure."),
+    (
+        "$l",
+        "`$l`: a local function that was lifted to the top level, so that it needs no closure.",
+    ),
     ("$m", "`$m`: matches a pattern synonym."),
     ("$b", "`$b`: builds a pattern synonym."),
     ("C:", "`C:`: the constructor of a class's dictionary."),
-    ("poly_", "`poly_`: a local binding that was floated out and made polymorphic."),
+    (
+        "poly_",
+        "`poly_`: a local binding that was floated out and made polymorphic.",
+    ),
 ];
 
 const STEMS: [(&str, &str); 9] = [
-    ("lvl", "A constant expression that GHC floated out, to be computed once."),
+    (
+        "lvl",
+        "A constant expression that GHC floated out, to be computed once.",
+    ),
     ("ds", "A name that desugaring made, mostly for a pattern."),
     ("wild", "The value that a `case` has evaluated."),
     ("sat", "A name that GHC gave to an argument."),
-    ("eta", "A parameter that GHC added. In `IO` it is often the state token, which has no width."),
+    (
+        "eta",
+        "A parameter that GHC added. In `IO` it is often the state token, which has no width.",
+    ),
     ("ww", "A field that the wrapper unboxed for the worker."),
     ("ipv", "A field of a constructor that has been matched."),
     ("exit", "A join point that leaves a loop."),
@@ -85,8 +103,14 @@ pub fn name(bare: &str) -> Vec<String> {
             let (instance, member) = instance
                 .split_once("_$")
                 .map_or((instance, ""), |(instance, _)| (instance, &rest[instance.len() + 3..]));
-            let what = if member.is_empty() { "the dictionary of" } else { "belongs to" };
-            parts.push(format!("`$f`: {what} the instance `{instance}`, class and type run together."));
+            let what = if member.is_empty() {
+                "the dictionary of"
+            } else {
+                "belongs to"
+            };
+            parts.push(format!(
+                "`$f`: {what} the instance `{instance}`, class and type run together."
+            ));
             rest = member;
         } else if let Some((prefix, meaning)) = PREFIXES.iter().find(|(prefix, _)| rest.starts_with(prefix)) {
             parts.push((*meaning).to_owned());
@@ -95,7 +119,12 @@ pub fn name(bare: &str) -> Vec<String> {
             rest = &rest[at + 1..];
         } else {
             let stem = rest.trim_end_matches(|c: char| c.is_ascii_digit());
-            parts.extend(STEMS.iter().filter(|(known, _)| *known == stem).map(|(_, meaning)| (*meaning).to_owned()));
+            parts.extend(
+                STEMS
+                    .iter()
+                    .filter(|(known, _)| *known == stem)
+                    .map(|(_, meaning)| (*meaning).to_owned()),
+            );
             parts.dedup();
             return parts;
         }
@@ -104,34 +133,66 @@ pub fn name(bare: &str) -> Vec<String> {
 
 /// Earlier rows win, so the more particular words come first.
 const PRIMOPS: [(&[&str], &str); 17] = [
-    (&["tagToEnum"], "Turns a number into a constructor without fields, such as `True`."),
+    (
+        &["tagToEnum"],
+        "Turns a number into a constructor without fields, such as `True`.",
+    ),
     (&["dataToTag"], "Gives the number of a value's constructor."),
     (&["seq", "par", "spark"], "Evaluates a value, now or in parallel."),
     (&["raise"], "Throws an exception."),
-    (&["catch", "mask", "unmask"], "Runs an action under an exception handler or mask."),
+    (
+        &["catch", "mask", "unmask"],
+        "Runs an action under an exception handler or mask.",
+    ),
     (&["touch", "keepAlive"], "Keeps a value alive until this point."),
     (&["new", "mkWeak", "fork", "makeStable"], "Creates a runtime object."),
-    (&["unsafeFreeze", "unsafeThaw"], "Changes an array between mutable and immutable, in place."),
+    (
+        &["unsafeFreeze", "unsafeThaw"],
+        "Changes an array between mutable and immutable, in place.",
+    ),
     (&["clone", "freeze", "thaw", "resize"], "Copies an array."),
     (&["index", "read", "take", "sizeof", "getSizeof"], "Reads from memory."),
-    (&["write", "put", "copy", "set", "cas", "atomic", "fetch", "shrink"], "Writes to memory."),
     (
-        &["==", "/=", "<", ">", "eq", "ne#", "neC", "neW", "neI", "neF", "neA", "lt", "le", "gt", "ge"],
+        &["write", "put", "copy", "set", "cas", "atomic", "fetch", "shrink"],
+        "Writes to memory.",
+    ),
+    (
+        &[
+            "==", "/=", "<", ">", "eq", "ne#", "neC", "neW", "neI", "neF", "neA", "lt", "le", "gt", "ge",
+        ],
         "Compares two unboxed values, giving `1#` or `0#`.",
     ),
     (
-        &["and", "or#", "orI", "xor", "not", "unchecked", "popCnt", "clz", "ctz", "byteSwap"],
+        &[
+            "and",
+            "or#",
+            "orI",
+            "xor",
+            "not",
+            "unchecked",
+            "popCnt",
+            "clz",
+            "ctz",
+            "byteSwap",
+        ],
         "A bitwise operation on machine words.",
     ),
     (
-        &["+", "-", "*", "/", "plus", "minus", "times", "quot", "rem", "negate", "add", "sub", "mul", "divide"],
+        &[
+            "+", "-", "*", "/", "plus", "minus", "times", "quot", "rem", "negate", "add", "sub", "mul", "divide",
+        ],
         "Arithmetic on unboxed numbers.",
     ),
     (
-        &["sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "fabs"],
+        &[
+            "sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "fabs",
+        ],
         "A floating-point function on unboxed numbers.",
     ),
-    (&["int", "word", "double", "float", "narrow", "ord", "chr", "addr"], "Converts between unboxed types."),
+    (
+        &["int", "word", "double", "float", "narrow", "ord", "chr", "addr"],
+        "Converts between unboxed types.",
+    ),
     (&[""], "An operation built into the compiler."),
 ];
 
@@ -206,6 +267,9 @@ mod tests {
     #[test]
     fn primops_say_whether_they_allocate() {
         assert!(primop("newByteArray#").ends_with("It allocates: `ARR_WORDS`."));
-        assert_eq!(primop("negateInt#"), "Primop. Arithmetic on unboxed numbers. It does not allocate.");
+        assert_eq!(
+            primop("negateInt#"),
+            "Primop. Arithmetic on unboxed numbers. It does not allocate."
+        );
     }
 }

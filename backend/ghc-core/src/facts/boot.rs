@@ -49,7 +49,11 @@ pub fn rows(name: &str) -> impl Iterator<Item = Row> {
     TABLE[low..].lines().map_while(move |line| {
         let (module, rest) = line.strip_prefix(name)?.strip_prefix('\t')?.split_once('\t')?;
         let (versions, facts) = rest.split_once('\t')?;
-        Some(Row { module, versions, facts })
+        Some(Row {
+            module,
+            versions,
+            facts,
+        })
     })
 }
 
@@ -62,7 +66,11 @@ mod tests {
         for line in TABLE.lines() {
             let name = line.split('\t').next().unwrap();
             let row = rows(name).find(|row| line == format!("{name}\t{}\t{}\t{}", row.module, row.versions, row.facts));
-            assert_eq!(row.map(|row| row.facts().to_string()).as_deref(), line.splitn(4, '\t').last(), "{line}");
+            assert_eq!(
+                row.map(|row| row.facts().to_string()).as_deref(),
+                line.splitn(4, '\t').last(),
+                "{line}"
+            );
         }
     }
 }

@@ -61,8 +61,15 @@ impl Exports {
             wanted
         });
         let wanted: HashSet<&str> = wanted.flatten_iter().collect();
-        let offers =
-            |name: &str| (name.to_owned(), Offers { library: in_libraries(name, version), ..Offers::default() });
+        let offers = |name: &str| {
+            (
+                name.to_owned(),
+                Offers {
+                    library: in_libraries(name, version),
+                    ..Offers::default()
+                },
+            )
+        };
         Self(wanted.into_iter().map(offers).collect())
     }
 
@@ -80,7 +87,10 @@ impl Exports {
             guessed: binding.is_some() && !dump.dialect.has_id_info,
         };
         if let Some(Offers { own, .. }) = self.0.get_mut(name) {
-            own.insert(own.partition_point(|(_, other)| other.module <= import.module), (module, import.into()));
+            own.insert(
+                own.partition_point(|(_, other)| other.module <= import.module),
+                (module, import.into()),
+            );
         }
     }
 }
@@ -105,8 +115,11 @@ impl Imports {
     /// names that these dumps import.
     pub fn likeliest_version<'a>(dumps: impl Iterator<Item = &'a Dump>, oldest: u16, newest: u16) -> u16 {
         let tabled = boot::VERSIONS.map(|(version, _)| version);
-        let mut votes: Vec<(usize, u16)> =
-            tabled.iter().filter(|version| (oldest..=newest).contains(version)).map(|&version| (0, version)).collect();
+        let mut votes: Vec<(usize, u16)> = tabled
+            .iter()
+            .filter(|version| (oldest..=newest).contains(version))
+            .map(|&version| (0, version))
+            .collect();
         for dump in dumps.take(if votes.len() > 1 { 20 } else { 0 }) {
             for (name, _) in imported_names(dump) {
                 let rows: Vec<boot::Row> = boot::rows(dump.tree.unqualified(name)).collect();
@@ -115,7 +128,10 @@ impl Imports {
                 }
             }
         }
-        votes.into_iter().max().map_or(tabled[tabled.len() - 1].clamp(oldest, newest), |(_, version)| version)
+        votes
+            .into_iter()
+            .max()
+            .map_or(tabled[tabled.len() - 1].clamp(oldest, newest), |(_, version)| version)
     }
 }
 
@@ -136,7 +152,8 @@ fn imported_names(dump: &Dump) -> impl Iterator<Item = (NameId, Option<usize>)> 
             _ => {}
         }
     }
-    used.into_iter_enumerated().filter_map(|(name, fields)| Some((name, fields?)))
+    used.into_iter_enumerated()
+        .filter_map(|(name, fields)| Some((name, fields?)))
 }
 
 /// As the nearest version in the boot table has it.
@@ -152,7 +169,11 @@ fn in_libraries(name: &str, version: u16) -> Vec<Arc<Import>> {
         definition: None,
         is_in_run: false,
     };
-    rows.iter().filter(|row| row.distance(version) == nearest).map(import).map(Arc::new).collect()
+    rows.iter()
+        .filter(|row| row.distance(version) == nearest)
+        .map(import)
+        .map(Arc::new)
+        .collect()
 }
 
 fn resolve(
@@ -163,7 +184,10 @@ fn resolve(
     exports: &Exports,
 ) -> Option<Arc<Import>> {
     const FEW: usize = 16;
-    let (qualifier, offers) = (names::qualifier(&dump.tree[name]), exports.0.get(dump.tree.unqualified(name))?);
+    let (qualifier, offers) = (
+        names::qualifier(&dump.tree[name]),
+        exports.0.get(dump.tree.unqualified(name))?,
+    );
     // A module's own constructors have no binder, but its own functions do.
     let is_visible = |(module, import): &&(ModuleId, Arc<Import>)| *module != importer || import.definition.is_none();
     let choose_among = |own: &[(ModuleId, Arc<Import>)]| {
@@ -182,7 +206,10 @@ fn resolve(
     }
     let question = (qualifier.map(str::to_owned), fields, dump.dialect.has_module_prefixes);
     let mut chosen = offers.chosen.lock().unwrap_or_else(PoisonError::into_inner);
-    chosen.entry(question).or_insert_with(|| choose_among(&offers.own)).clone()
+    chosen
+        .entry(question)
+        .or_insert_with(|| choose_among(&offers.own))
+        .clone()
 }
 
 fn choose<'a>(
@@ -194,8 +221,10 @@ fn choose<'a>(
     let fits = |import: &&Arc<Import>| {
         fields.is_none_or(|fields| import.facts.role != Role::Constructor || import.facts.arity == fields)
     };
-    let mut candidates: Vec<_> =
-        offers.filter(fits).filter_map(|import| Some((fit(qualifier, import, &dump.module)?, import))).collect();
+    let mut candidates: Vec<_> = offers
+        .filter(fits)
+        .filter_map(|import| Some((fit(qualifier, import, &dump.module)?, import)))
+        .collect();
     let everyone_agrees = candidates.iter().map(|(_, import)| shape(&import.facts)).all_equal();
     let best = candidates.iter().map(|&(fit, _)| fit).min()?;
     candidates.retain(|&(fit, _)| fit == best);

@@ -39,9 +39,20 @@ impl Facts {
     pub fn of_type(role: Role, arity: usize, strictness: Strictness, ty: &str) -> Self {
         let signature = Signature::parse(ty);
         // GHC hides that a function which never returns may "return" anything.
-        let result = if strictness.diverges { Rep::Unknown } else { signature.rep(signature.result) };
+        let result = if strictness.diverges {
+            Rep::Unknown
+        } else {
+            signature.rep(signature.result)
+        };
         let params = signature.params.iter().map(|param| signature.rep(param)).collect();
-        Self { role, arity, strictness, params, result, result_type: types::head(signature.result) }
+        Self {
+            role,
+            arity,
+            strictness,
+            params,
+            result,
+            result_type: types::head(signature.result),
+        }
     }
 
     /// The inverse of [`Display`].
@@ -54,21 +65,39 @@ impl Facts {
         let params = parse_reps(&mut columns.next()?.bytes());
         let result = parse_reps(&mut columns.next()?.bytes()).pop()?;
         let result_type = columns.next().filter(|name| !name.is_empty()).map(str::to_owned);
-        Some(Self { role, arity, strictness, params, result, result_type })
+        Some(Self {
+            role,
+            arity,
+            strictness,
+            params,
+            result,
+            result_type,
+        })
     }
 }
 
-const ROLES: [(Role, &str); 5] =
-    [(Role::Function, "f"), (Role::Primop, "p"), (Role::Constructor, "c"), (Role::Instance, "i"), (Role::Method, "m")];
+const ROLES: [(Role, &str); 5] = [
+    (Role::Function, "f"),
+    (Role::Primop, "p"),
+    (Role::Constructor, "c"),
+    (Role::Instance, "i"),
+    (Role::Method, "m"),
+];
 
 /// The last six columns of a row of the [`boot`] table.
 impl Display for Facts {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (_, role) = ROLES.iter().find(|(role, _)| *role == self.role).ok_or(fmt::Error)?;
         let count = self.strictness.arguments;
-        let strictness: String =
-            (0..count).map(|index| if self.strictness.forces(index, count) { 'S' } else { 'L' }).collect();
-        write!(out, "{role}\t{}\t{strictness}{}\t", self.arity, if self.strictness.diverges { "b" } else { "" })?;
+        let strictness: String = (0..count)
+            .map(|index| if self.strictness.forces(index, count) { 'S' } else { 'L' })
+            .collect();
+        write!(
+            out,
+            "{role}\t{}\t{strictness}{}\t",
+            self.arity,
+            if self.strictness.diverges { "b" } else { "" }
+        )?;
         self.params.iter().try_for_each(|param| write_rep(param, out))?;
         out.write_str("\t")?;
         write_rep(&self.result, out)?;

@@ -25,7 +25,9 @@ const MAX_INDENT: usize = 160;
 pub fn clean(module: &Module, binding: BindingId, detail: Detail, window: Range<usize>) -> Listing {
     let (dump, tree) = (&module.dump, &module.dump.tree);
     let mut sites: HashMap<ExprId, Vec<LocalSiteId>> = HashMap::default();
-    module.sites_of(binding).for_each(|site| sites.entry(module.sites[site].expr).or_default().push(site));
+    module
+        .sites_of(binding)
+        .for_each(|site| sites.entry(module.sites[site].expr).or_default().push(site));
     let naming = Naming::new(dump, binding, detail);
     let mut printer = Printer {
         dump,
@@ -39,7 +41,10 @@ pub fn clean(module: &Module, binding: BindingId, detail: Detail, window: Range<
         site: None,
         flat: false,
     };
-    let bind = Bind { binder: tree.bindings[binding].binder, value: tree.bindings[binding].value };
+    let bind = Bind {
+        binder: tree.bindings[binding].binder,
+        value: tree.bindings[binding].value,
+    };
     let _ = printer.definition(bind, 0, true);
     printer.listing.add(printer.line);
     printer.listing
@@ -82,14 +87,23 @@ impl Printer<'_> {
     }
 
     fn tidied(&mut self, span: Span, role: Role) -> Printed {
-        self.put(&tidy(self.dump.slice(span), self.detail, self.dump.dialect.has_uniques), role)
+        self.put(
+            &tidy(self.dump.slice(span), self.detail, self.dump.dialect.has_uniques),
+            role,
+        )
     }
 
     fn new_line(&mut self, indent: usize) -> Printed {
         if self.flat || self.listing.is_unfinished() {
             return Err(Overflow);
         }
-        self.listing.add(std::mem::replace(&mut self.line, Line { indent: indent.min(MAX_INDENT), ..Line::default() }));
+        self.listing.add(std::mem::replace(
+            &mut self.line,
+            Line {
+                indent: indent.min(MAX_INDENT),
+                ..Line::default()
+            },
+        ));
         self.used = 0;
         Ok(())
     }
@@ -106,7 +120,11 @@ impl Printer<'_> {
         self.flat = false;
         if !fitted {
             self.line.pieces.truncate(before.0);
-            self.line.pieces.last_mut().into_iter().for_each(|last| last.text.truncate(last_length));
+            self.line
+                .pieces
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.text.truncate(last_length));
             self.line.sites.truncate(before.1);
             (self.used, self.site) = (before.2, before.3);
         }
@@ -144,7 +162,9 @@ impl Printer<'_> {
     }
 
     fn visible(&self, expr: ExprId) -> ExprId {
-        std::iter::successors(Some(expr), |&expr| self.behind(expr)).last().unwrap_or(expr)
+        std::iter::successors(Some(expr), |&expr| self.behind(expr))
+            .last()
+            .unwrap_or(expr)
     }
 
     fn expr(&mut self, mut expr: ExprId, indent: usize, is_argument: bool) -> Printed {
@@ -182,7 +202,9 @@ impl Printer<'_> {
     fn form(&mut self, expr: ExprId, indent: usize) -> Printed {
         let (tree, span) = (self.tree, self.tree.span(expr));
         match tree[expr] {
-            Expr::Var { binder: Some(binder), .. } => {
+            Expr::Var {
+                binder: Some(binder), ..
+            } => {
                 let name = self.naming.binder(binder);
                 self.put(&name, Role::Variable(binder))
             }
@@ -202,16 +224,27 @@ impl Printer<'_> {
                 self.hanging(body, indent + 2)
             }
             Expr::Let { kind, binds, body } => self.local_bindings(kind, &tree[binds], body, indent),
-            Expr::Case { scrutinee, binder, alts } => self.case(scrutinee, binder, &tree[alts], indent),
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            } => self.case(scrutinee, binder, &tree[alts], indent),
             Expr::Cast { body, coercion } => {
                 self.expr(body, indent, true)?;
-                if self.flat { self.plain(" ") } else { self.new_line(indent) }?;
+                if self.flat {
+                    self.plain(" ")
+                } else {
+                    self.new_line(indent)
+                }?;
                 self.put("`cast`", Role::Keyword)?;
                 self.plain(" ")?;
                 self.tidied(coercion, Role::Coercion)
             }
             Expr::Tick { label, body, .. } => {
-                let written = self.dump.slice(Span { start: span.start, end: label.end + 1 });
+                let written = self.dump.slice(Span {
+                    start: span.start,
+                    end: label.end + 1,
+                });
                 self.put(written.trim_start_matches('('), Role::Tick(expr))?;
                 self.hanging(body, indent)
             }
@@ -226,8 +259,11 @@ impl Printer<'_> {
             if !self.is_shown(argument) {
                 continue;
             }
-            let simple =
-                self.flat || matches!(self.tree[self.visible(argument)], Expr::Var { .. } | Expr::Literal | Expr::Type);
+            let simple = self.flat
+                || matches!(
+                    self.tree[self.visible(argument)],
+                    Expr::Var { .. } | Expr::Literal | Expr::Type
+                );
             if !(filling
                 && simple
                 && self.fits(|printer| printer.plain(" ").and_then(|()| printer.expr(argument, indent, true)))?)
@@ -246,7 +282,11 @@ impl Printer<'_> {
         for (index, &item) in items.iter().enumerate() {
             if index > 0 {
                 self.plain(",")?;
-                if self.flat { self.plain(" ") } else { self.new_line(indent + open.len()) }?;
+                if self.flat {
+                    self.plain(" ")
+                } else {
+                    self.new_line(indent + open.len())
+                }?;
             }
             self.expr(item, indent + open.len(), false)?;
         }
@@ -340,7 +380,10 @@ impl Printer<'_> {
     fn case(&mut self, scrutinee: ExprId, binder: Option<BinderId>, alts: &[Alt], indent: usize) -> Printed {
         self.put("case", Role::Keyword)?;
         if !self.fits(|printer| {
-            printer.plain(" ").and_then(|()| printer.expr(scrutinee, indent, false)).and_then(|()| printer.plain(" "))
+            printer
+                .plain(" ")
+                .and_then(|()| printer.expr(scrutinee, indent, false))
+                .and_then(|()| printer.plain(" "))
         })? {
             self.new_line(indent + 2)?;
             self.expr(scrutinee, indent + 2, false)?;
@@ -364,9 +407,10 @@ impl Printer<'_> {
                 self.only_branch(only, true, indent)
             }
             // GHC prints the default first, though it is tried last.
-            [first, rest @ ..] if matches!(first.pattern, Pattern::Default) => {
-                rest.iter().chain([first]).try_for_each(|alt| self.branch(alt, indent + 2))
-            }
+            [first, rest @ ..] if matches!(first.pattern, Pattern::Default) => rest
+                .iter()
+                .chain([first])
+                .try_for_each(|alt| self.branch(alt, indent + 2)),
             _ => alts.iter().try_for_each(|alt| self.branch(alt, indent + 2)),
         }
     }

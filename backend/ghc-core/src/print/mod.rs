@@ -61,7 +61,11 @@ impl Line {
         match self.pieces.last_mut() {
             _ if text.is_empty() => {}
             Some(last) if role == Role::Plain && (last.role, last.site) == (role, site) => last.text += text,
-            _ => self.pieces.push(Piece { text: text.to_owned(), role, site }),
+            _ => self.pieces.push(Piece {
+                text: text.to_owned(),
+                role,
+                site,
+            }),
         }
     }
 }
@@ -82,7 +86,10 @@ impl Listing {
     const MAX_PIECE_CHARS: usize = 400;
 
     fn new(window: Range<usize>) -> Self {
-        Self { window, ..Self::default() }
+        Self {
+            window,
+            ..Self::default()
+        }
     }
 
     /// Whether printing stopped, so far past the window that nobody needs the exact number of lines.
@@ -95,7 +102,8 @@ impl Listing {
     }
 
     fn add(&mut self, line: Line) {
-        self.site_lines.extend(line.sites.iter().map(|&site| (site, self.total_lines)));
+        self.site_lines
+            .extend(line.sites.iter().map(|&site| (site, self.total_lines)));
         if self.shows_next_line() {
             self.lines.push(line);
         }
@@ -125,14 +133,24 @@ fn shortened(text: &str) -> String {
 
 /// Wrapped text on one line, without the qualifiers and uniques that `detail` hides.
 pub fn tidy(text: &str, detail: Detail, has_uniques: bool) -> String {
-    let words = text.split_whitespace().take(Listing::MAX_PIECE_CHARS).collect::<Vec<_>>().join(" ");
-    let parts = words.split_inclusive([' ', '(', ')', '[', ']', '{', '}', ',', '@', '<']).map(|part| {
-        let name = part.trim_end_matches([' ', '(', ')', '[', ']', '{', '}', ',', '@', '<', '.']);
-        let mut shown = if detail.modules { name } else { crate::names::unqualified(name) };
-        if has_uniques && !detail.uniques && shown.starts_with(char::is_lowercase) {
-            shown = crate::names::without_unique(shown);
-        }
-        [shown, &part[name.len()..]]
-    });
+    let words = text
+        .split_whitespace()
+        .take(Listing::MAX_PIECE_CHARS)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let parts = words
+        .split_inclusive([' ', '(', ')', '[', ']', '{', '}', ',', '@', '<'])
+        .map(|part| {
+            let name = part.trim_end_matches([' ', '(', ')', '[', ']', '{', '}', ',', '@', '<', '.']);
+            let mut shown = if detail.modules {
+                name
+            } else {
+                crate::names::unqualified(name)
+            };
+            if has_uniques && !detail.uniques && shown.starts_with(char::is_lowercase) {
+                shown = crate::names::without_unique(shown);
+            }
+            [shown, &part[name.len()..]]
+        });
     shortened(&parts.flatten().collect::<String>())
 }

@@ -18,7 +18,13 @@ pub fn original(
     let mut marks: Vec<(Span, LocalSiteId)> = sites.map(|(expr, site)| (dump.tree.span(expr), site)).collect();
     // Popped from the end: in the order of the text, outer before inner.
     marks.sort_by_key(|&(span, site)| std::cmp::Reverse((span.start, std::cmp::Reverse(span.end), site)));
-    let mut writer = Writer { dump, listing: Listing::new(window), line: Line::default(), marks, open: Vec::new() };
+    let mut writer = Writer {
+        dump,
+        listing: Listing::new(window),
+        line: Line::default(),
+        marks,
+        open: Vec::new(),
+    };
     for (index, &binding) in bindings.iter().enumerate() {
         if index > 0 {
             writer.listing.add(Line::default());
@@ -30,12 +36,18 @@ pub fn original(
                 return writer.listing;
             }
             if span.start >= at {
-                writer.unclassified(Span { start: at, end: span.start });
+                writer.unclassified(Span {
+                    start: at,
+                    end: span.start,
+                });
                 writer.write(span, role);
                 at = span.end;
             }
         }
-        writer.unclassified(Span { start: at, end: whole.end });
+        writer.unclassified(Span {
+            start: at,
+            end: whole.end,
+        });
         writer.listing.add(std::mem::take(&mut writer.line));
     }
     writer.listing
@@ -45,7 +57,10 @@ pub fn original(
 fn known_spans(dump: &Dump, binding: BindingId) -> Vec<(Span, Role)> {
     let tree = &dump.tree;
     let first = tree.bindings[binding].binder;
-    let end = tree.bindings.get(binding + 1).map_or(tree.binders.next_idx(), |next| next.binder);
+    let end = tree
+        .bindings
+        .get(binding + 1)
+        .map_or(tree.binders.next_idx(), |next| next.binder);
     let mut spans = Vec::new();
     for id in (first.index()..end.index()).map(BinderId::new) {
         let binder = tree.binders[id];
@@ -59,7 +74,9 @@ fn known_spans(dump: &Dump, binding: BindingId) -> Vec<(Span, Role)> {
     for expr in tree.exprs_of(binding) {
         let span = tree.span(expr);
         spans.push(match tree[expr] {
-            Expr::Var { binder: Some(binder), .. } => (span, Role::Variable(binder)),
+            Expr::Var {
+                binder: Some(binder), ..
+            } => (span, Role::Variable(binder)),
             Expr::Var { name, .. } => (span, Role::Import(name)),
             Expr::Literal => (span, Role::Literal),
             Expr::Type | Expr::Foreign => (span, Role::Type),
@@ -67,7 +84,13 @@ fn known_spans(dump: &Dump, binding: BindingId) -> Vec<(Span, Role)> {
             Expr::Cast { coercion, .. } => (coercion, Role::Coercion),
             Expr::Tick { label, .. } => {
                 let parentheses = dump.slice(span).bytes().take_while(|&byte| byte == b'(').count() as u32;
-                (Span { start: span.start + parentheses, end: label.end + 1 }, Role::Tick(expr))
+                (
+                    Span {
+                        start: span.start + parentheses,
+                        end: label.end + 1,
+                    },
+                    Role::Tick(expr),
+                )
             }
             _ => continue,
         });
@@ -93,9 +116,12 @@ impl Writer<'_> {
             let token = Lexer::new(text).token(at);
             self.write(Span::new(at, token.start), Role::Plain);
             let (end, role) = match (token.kind, token.span().of(text)) {
-                (Kind::Name, "--") => {
-                    (text[token.start..].find('\n').map_or(text.len(), |length| token.start + length), Role::Note)
-                }
+                (Kind::Name, "--") => (
+                    text[token.start..]
+                        .find('\n')
+                        .map_or(text.len(), |length| token.start + length),
+                    Role::Note,
+                ),
                 (Kind::Let, word) => (token.start + word.trim_end_matches('{').trim_end().len(), Role::Keyword),
                 (Kind::Case | Kind::Of | Kind::In | Kind::Cast | Kind::Backslash, _) => (token.end, Role::Keyword),
                 (Kind::Name, "__DEFAULT" | "jump" | "\\u" | "\\r" | "\\s" | "\\j") => (token.end, Role::Keyword),
@@ -120,7 +146,13 @@ impl Writer<'_> {
         for (index, mut text) in self.dump.slice(span).split('\n').enumerate() {
             if index > 0 {
                 let indent = text.len() - text.trim_start_matches(' ').len();
-                self.listing.add(std::mem::replace(&mut self.line, Line { indent, ..Line::default() }));
+                self.listing.add(std::mem::replace(
+                    &mut self.line,
+                    Line {
+                        indent,
+                        ..Line::default()
+                    },
+                ));
                 text = &text[indent..];
             }
             self.line.push(&shortened(text.trim_end_matches('\r')), role, site);

@@ -41,8 +41,11 @@ impl<'a> Callees<'a> {
             strict_lets: index_vec![false; tree.binders.len()],
             field_counts: index_vec![0; tree.names.len()],
         };
-        let mut definitions: Vec<(BinderId, ExprId)> =
-            tree.binders.indices().filter_map(|binder| Some((binder, tree.value_of(binder)?))).collect();
+        let mut definitions: Vec<(BinderId, ExprId)> = tree
+            .binders
+            .indices()
+            .filter_map(|binder| Some((binder, tree.value_of(binder)?)))
+            .collect();
         for expr in &tree.exprs {
             match *expr {
                 Expr::Case { alts, .. } => {
@@ -56,7 +59,10 @@ impl<'a> Callees<'a> {
                     if let Expr::Var { name, binder: None } = tree[fun] {
                         callees.saw_fields(
                             name,
-                            tree[args].iter().filter(|&&arg| !matches!(tree[arg], Expr::Type)).count(),
+                            tree[args]
+                                .iter()
+                                .filter(|&&arg| !matches!(tree[arg], Expr::Type))
+                                .count(),
                         );
                     }
                 }
@@ -67,7 +73,9 @@ impl<'a> Callees<'a> {
         for &(binder, value) in &definitions {
             callees.describe(binder, value);
         }
-        let lacks_info = definitions.iter().any(|&(binder, _)| callees.own[binder].doubt.is_some());
+        let lacks_info = definitions
+            .iter()
+            .any(|&(binder, _)| callees.own[binder].doubt.is_some());
         if lacks_info && dump.language == Language::Core {
             strictness::infer(&mut callees, reps);
         }
@@ -79,22 +87,36 @@ impl<'a> Callees<'a> {
     }
 
     fn describe(&mut self, binder: BinderId, value: ExprId) {
-        let (tree, name) = (&self.dump.tree, self.dump.tree.unqualified(self.dump.tree.binders[binder].name));
-        let (info, usage) = (self.dump.slice(tree.binders[binder].info), self.dump.slice(tree.binders[binder].usage));
+        let (tree, name) = (
+            &self.dump.tree,
+            self.dump.tree.unqualified(self.dump.tree.binders[binder].name),
+        );
+        let (info, usage) = (
+            self.dump.slice(tree.binders[binder].info),
+            self.dump.slice(tree.binders[binder].usage),
+        );
         self.strict_lets[binder] = demand::of_usage(usage).is_some_and(|demand| demand.strict);
         self.own[binder] = if info.is_empty() {
             let (params, body) = tree.function(value);
             let (head, arguments) = tree.call(body);
             let builds_dictionary =
                 matches!(tree[head], Expr::Var { name, .. } if tree.unqualified(name).starts_with("C:"));
-            let arity =
-                if params.is_empty() { self.of(head).arity.saturating_sub(arguments.len()) } else { params.len() };
+            let arity = if params.is_empty() {
+                self.of(head).arity.saturating_sub(arguments.len())
+            } else {
+                params.len()
+            };
             let role = if name.starts_with("$f") && !name.contains("_$s") && builds_dictionary {
                 Role::Instance
             } else {
                 Role::Function
             };
-            Callee { role, arity, strictness: Strictness::default(), doubt: Some(Doubt::SuppressedInfo) }
+            Callee {
+                role,
+                arity,
+                strictness: Strictness::default(),
+                doubt: Some(Doubt::SuppressedInfo),
+            }
         } else {
             let details = info.split(',').next().unwrap_or_default();
             let role = match () {
@@ -102,13 +124,21 @@ impl<'a> Callees<'a> {
                 () if details.contains("ClassOp") => Role::Method,
                 () => Role::Function,
             };
-            let stated = demand::info_field(info, "Arity=").and_then(demand::leading_number).unwrap_or(0);
+            let stated = demand::info_field(info, "Arity=")
+                .and_then(demand::leading_number)
+                .unwrap_or(0);
             let is_credible = stated <= MAX_UNSEEN_ARITY || stated <= tree.function(value).0.len();
-            let arity = if is_credible { stated } else { tree.function(value).0.len() };
+            let arity = if is_credible {
+                stated
+            } else {
+                tree.function(value).0.len()
+            };
             Callee {
                 role,
                 arity,
-                strictness: demand::info_field(info, "Str=").map(Strictness::parse).unwrap_or_default(),
+                strictness: demand::info_field(info, "Str=")
+                    .map(Strictness::parse)
+                    .unwrap_or_default(),
                 doubt: None,
             }
         };
@@ -121,7 +151,9 @@ impl<'a> Callees<'a> {
     /// What is known of the head of a call. Nothing is known of a parameter, to GHC either.
     pub fn of(&self, head: ExprId) -> Callee {
         match self.dump.tree[head] {
-            Expr::Var { binder: Some(binder), .. } => self.own[binder],
+            Expr::Var {
+                binder: Some(binder), ..
+            } => self.own[binder],
             Expr::Var { name, binder: None } => self.of_import(name),
             _ => Callee::default(),
         }
@@ -129,7 +161,9 @@ impl<'a> Callees<'a> {
 
     /// Whether passing this import on may lead to its code being run, as it cannot for plain data.
     pub fn may_run_code(&self, name: NameId) -> bool {
-        self.imports.get(name).is_some_and(|import| import.definition.is_some() || import.facts.arity > 0)
+        self.imports
+            .get(name)
+            .is_some_and(|import| import.definition.is_some() || import.facts.arity > 0)
     }
 
     fn of_import(&self, name: NameId) -> Callee {
@@ -139,9 +173,15 @@ impl<'a> Callees<'a> {
             let seen = usize::from(self.field_counts[name]);
             let stated = match bare.strip_prefix("(,") {
                 Some(commas) => commas.len() + 1,
-                None => import.filter(|import| !import.guessed || seen == 0).map_or(0, |import| import.facts.arity),
+                None => import
+                    .filter(|import| !import.guessed || seen == 0)
+                    .map_or(0, |import| import.facts.arity),
             };
-            return Callee { role: Role::Constructor, arity: seen.max(stated), ..Callee::default() };
+            return Callee {
+                role: Role::Constructor,
+                arity: seen.max(stated),
+                ..Callee::default()
+            };
         }
         match import {
             Some(import) => {
@@ -153,13 +193,19 @@ impl<'a> Callees<'a> {
                     doubt,
                 }
             }
-            None if is_superclass_selector(bare) => {
-                Callee { role: Role::Method, arity: 1, strictness: Strictness::new([true], false), doubt: None }
-            }
+            None if is_superclass_selector(bare) => Callee {
+                role: Role::Method,
+                arity: 1,
+                strictness: Strictness::new([true], false),
+                doubt: None,
+            },
             None if names::qualifier(printed).is_some_and(|module| module.ends_with(".Prim"))
                 && bare.ends_with('#') =>
             {
-                Callee { role: Role::Primop, ..Callee::default() }
+                Callee {
+                    role: Role::Primop,
+                    ..Callee::default()
+                }
             }
             None => {
                 let is_instance =
@@ -176,5 +222,6 @@ impl<'a> Callees<'a> {
 
 /// `$p1Ord`.
 pub fn is_superclass_selector(bare: &str) -> bool {
-    bare.strip_prefix("$p").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    bare.strip_prefix("$p")
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }

@@ -124,7 +124,12 @@ pub struct Region {
 
 impl Region {
     fn new(binding: BindingId, scope: Scope) -> Self {
-        Self { binding, scope, references: Vec::new(), calls_unknown: false }
+        Self {
+            binding,
+            scope,
+            references: Vec::new(),
+            calls_unknown: false,
+        }
     }
 }
 

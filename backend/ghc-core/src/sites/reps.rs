@@ -64,8 +64,17 @@ impl Reps {
             functions: HashMap::default(),
             fields: HashMap::default(),
         };
-        let mut inference = Inference { dump, tree, reps, open_calls: Vec::new() };
-        for (id, binder) in tree.binders.iter_enumerated().filter(|(_, binder)| !binder.ty.is_empty()) {
+        let mut inference = Inference {
+            dump,
+            tree,
+            reps,
+            open_calls: Vec::new(),
+        };
+        for (id, binder) in tree
+            .binders
+            .iter_enumerated()
+            .filter(|(_, binder)| !binder.ty.is_empty())
+        {
             inference.reps.learn(slot_of(id), &types::rep(dump.slice(binder.ty)));
         }
         for binding in &tree.bindings {
@@ -89,9 +98,10 @@ impl Reps {
     /// The parameters and result of a function that the module defines.
     pub fn of_function(&self, binder: BinderId) -> (Vec<Rep>, Rep) {
         match self.functions.get(&binder) {
-            Some(function) => {
-                (function.params.iter().map(|&param| self.rep(param, 0)).collect(), self.rep(function.result, 0))
-            }
+            Some(function) => (
+                function.params.iter().map(|&param| self.rep(param, 0)).collect(),
+                self.rep(function.result, 0),
+            ),
             None => (Vec::new(), self.of_binder(binder)),
         }
     }
@@ -118,9 +128,11 @@ impl Reps {
             Node::Void => Rep::Void,
             Node::Bytes(bytes) => Rep::Bytes(bytes),
             // A damaged dump can make a tuple contain itself.
-            Node::Tuple(count) if depth < 3 => {
-                Rep::Tuple((1..=count as usize).map(|item| self.rep(root + item, depth + 1)).collect())
-            }
+            Node::Tuple(count) if depth < 3 => Rep::Tuple(
+                (1..=count as usize)
+                    .map(|item| self.rep(root + item, depth + 1))
+                    .collect(),
+            ),
             Node::Unknown | Node::Same(_) | Node::Tuple(_) => Rep::Unknown,
         }
     }
@@ -184,7 +196,11 @@ impl Reps {
 
     /// Returns the call's result, unless there are more arguments than parameters.
     fn apply(&mut self, function: &Callable, arguments: &[Slot]) -> Option<Slot> {
-        function.params.iter().zip(arguments).for_each(|(&param, &argument)| self.unify(param, argument));
+        function
+            .params
+            .iter()
+            .zip(arguments)
+            .for_each(|(&param, &argument)| self.unify(param, argument));
         (arguments.len() <= function.params.len()).then_some(if arguments.len() == function.params.len() {
             function.result
         } else {
@@ -211,7 +227,10 @@ impl Inference<'_> {
         if params.is_empty() {
             return;
         }
-        let function = Callable { params, result: self.reps.fresh(1) };
+        let function = Callable {
+            params,
+            result: self.reps.fresh(1),
+        };
         // Arrows hide behind newtypes such as `IO`, so the type may have too few.
         if let Some(typed) = self.typed_function(binder)
             && let Some(result) = self.reps.apply(&typed, &function.params)
@@ -231,15 +250,18 @@ impl Inference<'_> {
                 (rep, _) => params.push(self.reps.known(&rep)),
             }
         }
-        Some(Callable { params, result: self.returned(&signature.rep(signature.result)) })
+        Some(Callable {
+            params,
+            result: self.returned(&signature.rep(signature.result)),
+        })
     }
 
     /// STG has dropped the state token from returned tuples.
     fn returned(&mut self, rep: &Rep) -> Slot {
         match (rep, self.dump.language) {
-            (Rep::Tuple(items), Language::Stg) => {
-                self.reps.known(&Rep::Tuple(items.iter().filter(|&item| *item != Rep::Void).cloned().collect()))
-            }
+            (Rep::Tuple(items), Language::Stg) => self.reps.known(&Rep::Tuple(
+                items.iter().filter(|&item| *item != Rep::Void).cloned().collect(),
+            )),
             _ => self.reps.known(rep),
         }
     }
@@ -263,7 +285,9 @@ impl Inference<'_> {
     fn infer_erased(&mut self, expr: ExprId) -> Slot {
         let tree = self.tree;
         match tree[expr] {
-            Expr::Var { binder: Some(binder), .. } => slot_of(binder),
+            Expr::Var {
+                binder: Some(binder), ..
+            } => slot_of(binder),
             Expr::Var { binder: None, .. } | Expr::App { .. } => self.call(expr),
             Expr::Literal => self.reps.known(&literal_rep(self.dump, expr)),
             Expr::Type | Expr::Coercion => VOID,
@@ -278,7 +302,9 @@ impl Inference<'_> {
             }
             Expr::Cast { body, .. } | Expr::Tick { body, .. } => self.infer(body),
             Expr::Let { kind, binds, body } => {
-                tree[binds].iter().for_each(|bind| self.declare(bind.binder, bind.value));
+                tree[binds]
+                    .iter()
+                    .for_each(|bind| self.declare(bind.binder, bind.value));
                 tree[binds].iter().for_each(|bind| self.define(bind.binder, bind.value));
                 let result = self.infer(body);
                 for bind in tree[binds].iter().filter(|_| kind.join) {
@@ -286,16 +312,22 @@ impl Inference<'_> {
                 }
                 result
             }
-            Expr::Case { scrutinee, binder, alts } => {
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            } => {
                 let (scrutinee, result) = (self.infer(scrutinee), self.reps.fresh(1));
-                binder.into_iter().for_each(|binder| self.reps.unify(slot_of(binder), scrutinee));
+                binder
+                    .into_iter()
+                    .for_each(|binder| self.reps.unify(slot_of(binder), scrutinee));
                 for alt in &tree[alts] {
                     let fields: Few<Slot> = tree.values(alt.binders).map(slot_of).collect();
                     let matched = match alt.pattern {
                         Pattern::Default => scrutinee,
-                        Pattern::Literal(span) => {
-                            self.reps.known(&rep_of_literal_text(self.dump.slice(span)).unwrap_or(Rep::Bytes(8)))
-                        }
+                        Pattern::Literal(span) => self
+                            .reps
+                            .known(&rep_of_literal_text(self.dump.slice(span)).unwrap_or(Rep::Bytes(8))),
                         Pattern::Constructor(name) => self.construct(name, &fields),
                         Pattern::Tuple { unboxed } => self.tuple(unboxed, &fields),
                     };
@@ -327,10 +359,17 @@ impl Inference<'_> {
             };
         }
         if !fields.is_empty() {
-            let first =
-                self.reps.fields.get(&(name, fields.len())).copied().unwrap_or_else(|| self.reps.fresh(fields.len()));
+            let first = self
+                .reps
+                .fields
+                .get(&(name, fields.len()))
+                .copied()
+                .unwrap_or_else(|| self.reps.fresh(fields.len()));
             self.reps.fields.insert((name, fields.len()), first);
-            fields.iter().enumerate().for_each(|(index, &field)| self.reps.unify(first + index, field));
+            fields
+                .iter()
+                .enumerate()
+                .for_each(|(index, &field)| self.reps.unify(first + index, field));
         }
         LIFTED
     }
@@ -350,7 +389,9 @@ impl Inference<'_> {
                 (bare, _) if names::is_bare_constructor(bare) => return self.construct(name, &arguments),
                 _ => Some(name),
             },
-            Expr::Var { binder: Some(binder), .. } => {
+            Expr::Var {
+                binder: Some(binder), ..
+            } => {
                 self.reps.unify(slot_of(binder), LIFTED);
                 let own = self
                     .reps
@@ -358,20 +399,29 @@ impl Inference<'_> {
                     .get(&binder)
                     .cloned()
                     .and_then(|function| self.reps.apply(&function, &arguments));
-                if let Some(result) =
-                    own.or_else(|| self.typed_function(binder).and_then(|typed| self.reps.apply(&typed, &arguments)))
-                {
+                if let Some(result) = own.or_else(|| {
+                    self.typed_function(binder)
+                        .and_then(|typed| self.reps.apply(&typed, &arguments))
+                }) {
                     return result;
                 }
                 None
             }
             Expr::Foreign => {
                 let text = self.dump.slice(self.tree.span(head));
-                let ty = text.split_once(" :: ").map(|(_, ty)| ty.rsplit_once('}').map_or(ty, |(ty, _)| ty));
+                let ty = text
+                    .split_once(" :: ")
+                    .map(|(_, ty)| ty.rsplit_once('}').map_or(ty, |(ty, _)| ty));
                 let result = self.reps.fresh(1);
                 if let Some(ty) = ty {
                     let facts = Facts::of_type(Default::default(), 0, Default::default(), ty);
-                    self.apply_facts(&facts, &Callable { params: arguments, result });
+                    self.apply_facts(
+                        &facts,
+                        &Callable {
+                            params: arguments,
+                            result,
+                        },
+                    );
                 }
                 return result;
             }
@@ -382,12 +432,22 @@ impl Inference<'_> {
             }
         };
         let result = self.reps.fresh(1);
-        self.open_calls.push(OpenCall { callee, call: Callable { params: arguments, result } });
+        self.open_calls.push(OpenCall {
+            callee,
+            call: Callable {
+                params: arguments,
+                result,
+            },
+        });
         result
     }
 
     fn apply_facts(&mut self, facts: &Facts, call: &Callable) {
-        facts.params.iter().zip(&call.params).for_each(|(rep, &argument)| self.reps.learn(argument, rep));
+        facts
+            .params
+            .iter()
+            .zip(&call.params)
+            .for_each(|(rep, &argument)| self.reps.learn(argument, rep));
         if call.params.len() == facts.params.len() {
             let result = self.returned(&facts.result);
             self.reps.unify(call.result, result);
@@ -399,7 +459,12 @@ impl Inference<'_> {
     fn consult(&mut self, imports: &Imports) {
         let calls = std::mem::take(&mut self.open_calls);
         for guessed in [false, true] {
-            let facts = |name| imports.get(name).filter(|import| import.guessed == guessed).map(|import| &import.facts);
+            let facts = |name| {
+                imports
+                    .get(name)
+                    .filter(|import| import.guessed == guessed)
+                    .map(|import| &import.facts)
+            };
             for open in &calls {
                 if let Some(facts) = open.callee.and_then(facts) {
                     self.apply_facts(facts, &open.call);
@@ -412,7 +477,9 @@ impl Inference<'_> {
                     .into_iter()
                     .filter(|facts| count <= facts.params.len())
                     .flat_map(|facts| &facts.params[..count]);
-                fields.enumerate().for_each(|(index, rep)| self.reps.learn(first + index, rep));
+                fields
+                    .enumerate()
+                    .for_each(|(index, rep)| self.reps.learn(first + index, rep));
             }
         }
         if self.dump.language == Language::Core {
@@ -424,7 +491,9 @@ impl Inference<'_> {
     /// which takes the state token last and returns it first.
     fn assume_state_passing(&mut self, open: &OpenCall) {
         let result = self.reps.shorten(open.call.result);
-        let (Node::Tuple(1..), Some(&last)) = (self.reps.nodes[result], open.call.params.last()) else { return };
+        let (Node::Tuple(1..), Some(&last)) = (self.reps.nodes[result], open.call.params.last()) else {
+            return;
+        };
         let (taken, returned) = (self.reps.rep(last, 0), self.reps.rep(result + 1, 0));
         let is_worker = open.callee.is_some_and(|name| self.tree[name].contains("$w"));
         if matches!(
@@ -439,7 +508,11 @@ impl Inference<'_> {
 
 /// A number without `#` is an `Integer` from GHC 8.0 on, and a machine word before.
 pub fn literal_rep(dump: &Dump, literal: ExprId) -> Rep {
-    let bare_number = if dump.dialect.oldest < 800 { Rep::Bytes(8) } else { Rep::Lifted };
+    let bare_number = if dump.dialect.oldest < 800 {
+        Rep::Bytes(8)
+    } else {
+        Rep::Lifted
+    };
     rep_of_literal_text(dump.slice(dump.tree.span(literal))).unwrap_or(bare_number)
 }
 

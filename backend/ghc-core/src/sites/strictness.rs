@@ -31,7 +31,9 @@ impl Forced {
     }
 
     fn and(self, other: Self) -> Self {
-        let (Self::Only(mut binders), Self::Only(more)) = (self, other) else { return Self::Everything };
+        let (Self::Only(mut binders), Self::Only(more)) = (self, other) else {
+            return Self::Everything;
+        };
         binders.extend(more);
         binders.sort();
         binders.dedup();
@@ -56,10 +58,24 @@ impl Forced {
 
 pub fn infer(callees: &mut Callees, reps: &Reps) {
     let tree = &callees.dump.tree;
-    let mut analysis = Analysis { tree, callees, reps, free: HashMap::default() };
-    for group in tree.bindings.raw.chunk_by(|a, b| a.group.is_some() && a.group == b.group) {
-        let binds: Vec<Bind> =
-            group.iter().map(|binding| Bind { binder: binding.binder, value: binding.value }).collect();
+    let mut analysis = Analysis {
+        tree,
+        callees,
+        reps,
+        free: HashMap::default(),
+    };
+    for group in tree
+        .bindings
+        .raw
+        .chunk_by(|a, b| a.group.is_some() && a.group == b.group)
+    {
+        let binds: Vec<Bind> = group
+            .iter()
+            .map(|binding| Bind {
+                binder: binding.binder,
+                value: binding.value,
+            })
+            .collect();
         analysis.group(&binds, group[0].group.is_some());
     }
 }
@@ -103,7 +119,10 @@ impl Analysis<'_, '_> {
                 inner.diverges,
             )
         } else {
-            Strictness::new(params.iter().map(|&param| forced.contains(param)), forced == Forced::Everything)
+            Strictness::new(
+                params.iter().map(|&param| forced.contains(param)),
+                forced == Forced::Everything,
+            )
         };
         let free = forced.before(bind.binder);
         let callee = &mut self.callees.own[bind.binder];
@@ -130,13 +149,17 @@ impl Analysis<'_, '_> {
             }
             Expr::Case { scrutinee, alts, .. } => {
                 let first = self.forced(scrutinee);
-                let then = tree[alts]
-                    .iter()
-                    .fold(Forced::Everything, |all, alt| all.or(self.forced(alt.body).before(alt.binders.start())));
+                let then = tree[alts].iter().fold(Forced::Everything, |all, alt| {
+                    all.or(self.forced(alt.body).before(alt.binders.start()))
+                });
                 // An action may throw, and what follows it must then not have been evaluated.
                 let threads_state = |alt: &Alt| {
                     matches!(alt.pattern, Pattern::Tuple { unboxed: true })
-                        && alt.binders.iter().next().is_some_and(|first| self.reps.of_binder(first) == Rep::Void)
+                        && alt
+                            .binders
+                            .iter()
+                            .next()
+                            .is_some_and(|first| self.reps.of_binder(first) == Rep::Void)
                 };
                 let may_throw = tree[alts].first().is_some_and(threads_state)
                     && self.callees.of(tree.call(scrutinee).0).role != Role::Primop;
@@ -157,7 +180,9 @@ impl Analysis<'_, '_> {
         let saturated = arguments.len() >= strictness.arguments;
         let mut forced = match self.tree[head] {
             _ if saturated && strictness.diverges => Forced::Everything,
-            Expr::Var { binder: Some(binder), .. } if self.tree.binders[binder].kind == BinderKind::Local => {
+            Expr::Var {
+                binder: Some(binder), ..
+            } if self.tree.binders[binder].kind == BinderKind::Local => {
                 Forced::Only(vec![binder]).and(self.free.get(&binder).filter(|_| saturated).cloned().unwrap_or(NOTHING))
             }
             Expr::Var { .. } => NOTHING,

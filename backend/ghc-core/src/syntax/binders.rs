@@ -10,7 +10,10 @@ impl Parser<'_> {
         while matches!(self.token.kind, Kind::Name | Kind::Open | Kind::At) && !matches!(self.word(), "~" | "<-") {
             self.binder()?;
         }
-        Ok(Binders { start, end: self.tree.binders.next_idx() })
+        Ok(Binders {
+            start,
+            end: self.tree.binders.next_idx(),
+        })
     }
 
     /// `x [Occ=Once]`, `(x [Occ=Once] :: T)`, `@a` or `(@a :: K)`.
@@ -19,7 +22,12 @@ impl Parser<'_> {
         let is_type = self.eat(Kind::At);
         let mut header = if is_type {
             let name = self.skip_to(self.lexer.atom_end(self.token.start))?;
-            Header { name, ty: Span::default(), usage: Span::default(), info: Span::default() }
+            Header {
+                name,
+                ty: Span::default(),
+                usage: Span::default(),
+                info: Span::default(),
+            }
         } else {
             self.header()?
         };
@@ -27,10 +35,20 @@ impl Parser<'_> {
             let has_type = self.eat(Kind::DoubleColon);
             let rest = self.skip_to(group_end)?;
             if has_type {
-                header.ty = Span { end: rest.end - 1, ..rest };
+                header.ty = Span {
+                    end: rest.end - 1,
+                    ..rest
+                };
             }
         }
-        Ok(self.add_binder(header, if is_type { BinderKind::TypeVariable } else { BinderKind::Local }))
+        Ok(self.add_binder(
+            header,
+            if is_type {
+                BinderKind::TypeVariable
+            } else {
+                BinderKind::Local
+            },
+        ))
     }
 
     /// A binder's name and usage. Operators stand in parentheses, and tag inference prints
@@ -50,13 +68,32 @@ impl Parser<'_> {
             }
             self.skip_to(group_end)?;
         }
-        Ok(Header { name: name.span(), ty: Span::default(), usage: self.optional_brackets()?, info: Span::default() })
+        Ok(Header {
+            name: name.span(),
+            ty: Span::default(),
+            usage: self.optional_brackets()?,
+            info: Span::default(),
+        })
     }
 
     pub fn add_binder(&mut self, header: Header, kind: BinderKind) -> BinderId {
-        let Header { name: span, ty, usage, info } = header;
+        let Header {
+            name: span,
+            ty,
+            usage,
+            info,
+        } = header;
         let name = self.intern(span);
-        self.tree.binders.push(Binder { name, kind, span, ty, usage, info, value: None, is_join_point: false })
+        self.tree.binders.push(Binder {
+            name,
+            kind,
+            span,
+            ty,
+            usage,
+            info,
+            value: None,
+            is_join_point: false,
+        })
     }
 
     pub fn local_bindings(&mut self) -> Parsed<ExprId> {
@@ -81,10 +118,19 @@ impl Parser<'_> {
             }
         }
         let join = join || binds.iter().all(|bind| self.is_old_join_point(bind.binder));
-        binds.iter().for_each(|bind| self.tree.binders[bind.binder].is_join_point = join);
+        binds
+            .iter()
+            .for_each(|bind| self.tree.binders[bind.binder].is_join_point = join);
         let body = self.let_body()?;
         let binds = List::append(&mut self.tree.binds, binds.into_iter());
-        Ok(self.node(start, Expr::Let { kind: LetKind { recursive, join }, binds, body }))
+        Ok(self.node(
+            start,
+            Expr::Let {
+                kind: LetKind { recursive, join },
+                binds,
+                body,
+            },
+        ))
     }
 
     /// Before GHC 8.2, join points are lets that only their name gives away.
@@ -111,13 +157,23 @@ impl Parser<'_> {
             header.ty = self.skip_type(column)?;
         }
         header.info = self.optional_brackets()?;
-        if self.lexer.indentation(self.token.start).is_some_and(|indentation| indentation <= column)
+        if self
+            .lexer
+            .indentation(self.token.start)
+            .is_some_and(|indentation| indentation <= column)
             && !self.at(Kind::Equals)
         {
             self.eat(Kind::At);
             header.name = self.header()?.name;
         }
-        let binder = self.add_binder(header, if is_type { BinderKind::TypeVariable } else { BinderKind::Local });
+        let binder = self.add_binder(
+            header,
+            if is_type {
+                BinderKind::TypeVariable
+            } else {
+                BinderKind::Local
+            },
+        );
         if join {
             self.join_points.insert(self.tree.binders[binder].name);
         }
@@ -137,7 +193,11 @@ impl Parser<'_> {
             Language::Core => self.expression()?,
             Language::Stg => self.stg_value()?,
         };
-        let value = if params.iter().len() == 0 { body } else { self.node(start, Expr::Lambda { params, body }) };
+        let value = if params.iter().len() == 0 {
+            body
+        } else {
+            self.node(start, Expr::Lambda { params, body })
+        };
         self.tree.binders[binder].value = Some(value);
         Ok(value)
     }

@@ -42,19 +42,34 @@ impl Parser<'_> {
         let start = self.bump().start;
         let scrutinee = self.expression()?;
         self.expect(Kind::Of, "`of`")?;
-        let binder = if self.at(Kind::OpenBrace) { None } else { Some(self.binder()?) };
+        let binder = if self.at(Kind::OpenBrace) {
+            None
+        } else {
+            Some(self.binder()?)
+        };
         self.expect(Kind::OpenBrace, "`{`")?;
         let mut alts = Vec::new();
         while !self.eat(Kind::CloseBrace) {
             let (pattern, binders) = self.pattern()?;
             self.expect(Kind::Arrow, "`->`")?;
-            alts.push(Alt { pattern, binders, body: self.expression()? });
+            alts.push(Alt {
+                pattern,
+                binders,
+                body: self.expression()?,
+            });
             if !self.eat(Kind::Semicolon) && !self.at(Kind::CloseBrace) {
                 return self.error("`;` or `}`");
             }
         }
         let alts = List::append(&mut self.tree.alts, alts.into_iter());
-        Ok(self.node(start, Expr::Case { scrutinee, binder, alts }))
+        Ok(self.node(
+            start,
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            },
+        ))
     }
 
     /// `let! { pattern ~ binder <- scrutinee } in body`, from `-dppr-case-as-let`.
@@ -68,7 +83,14 @@ impl Parser<'_> {
         let scrutinee = self.expression()?;
         let body = self.let_body()?;
         let alts = List::append(&mut self.tree.alts, [Alt { pattern, binders, body }].into_iter());
-        Ok(self.node(start, Expr::Case { scrutinee, binder, alts }))
+        Ok(self.node(
+            start,
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            },
+        ))
     }
 
     fn pattern(&mut self) -> Parsed<(Pattern, Binders)> {
@@ -95,19 +117,34 @@ impl Parser<'_> {
             }
             _ => return self.error("a pattern"),
         };
-        Ok((pattern, Binders { start: first, end: self.binders()?.end }))
+        Ok((
+            pattern,
+            Binders {
+                start: first,
+                end: self.binders()?.end,
+            },
+        ))
     }
 
     pub fn application(&mut self) -> Parsed<ExprId> {
         let start = self.token.start;
         if self.word() == "jump" {
             let target = self.lexer.token(self.token.end).span().of(self.text);
-            if self.names.get(target).is_some_and(|name| self.join_points.contains(name)) || target.starts_with("$j") {
+            if self
+                .names
+                .get(target)
+                .is_some_and(|name| self.join_points.contains(name))
+                || target.starts_with("$j")
+            {
                 self.bump();
             }
         }
         if let ("TYPE" | "TYPE:" | "CO:", Language::Core) = (self.word(), self.language) {
-            let expr = if self.word() == "CO:" { Expr::Coercion } else { Expr::Type };
+            let expr = if self.word() == "CO:" {
+                Expr::Coercion
+            } else {
+                Expr::Type
+            };
             self.skip_type(0)?;
             return Ok(self.node(start, expr));
         }
@@ -158,7 +195,11 @@ impl Parser<'_> {
         if self.eat(Kind::DoubleColon) && !self.eat_word("...") {
             if is_argument && column.is_none() {
                 // More arguments may follow on this line, so only one word after the `~#` is taken.
-                while !self.skip_to(self.lexer.atom_end(self.token.start))?.of(self.text).ends_with(['#', '~']) {}
+                while !self
+                    .skip_to(self.lexer.atom_end(self.token.start))?
+                    .of(self.text)
+                    .ends_with(['#', '~'])
+                {}
                 self.skip_to(self.lexer.atom_end(self.token.start))?;
             } else {
                 self.skip_type(column.filter(|_| is_argument).unwrap_or(0))?;
@@ -212,7 +253,10 @@ impl Parser<'_> {
         let mut span = self.expect(Kind::Name, "a name")?.span();
         if self.language == Language::Stg {
             let bare = word.split_once("<Tag").map_or(word, |(bare, _)| bare);
-            let bare = bare.strip_suffix('!').filter(|&name| crate::names::is_constructor(name)).unwrap_or(bare);
+            let bare = bare
+                .strip_suffix('!')
+                .filter(|&name| crate::names::is_constructor(name))
+                .unwrap_or(bare);
             span.end = span.start + bare.len() as u32;
             if word.ends_with("<TagTuple") {
                 self.skip_group()?;
@@ -232,7 +276,9 @@ impl Parser<'_> {
         for _ in 0..operands {
             self.skip_to(self.lexer.atom_end(self.token.start))?;
         }
-        if ["(data)", "(function)"].iter().any(|kind| self.text[self.token.start..].starts_with(kind))
+        if ["(data)", "(function)"]
+            .iter()
+            .any(|kind| self.text[self.token.start..].starts_with(kind))
             && self.text[start..].starts_with("__label")
         {
             self.skip_group()?;

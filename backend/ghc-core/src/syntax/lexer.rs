@@ -169,7 +169,10 @@ impl<'a> Lexer<'a> {
             [b'h', b'p', b'c', b'<', ..] => TickKind::Other,
             _ if rest.starts_with(b"scctick<") => TickKind::ScopeAndCount,
             _ if rest.starts_with(b"break<") => {
-                return Some((Kind::Tick(TickKind::Other), self.group_end(start + memchr::memchr(b'(', rest)?)?));
+                return Some((
+                    Kind::Tick(TickKind::Other),
+                    self.group_end(start + memchr::memchr(b'(', rest)?)?,
+                ));
             }
             _ => return None,
         };
@@ -197,8 +200,13 @@ impl<'a> Lexer<'a> {
     fn bracket_name(self, at: usize) -> Option<usize> {
         let closed = |inner: &[u8], close: &[u8]| {
             let open = close.len();
-            let length = self.text[at + open..].iter().take_while(|byte| inner.contains(byte)).count();
-            self.text[at + open + length..].starts_with(close).then_some(at + 2 * open + length)
+            let length = self.text[at + open..]
+                .iter()
+                .take_while(|byte| inner.contains(byte))
+                .count();
+            self.text[at + open + length..]
+                .starts_with(close)
+                .then_some(at + 2 * open + length)
         };
         match self.text[at..] {
             [b'[', b']', ..] => Some(at + 2),
@@ -241,7 +249,11 @@ impl<'a> Lexer<'a> {
     pub fn group_end(self, start: usize) -> Option<usize> {
         let (mut at, mut depth) = (start, 0u32);
         loop {
-            at += self.text.get(at..)?.iter().position(|&byte| STRUCTURAL[byte as usize])?;
+            at += self
+                .text
+                .get(at..)?
+                .iter()
+                .position(|&byte| STRUCTURAL[byte as usize])?;
             match self.text[at] {
                 b'(' | b'[' | b'{' => depth += 1,
                 b')' | b']' | b'}' if depth <= 1 => return Some(at + 1),
@@ -256,7 +268,11 @@ impl<'a> Lexer<'a> {
     fn past_quote(self, at: usize) -> usize {
         let before = if at > 0 { self.text[at - 1] } else { b' ' };
         let is_prime = self.text[at] == b'\'' && !DELIMITERS[before as usize] && before != b'@' && before != b'<';
-        if is_prime { at + 1 } else { self.quoted(at).unwrap_or(at + 1) }
+        if is_prime {
+            at + 1
+        } else {
+            self.quoted(at).unwrap_or(at + 1)
+        }
     }
 
     /// The end of a type or coercion with no space outside brackets.
@@ -301,7 +317,11 @@ impl<'a> Lexer<'a> {
     pub fn column(self, at: usize) -> usize {
         self.indentation(at).unwrap_or_else(|| {
             let near = &self.text[at.saturating_sub(1 << 10)..at];
-            near.iter().rev().take_while(|&&byte| byte != b'\n').filter(|&&byte| byte & 0xC0 != 0x80).count()
+            near.iter()
+                .rev()
+                .take_while(|&&byte| byte != b'\n')
+                .filter(|&&byte| byte & 0xC0 != 0x80)
+                .count()
         })
     }
 }

@@ -96,11 +96,18 @@ impl<'a> Parser<'a> {
     }
 
     pub fn error<T>(&self, expected: &'static str) -> Parsed<T> {
-        Err(SyntaxError { at: self.token.start, expected })
+        Err(SyntaxError {
+            at: self.token.start,
+            expected,
+        })
     }
 
     pub fn expect(&mut self, kind: Kind, expected: &'static str) -> Parsed<Token> {
-        if self.at(kind) { Ok(self.bump()) } else { self.error(expected) }
+        if self.at(kind) {
+            Ok(self.bump())
+        } else {
+            self.error(expected)
+        }
     }
 
     /// Moves past text that the lexer skipped from the current token on.
@@ -125,7 +132,11 @@ impl<'a> Parser<'a> {
     }
 
     pub fn optional_brackets(&mut self) -> Parsed<Span> {
-        if self.at(Kind::OpenBracket) { self.skip_group() } else { Ok(Span::default()) }
+        if self.at(Kind::OpenBracket) {
+            self.skip_group()
+        } else {
+            Ok(Span::default())
+        }
     }
 
     pub fn intern(&mut self, span: Span) -> NameId {

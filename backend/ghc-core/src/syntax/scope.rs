@@ -14,7 +14,11 @@ pub fn resolve(tree: &mut Tree) {
         let count = &mut counts[tree.binders[binding.binder].name];
         binding.namesakes_before = std::mem::replace(count, *count + 1);
     }
-    let mut scope = Scope { visible: index_vec![None; tree.names.len()], hidden: Vec::new(), tree };
+    let mut scope = Scope {
+        visible: index_vec![None; tree.names.len()],
+        hidden: Vec::new(),
+        tree,
+    };
     // Bindings come after what they use, so a bare name that is defined only later is an import of
     // the same spelling. A name that cannot clash is visible everywhere.
     for id in scope.tree.bindings.indices() {
@@ -96,7 +100,12 @@ impl Scope<'_> {
 
     fn walk(&mut self, expr: ExprId) {
         match self.tree[expr] {
-            Expr::Var { name, .. } => self.tree.exprs[expr] = Expr::Var { name, binder: self.visible[name] },
+            Expr::Var { name, .. } => {
+                self.tree.exprs[expr] = Expr::Var {
+                    name,
+                    binder: self.visible[name],
+                }
+            }
             Expr::Literal | Expr::Type | Expr::Coercion | Expr::Foreign => {}
             Expr::App { fun, args } => deeper(|| {
                 self.walk(fun);
@@ -121,7 +130,11 @@ impl Scope<'_> {
                 }
                 scope.walk(body);
             }),
-            Expr::Case { scrutinee, binder, alts } => self.within(|scope| {
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            } => self.within(|scope| {
                 scope.walk(scrutinee);
                 binder.into_iter().for_each(|binder| scope.bind(binder));
                 for index in 0..alts.len() {

@@ -25,7 +25,11 @@ impl Spellings {
         let start = self.text.len() as u32;
         self.text.push_str(name);
         let end = self.text.len() as u32;
-        self.bounds.push(Bounds { start, after_module: end - names::unqualified(name).len() as u32, end })
+        self.bounds.push(Bounds {
+            start,
+            after_module: end - names::unqualified(name).len() as u32,
+            end,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -43,7 +47,9 @@ impl Spellings {
     }
 
     pub fn any_is_qualified(&self) -> bool {
-        self.bounds.indices().any(|name| names::qualifier(&self[name]).is_some())
+        self.bounds
+            .indices()
+            .any(|name| names::qualifier(&self[name]).is_some())
     }
 
     pub fn shrink_to_fit(&mut self) {

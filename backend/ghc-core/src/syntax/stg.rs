@@ -37,7 +37,10 @@ impl Parser<'_> {
         if self.word().starts_with("srt:") {
             self.skip_to(self.lexer.atom_end(self.token.start))?;
         }
-        let mut params = Binders { start: self.tree.binders.next_idx(), end: self.tree.binders.next_idx() };
+        let mut params = Binders {
+            start: self.tree.binders.next_idx(),
+            end: self.tree.binders.next_idx(),
+        };
         if !self.eat_word("[]") {
             self.expect(Kind::OpenBracket, "parameters")?;
             params = self.binders()?;
@@ -50,7 +53,11 @@ impl Parser<'_> {
     /// `f x y`, `Con [x y]` or `Con #2 [x y]`.
     pub fn stg_arguments(&mut self, fun: ExprId) -> Parsed<()> {
         let is_constructor = matches!(self.tree[fun], Expr::Var { name, .. } if self.tree.is_constructor(name));
-        if self.word().strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok()) {
+        if self
+            .word()
+            .strip_prefix('#')
+            .is_some_and(|number| number.parse::<u32>().is_ok())
+        {
             self.bump();
         }
         if self.eat(Kind::OpenBracket) {
@@ -58,7 +65,11 @@ impl Parser<'_> {
             return self.expect(Kind::CloseBracket, "`]`").map(drop);
         }
         // `Con []` has no arguments, but `f []` has one.
-        if is_constructor && self.eat_word("[]") { Ok(()) } else { self.arguments() }
+        if is_constructor && self.eat_word("[]") {
+            Ok(())
+        } else {
+            self.arguments()
+        }
     }
 
     pub fn stg_foreign_call(&mut self) -> Expr {

@@ -37,16 +37,25 @@ pub fn parse(text: &str, body: Span, language: Language) -> Section {
     let mut tree = reader.parser.tree;
     tree.shrink_to_fit();
     scope::resolve(&mut tree);
-    Section { tree, problems: reader.problems, is_short }
+    Section {
+        tree,
+        problems: reader.problems,
+        is_short,
+    }
 }
 
 fn items(text: &str, body: Span) -> impl Iterator<Item = Span> {
     let (offset, bytes) = (body.start as usize, body.of(text).as_bytes());
     let line_starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1));
-    let mut starts = line_starts.filter(|&at| bytes.get(at).is_some_and(|byte| !byte.is_ascii_whitespace())).peekable();
+    let mut starts = line_starts
+        .filter(|&at| bytes.get(at).is_some_and(|byte| !byte.is_ascii_whitespace()))
+        .peekable();
     std::iter::from_fn(move || {
         let start = starts.next()?;
-        Some(Span::new(offset + start, offset + starts.peek().copied().unwrap_or(bytes.len())))
+        Some(Span::new(
+            offset + start,
+            offset + starts.peek().copied().unwrap_or(bytes.len()),
+        ))
     })
 }
 
@@ -70,7 +79,10 @@ impl TopLevel<'_> {
         if text.starts_with("-- RHS size") {
             self.abandon_unfinished();
             self.start = Some(item.start);
-            self.seen_terms = self.seen_terms.saturating_add(terms(text).unwrap_or(0)).saturating_add(1);
+            self.seen_terms = self
+                .seen_terms
+                .saturating_add(terms(text).unwrap_or(0))
+                .saturating_add(1);
         } else if text.starts_with("Result size") {
             self.stated_terms = terms(text);
         } else if text.starts_with("Rec {") || text.starts_with("end Rec }") {
@@ -112,9 +124,10 @@ impl TopLevel<'_> {
 
     fn part_of_binding(&mut self, item: Span) -> Parsed<()> {
         let mut header = match self.header {
-            Some(header) if self.parser.at(Kind::OpenBracket) => {
-                Header { info: self.parser.optional_brackets()?, ..header }
-            }
+            Some(header) if self.parser.at(Kind::OpenBracket) => Header {
+                info: self.parser.optional_brackets()?,
+                ..header
+            },
             _ => self.named_header()?,
         };
         let has_type = self.parser.eat(Kind::DoubleColon);
@@ -139,9 +152,10 @@ impl TopLevel<'_> {
     fn named_header(&mut self) -> Parsed<Header> {
         let (text, header) = (self.parser.text, self.parser.header()?);
         match self.header {
-            Some(earlier) if earlier.name.of(text) == header.name.of(text) => {
-                Ok(Header { name: header.name, ..earlier })
-            }
+            Some(earlier) if earlier.name.of(text) == header.name.of(text) => Ok(Header {
+                name: header.name,
+                ..earlier
+            }),
             Some(_) => {
                 self.abandon_unfinished();
                 Ok(header)
@@ -161,8 +175,17 @@ impl TopLevel<'_> {
             return self.parser.error("the end of the binding");
         }
         let group = self.in_group.then(|| *self.group.get_or_insert(id));
-        let span = Span { start: self.start.take().unwrap_or(item.start), end: self.parser.end as u32 };
-        self.parser.tree.bindings.push(Binding { binder, value, span, group, namesakes_before: 0 });
+        let span = Span {
+            start: self.start.take().unwrap_or(item.start),
+            end: self.parser.end as u32,
+        };
+        self.parser.tree.bindings.push(Binding {
+            binder,
+            value,
+            span,
+            group,
+            namesakes_before: 0,
+        });
         self.header = None;
         Ok(())
     }
@@ -174,28 +197,45 @@ impl TopLevel<'_> {
         tree.binders.truncate(binders);
         let subject = self.take_subject();
         if self.start.take().is_some() {
-            let found: String =
-                self.parser.lexer.token(error.at).span().of(self.parser.text).chars().take(40).collect();
+            let found: String = self
+                .parser
+                .lexer
+                .token(error.at)
+                .span()
+                .of(self.parser.text)
+                .chars()
+                .take(40)
+                .collect();
             let (at, found) = match &*found {
-                "" => (self.parser.text[..error.at].trim_end().len(), "it breaks off".to_owned()),
+                "" => (
+                    self.parser.text[..error.at].trim_end().len(),
+                    "it breaks off".to_owned(),
+                ),
                 _ => (error.at, format!("found “{found}”")),
             };
-            self.problems.push((at, format!("{subject} is left out: expected {}, but {found}", error.expected)));
+            self.problems.push((
+                at,
+                format!("{subject} is left out: expected {}, but {found}", error.expected),
+            ));
         }
     }
 
     fn abandon_unfinished(&mut self) {
         if let Some(start) = self.start.take() {
             let subject = self.take_subject();
-            self.problems.push((start as usize, format!("{subject} is left out: its definition is missing")));
+            self.problems.push((
+                start as usize,
+                format!("{subject} is left out: its definition is missing"),
+            ));
         }
         self.header = None;
     }
 
     fn take_subject(&mut self) -> String {
-        self.header
-            .take()
-            .map_or_else(|| "a binding".to_owned(), |header| format!("`{}`", header.name.of(self.parser.text)))
+        self.header.take().map_or_else(
+            || "a binding".to_owned(),
+            |header| format!("`{}`", header.name.of(self.parser.text)),
+        )
     }
 }
 

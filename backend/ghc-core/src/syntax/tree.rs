@@ -40,7 +40,10 @@ pub struct Span {
 
 impl Span {
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -76,7 +79,11 @@ impl<T> List<T> {
     pub(super) fn append(table: &mut Vec<T>, items: impl Iterator<Item = T>) -> Self {
         let start = table.len();
         table.extend(items);
-        Self { start: start as u32, len: (table.len() - start) as u32, of: PhantomData }
+        Self {
+            start: start as u32,
+            len: (table.len() - start) as u32,
+            of: PhantomData,
+        }
     }
 
     pub fn len(self) -> usize {
@@ -313,12 +320,17 @@ impl Tree {
 
     /// `expr` and all that lies inside it, in no particular order.
     pub fn within(&self, expr: ExprId) -> impl Iterator<Item = ExprId> {
-        (0..=expr.index()).rev().map(ExprId::new).take_while(move |&inner| self.contains(expr, inner))
+        (0..=expr.index())
+            .rev()
+            .map(ExprId::new)
+            .take_while(move |&inner| self.contains(expr, inner))
     }
 
     /// The binders that exist at run time.
     pub fn values(&self, binders: Binders) -> impl Iterator<Item = BinderId> + Clone {
-        binders.iter().filter(|&binder| self.binders[binder].kind != BinderKind::TypeVariable)
+        binders
+            .iter()
+            .filter(|&binder| self.binders[binder].kind != BinderKind::TypeVariable)
     }
 
     /// Looks through what compiles to nothing: casts, source notes, and abstraction over or
@@ -326,7 +338,12 @@ impl Tree {
     pub fn erased(&self, mut expr: ExprId) -> ExprId {
         loop {
             expr = match self[expr] {
-                Expr::Cast { body, .. } | Expr::Tick { kind: TickKind::Source, body, .. } => body,
+                Expr::Cast { body, .. }
+                | Expr::Tick {
+                    kind: TickKind::Source,
+                    body,
+                    ..
+                } => body,
                 Expr::Lambda { params, body } if self.values(params).next().is_none() => body,
                 Expr::App { fun, args } if self[args].iter().all(|&arg| matches!(self[arg], Expr::Type)) => fun,
                 _ => return expr,
@@ -338,7 +355,13 @@ impl Tree {
     pub fn call(&self, expr: ExprId) -> (ExprId, Few<ExprId>) {
         let (mut head, mut arguments) = (self.erased(expr), Few::new());
         while let Expr::App { fun, args } = self[head] {
-            arguments.extend(self[args].iter().copied().rev().filter(|&arg| !matches!(self[arg], Expr::Type)));
+            arguments.extend(
+                self[args]
+                    .iter()
+                    .copied()
+                    .rev()
+                    .filter(|&arg| !matches!(self[arg], Expr::Type)),
+            );
             head = self.erased(fun);
         }
         arguments.reverse();
@@ -360,7 +383,10 @@ impl Tree {
 
     /// Every expression of a binding, innermost first.
     pub fn exprs_of(&self, binding: BindingId) -> impl Iterator<Item = ExprId> + use<> {
-        let first = binding.index().checked_sub(1).map_or(0, |before| self.bindings[before].value.index() + 1);
+        let first = binding
+            .index()
+            .checked_sub(1)
+            .map_or(0, |before| self.bindings[before].value.index() + 1);
         (first..=self.bindings[binding].value.index()).map(ExprId::new)
     }
 

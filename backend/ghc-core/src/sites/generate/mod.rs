@@ -59,7 +59,12 @@ pub fn generate(callees: &Callees, reps: &Reps, version: u16) -> Generated {
             out: &mut out,
             binding,
             caller,
-            place: Place { region: caller, within: None, path: 0, depth: 0 },
+            place: Place {
+                region: caller,
+                within: None,
+                path: 0,
+                depth: 0,
+            },
             depths: &mut depths,
             temporary_depths: HashMap::default(),
             free: Vec::new(),
@@ -70,7 +75,10 @@ pub fn generate(callees: &Callees, reps: &Reps, version: u16) -> Generated {
             built_log: Vec::new(),
             centres: HashMap::default(),
         };
-        prepared.statics.iter().for_each(|object| generator.static_object(object));
+        prepared
+            .statics
+            .iter()
+            .for_each(|object| generator.static_object(object));
         for region in &mut out.regions.raw[caller.index()..] {
             region.references.sort_unstable();
             region.references.dedup();
@@ -118,7 +126,12 @@ impl<'dump> Generator<'_, 'dump> {
             Code::Call { ref arguments, .. } => !arguments.is_empty(),
             _ => true,
         };
-        self.place = Place { region: self.caller, within: None, path: 0, depth: 1 };
+        self.place = Place {
+            region: self.caller,
+            within: None,
+            path: 0,
+            depth: 1,
+        };
         if is_evaluated_once {
             self.place.region = self.out.regions.push(Region::new(self.binding, Scope::Caf));
         }
@@ -178,7 +191,11 @@ impl<'dump> Generator<'_, 'dump> {
     /// The region of code that runs later, when it is called. A top-level value may be a function,
     /// and then its callers pay.
     fn deferred_region(&self) -> LocalRegionId {
-        if self.out.regions[self.place.region].scope == Scope::Caf { self.caller } else { self.place.region }
+        if self.out.regions[self.place.region].scope == Scope::Caf {
+            self.caller
+        } else {
+            self.place.region
+        }
     }
 
     /// Uses an atom without calling it.
@@ -203,30 +220,53 @@ impl<'dump> Generator<'_, 'dump> {
     fn run_in_scope(&mut self, code: CodeId) {
         match &self.codes[code] {
             Code::Call { callee, arguments, .. } if arguments.is_empty() => self.pass(*callee),
-            Code::Call { callee, arguments, missing, at } => {
+            Code::Call {
+                callee,
+                arguments,
+                missing,
+                at,
+            } => {
                 self.mention(*callee);
                 self.out.regions[self.place.region].calls_unknown |= match *callee {
                     Atom::Local(binder) => self.dump.tree.value_of(binder).is_none(),
                     callee => matches!(callee, Atom::Temporary(_)),
                 };
-                self.refer(*callee, if *missing > 0 { self.deferred_region() } else { self.place.region });
+                self.refer(
+                    *callee,
+                    if *missing > 0 {
+                        self.deferred_region()
+                    } else {
+                        self.place.region
+                    },
+                );
                 arguments.iter().for_each(|&argument| self.pass(argument));
                 if *missing > 0 {
                     self.partial_application(arguments, *at);
                 }
             }
-            Code::Construct { fields, missing: 1.., at, .. } => {
+            Code::Construct {
+                fields,
+                missing: 1..,
+                at,
+                ..
+            } => {
                 fields.iter().for_each(|&field| self.pass(field));
                 self.partial_application(fields, *at);
             }
-            Code::Construct { constructor, fields, at, .. } => match self.existing(*constructor, fields) {
+            Code::Construct {
+                constructor,
+                fields,
+                at,
+                ..
+            } => match self.existing(*constructor, fields) {
                 Some(existing) => self.mention(existing),
                 None => self.construct(*constructor, fields, *at, Cause::Result),
             },
             Code::Primitive { name, arguments, at } => {
                 arguments.iter().for_each(|&argument| self.pass(argument));
-                let length =
-                    arguments.first().and_then(|&first| self.literal_text(first)?.trim_end_matches('#').parse().ok());
+                let length = arguments
+                    .first()
+                    .and_then(|&first| self.literal_text(first)?.trim_end_matches('#').parse().ok());
                 if let Some(shape) = name.and_then(|name| Shape::of_primop(self.dump.tree.unqualified(name), length)) {
                     self.add_site(*at, shape, Cause::Result);
                 }
@@ -236,7 +276,12 @@ impl<'dump> Generator<'_, 'dump> {
                 statements.iter().for_each(|statement| self.statement(statement));
                 self.run(*result);
             }
-            Code::Case { scrutinee, binder, branches, at } => self.case(*scrutinee, *binder, branches, *at),
+            Code::Case {
+                scrutinee,
+                binder,
+                branches,
+                at,
+            } => self.case(*scrutinee, *binder, branches, *at),
             Code::Tick { tick, body } => {
                 self.enter_centre(*tick);
                 self.run(*body);
@@ -245,10 +290,16 @@ impl<'dump> Generator<'_, 'dump> {
     }
 
     fn enter_centre(&mut self, tick: ExprId) {
-        let Expr::Tick { kind, label, .. } = self.dump.tree[tick] else { return };
+        let Expr::Tick { kind, label, .. } = self.dump.tree[tick] else {
+            return;
+        };
         if kind.is_cost_centre() {
             let outer = self.place.region;
-            let new = || self.out.regions.push(Region::new(self.binding, Scope::Centre { label, outer }));
+            let new = || {
+                self.out
+                    .regions
+                    .push(Region::new(self.binding, Scope::Centre { label, outer }))
+            };
             let region = *self.centres.entry((outer, self.dump.slice(label))).or_insert_with(new);
             if kind.scopes() {
                 self.place.region = region;
@@ -259,13 +310,17 @@ impl<'dump> Generator<'_, 'dump> {
     fn case(&mut self, scrutinee: CodeId, binder: Atom, branches: &[Branch], at: ExprId) {
         self.run(scrutinee);
         self.define(binder);
-        if let Code::Call { callee, ref arguments, .. } = self.codes[scrutinee]
+        if let Code::Call {
+            callee, ref arguments, ..
+        } = self.codes[scrutinee]
             && arguments.is_empty()
         {
             self.scrutinised.insert(binder, self.resolved(callee));
         }
         let (path, built) = (self.place.path, self.built_log.len());
-        let Expr::Case { alts, .. } = self.dump.tree[at] else { return };
+        let Expr::Case { alts, .. } = self.dump.tree[at] else {
+            return;
+        };
         for (branch, alt) in branches.iter().zip(&self.dump.tree[alts]) {
             let fields: Vec<Atom> = branch.fields.iter().map(|&field| Atom::Local(field)).collect();
             fields.iter().for_each(|&field| self.define(field));
@@ -319,7 +374,11 @@ impl<'dump> Generator<'_, 'dump> {
     }
 
     fn literal_text(&self, atom: Atom) -> Option<&'dump str> {
-        if let Atom::Literal(expr) = atom { Some(self.dump.slice(self.dump.tree.span(expr))) } else { None }
+        if let Atom::Literal(expr) = atom {
+            Some(self.dump.slice(self.dump.tree.span(expr)))
+        } else {
+            None
+        }
     }
 }
 

@@ -5,7 +5,12 @@ use super::*;
 impl Generator<'_, '_> {
     pub(super) fn allocate(&mut self, object: &Object) {
         match &self.codes[object.value] {
-            Code::Construct { constructor, fields, missing: 0, at } => match self.existing(*constructor, fields) {
+            Code::Construct {
+                constructor,
+                fields,
+                missing: 0,
+                at,
+            } => match self.existing(*constructor, fields) {
                 Some(existing) => drop(self.same.insert(object.variable, existing)),
                 None => {
                     self.construct(*constructor, fields, *at, object.cause);
@@ -19,10 +24,19 @@ impl Generator<'_, '_> {
     fn closure(&mut self, object: &Object) {
         let site = self.add_site(object.at, Shape::SELECTOR, object.cause);
         let (outside, mark, mentions) = (self.place, self.free.len(), self.mentions);
-        self.place = Place { within: Some(site), depth: outside.depth + 1, ..outside };
+        self.place = Place {
+            within: Some(site),
+            depth: outside.depth + 1,
+            ..outside
+        };
         if let Some(callee) = self.recipient(object) {
-            self.place.region =
-                self.out.regions.push(Region::new(self.binding, Scope::Passed { outer: outside.region, callee }));
+            self.place.region = self.out.regions.push(Region::new(
+                self.binding,
+                Scope::Passed {
+                    outer: outside.region,
+                    callee,
+                },
+            ));
         }
         self.without_sharing(|generator| generator.closure_body(object.value));
         self.place = outside;
@@ -30,7 +44,11 @@ impl Generator<'_, '_> {
         let mut free = self.free.split_off(mark);
         if let Expr::Closure { free: Some(listed), .. } = self.dump.tree[object.at] {
             let binder = |&variable| {
-                if let Expr::Var { binder, .. } = self.dump.tree[variable] { binder.map(Atom::Local) } else { None }
+                if let Expr::Var { binder, .. } = self.dump.tree[variable] {
+                    binder.map(Atom::Local)
+                } else {
+                    None
+                }
             };
             free = self.dump.tree[listed].iter().filter_map(binder).collect();
         } else {
@@ -60,9 +78,9 @@ impl Generator<'_, '_> {
         };
         let tree = &self.dump.tree;
         match tree[tree.call(call).0] {
-            Expr::Var { binder: Some(binder), .. } if let BinderKind::Top(binding) = tree.binders[binder].kind => {
-                Some(Reference::Own(binding))
-            }
+            Expr::Var {
+                binder: Some(binder), ..
+            } if let BinderKind::Top(binding) = tree.binders[binder].kind => Some(Reference::Own(binding)),
             Expr::Var { name, binder: None } => self.reference(Atom::Import(name)),
             _ => None,
         }
@@ -72,12 +90,25 @@ impl Generator<'_, '_> {
     fn is_selector(&self, code: CodeId) -> bool {
         match &self.codes[code] {
             Code::Thunk { body } => self.is_selector(*body),
-            Code::Case { scrutinee, branches, .. } => {
+            Code::Case {
+                scrutinee, branches, ..
+            } => {
                 let variable = |code: CodeId| match self.codes[code] {
-                    Code::Call { callee, ref arguments, .. } if arguments.is_empty() => Some(self.resolved(callee)),
+                    Code::Call {
+                        callee, ref arguments, ..
+                    } if arguments.is_empty() => Some(self.resolved(callee)),
                     _ => None,
                 };
-                let [Branch { constructor: Some(_), fields, body }] = &branches[..] else { return false };
+                let [
+                    Branch {
+                        constructor: Some(_),
+                        fields,
+                        body,
+                    },
+                ] = &branches[..]
+                else {
+                    return false;
+                };
                 let mut pointers = fields
                     .iter()
                     .filter(|&&field| !matches!(self.reps.of_binder(field), Rep::Bytes(_) | Rep::Void))
@@ -94,13 +125,20 @@ impl Generator<'_, '_> {
         fields.iter().for_each(|&field| self.pass(field));
         let (mut captures, doubt) = self.captures(fields);
         if let Constructor::SmallInteger { .. } = constructor {
-            captures = [Capture { binder: None, field: Field::Bytes(8) }].into();
+            captures = [Capture {
+                binder: None,
+                field: Field::Bytes(8),
+            }]
+            .into();
         }
         if captures.is_empty() || self.has_static_copy(constructor, fields) {
             return;
         }
-        let site =
-            self.add_site(at, Shape::constructor(Payload::of(captures.iter().map(|capture| capture.field))), cause);
+        let site = self.add_site(
+            at,
+            Shape::constructor(Payload::of(captures.iter().map(|capture| capture.field))),
+            cause,
+        );
         self.out.fingerprints[site].mentions = self.mentions.wrapping_sub(mentions);
         let site = &mut self.out.sites[site];
         (site.constructor, site.captures, site.doubt) = (Some(constructor), captures, doubt);
@@ -108,12 +146,18 @@ impl Generator<'_, '_> {
 
     /// The runtime keeps small `Int`s and `Char`s ready-made.
     fn has_static_copy(&self, constructor: Constructor, fields: &[Atom]) -> bool {
-        let Some(literal) = fields.first().and_then(|&field| self.literal_text(field)) else { return false };
+        let Some(literal) = fields.first().and_then(|&field| self.literal_text(field)) else {
+            return false;
+        };
         let literal = literal.trim_end_matches('#');
         let largest = if self.dump.dialect.newest < 810 { 16 } else { 255 };
         match &*constructor.name(&self.dump.tree) {
             "I#" => literal.parse().is_ok_and(|value: i64| (-16..=largest).contains(&value)),
-            "C#" => literal.trim_matches(['\'', '\\']).parse().ok().is_none_or(|code: u32| code <= 255),
+            "C#" => literal
+                .trim_matches(['\'', '\\'])
+                .parse()
+                .ok()
+                .is_none_or(|code: u32| code <= 255),
             _ => false,
         }
     }
@@ -126,7 +170,9 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn add_site(&mut self, expr: ExprId, shape: Shape, cause: Cause) -> LocalSiteId {
-        let Place { region, within, path, .. } = self.place;
+        let Place {
+            region, within, path, ..
+        } = self.place;
         self.out.fingerprints.push(Fingerprint { path, mentions: 0 });
         let captures = Box::default();
         self.out.sites.push(Site {
@@ -149,9 +195,10 @@ impl Generator<'_, '_> {
             let tree = &self.dump.tree;
             let (binder, rep) = match self.resolved(atom) {
                 Atom::Local(binder) => (Some(binder), self.reps.of_binder(binder)),
-                Atom::Top(binding) => {
-                    (Some(tree.bindings[binding].binder), self.reps.of_binder(tree.bindings[binding].binder))
-                }
+                Atom::Top(binding) => (
+                    Some(tree.bindings[binding].binder),
+                    self.reps.of_binder(tree.bindings[binding].binder),
+                ),
                 Atom::Temporary(expr) => (None, self.reps.of_expr(expr)),
                 Atom::Literal(expr) => (None, literal_rep(self.dump, expr)),
                 Atom::Import(name) if names::is_void(&tree[name]) => (None, Rep::Void),

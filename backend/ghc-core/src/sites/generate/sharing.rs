@@ -9,7 +9,8 @@ impl<'dump> Generator<'_, 'dump> {
     fn key(&self, constructor: Constructor, fields: &[Atom]) -> Built<'dump> {
         let field = |&atom: &Atom| {
             let atom = self.resolved(atom);
-            self.literal_text(atom).map_or(Ok(self.scrutinised.get(&atom).copied().unwrap_or(atom)), Err)
+            self.literal_text(atom)
+                .map_or(Ok(self.scrutinised.get(&atom).copied().unwrap_or(atom)), Err)
         };
         (constructor, fields.iter().map(field).collect())
     }

@@ -5,11 +5,22 @@ use super::*;
 impl Prep<'_> {
     pub(super) fn arguments(&mut self, call: ExprId, callee: Callee, arguments: &[ExprId]) -> Vec<Atom> {
         let named = arguments.iter().enumerate().map(|(index, &argument)| {
-            let (strict, cause) =
-                (callee.strictness.forces(index, arguments.len()), Cause::Argument { call, index: index as u32 });
+            let (strict, cause) = (
+                callee.strictness.forces(index, arguments.len()),
+                Cause::Argument {
+                    call,
+                    index: index as u32,
+                },
+            );
             self.name(
                 argument,
-                Naming { variable: Atom::Temporary(argument), strict, arity: None, cause, doubt: callee.doubt },
+                Naming {
+                    variable: Atom::Temporary(argument),
+                    strict,
+                    arity: None,
+                    cause,
+                    doubt: callee.doubt,
+                },
             )
         });
         named.collect()
@@ -34,9 +45,16 @@ impl Prep<'_> {
                     self.aliases.insert(*state, Atom::Void);
                     let result = self.closed(body);
                     let kept = self.arguments(at, Callee::default(), &[*inner]);
-                    let code = self.codes.push(Code::Primitive { name: None, arguments: kept, at });
+                    let code = self.codes.push(Code::Primitive {
+                        name: None,
+                        arguments: kept,
+                        at,
+                    });
                     return self.codes.push(Code::Block {
-                        statements: vec![Statement::Evaluate { variable: Atom::Supplied, code }],
+                        statements: vec![Statement::Evaluate {
+                            variable: Atom::Supplied,
+                            code,
+                        }],
                         result,
                     });
                 }
@@ -55,19 +73,37 @@ impl Prep<'_> {
         atoms.extend(takes_state.then_some(Atom::Void));
         let missing = callee.arity.saturating_sub(atoms.len());
         let code = match (tree[head], callee.role) {
-            (Expr::Foreign, _) => Code::Primitive { name: None, arguments: atoms, at },
-            (Expr::Var { name, binder: None }, _) if atoms.is_empty() => {
-                Code::Call { callee: Atom::Import(name), arguments: atoms, missing: 0, at }
-            }
+            (Expr::Foreign, _) => Code::Primitive {
+                name: None,
+                arguments: atoms,
+                at,
+            },
+            (Expr::Var { name, binder: None }, _) if atoms.is_empty() => Code::Call {
+                callee: Atom::Import(name),
+                arguments: atoms,
+                missing: 0,
+                at,
+            },
             (Expr::Var { name, .. }, _) if tree.is_constructor(name) => {
                 match self.boxed_constructor(name, atoms.len() + missing) {
-                    Some(constructor) => Code::Construct { constructor, fields: atoms, missing, at },
-                    None => Code::Primitive { name: None, arguments: atoms, at },
+                    Some(constructor) => Code::Construct {
+                        constructor,
+                        fields: atoms,
+                        missing,
+                        at,
+                    },
+                    None => Code::Primitive {
+                        name: None,
+                        arguments: atoms,
+                        at,
+                    },
                 }
             }
-            (Expr::Var { name, .. }, Role::Primop) if missing == 0 => {
-                Code::Primitive { name: Some(name), arguments: atoms, at }
-            }
+            (Expr::Var { name, .. }, Role::Primop) if missing == 0 => Code::Primitive {
+                name: Some(name),
+                arguments: atoms,
+                at,
+            },
             (Expr::Var { name, binder }, _) => {
                 let missing = if atoms.is_empty() { 0 } else { missing };
                 Code::Call {
@@ -85,7 +121,12 @@ impl Prep<'_> {
                     cause: Cause::Result,
                     doubt: None,
                 };
-                Code::Call { callee: self.name(head, naming), arguments: atoms, missing: 0, at }
+                Code::Call {
+                    callee: self.name(head, naming),
+                    arguments: atoms,
+                    missing: 0,
+                    at,
+                }
             }
         };
         self.codes.push(code)

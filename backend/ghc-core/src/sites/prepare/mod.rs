@@ -46,12 +46,27 @@ pub fn prepare(callees: &Callees, reps: &Reps, version: u16, binding: BindingId)
     let floated = prep.floats.drain(..).flat_map(|float| match float.statement {
         Statement::Allocate(objects) => objects,
         Statement::Evaluate { variable, code } => {
-            vec![Object { variable, value: code, at, cause: Cause::Result, doubt: None }]
+            vec![Object {
+                variable,
+                value: code,
+                at,
+                cause: Cause::Result,
+                doubt: None,
+            }]
         }
         Statement::Labels(_) => Vec::new(),
     });
-    let own = Object { variable: Atom::Top(binding), value, at, cause: Cause::Let(binder), doubt: None };
-    Prepared { statics: floated.chain([own]).collect(), codes: prep.codes }
+    let own = Object {
+        variable: Atom::Top(binding),
+        value,
+        at,
+        cause: Cause::Let(binder),
+        doubt: None,
+    };
+    Prepared {
+        statics: floated.chain([own]).collect(),
+        codes: prep.codes,
+    }
 }
 
 /// How far a statement may move outwards.
@@ -130,17 +145,30 @@ impl Prep<'_> {
 
     /// A function can only be returned once it is on the heap.
     fn named_if_function(&mut self, code: CodeId) -> CodeId {
-        let Code::Function { at, .. } = self.codes[code] else { return code };
+        let Code::Function { at, .. } = self.codes[code] else {
+            return code;
+        };
         let variable = Atom::Temporary(at);
         self.float(
-            Statement::Allocate(vec![Object { variable, value: code, at, cause: Cause::Result, doubt: None }]),
+            Statement::Allocate(vec![Object {
+                variable,
+                value: code,
+                at,
+                cause: Cause::Result,
+                doubt: None,
+            }]),
             Freedom::Anywhere,
         );
         self.atom_code(variable, at)
     }
 
     fn atom_code(&mut self, callee: Atom, at: ExprId) -> CodeId {
-        self.codes.push(Code::Call { callee, arguments: Vec::new(), missing: 0, at })
+        self.codes.push(Code::Call {
+            callee,
+            arguments: Vec::new(),
+            missing: 0,
+            at,
+        })
     }
 
     fn value(&mut self, expr: ExprId) -> CodeId {
@@ -154,25 +182,48 @@ impl Prep<'_> {
             Expr::Type | Expr::Coercion => return self.atom_code(Atom::Void, at),
             Expr::Cast { body, .. } => return self.value(body),
             Expr::Literal if literal_rep(self.callees.dump, at) == Rep::Lifted => {
-                let constructor = Constructor::SmallInteger { since_bignum: self.version >= 900 };
-                Code::Construct { constructor, fields: vec![Atom::Literal(at)], missing: 0, at }
+                let constructor = Constructor::SmallInteger {
+                    since_bignum: self.version >= 900,
+                };
+                Code::Construct {
+                    constructor,
+                    fields: vec![Atom::Literal(at)],
+                    missing: 0,
+                    at,
+                }
             }
             Expr::Literal => return self.atom_code(Atom::Literal(at), at),
             Expr::Tuple { unboxed, items } => {
                 let fields = self.arguments(at, Callee::default(), &tree[items]);
                 match unboxed {
-                    true => Code::Primitive { name: None, arguments: fields, at },
-                    false => {
-                        Code::Construct { constructor: Constructor::Tuple(fields.len() as u32), fields, missing: 0, at }
-                    }
+                    true => Code::Primitive {
+                        name: None,
+                        arguments: fields,
+                        at,
+                    },
+                    false => Code::Construct {
+                        constructor: Constructor::Tuple(fields.len() as u32),
+                        fields,
+                        missing: 0,
+                        at,
+                    },
                 }
             }
-            Expr::Closure { params, body, .. } if params.iter().len() == 0 => Code::Thunk { body: self.closed(body) },
+            Expr::Closure { params, body, .. } if params.iter().len() == 0 => Code::Thunk {
+                body: self.closed(body),
+            },
             Expr::Lambda { .. } | Expr::Closure { .. } => {
                 let (params, body) = tree.function(at);
-                Code::Function { params, body: self.closed(body), at }
+                Code::Function {
+                    params,
+                    body: self.closed(body),
+                    at,
+                }
             }
-            Expr::Tick { body, .. } => Code::Tick { tick: at, body: self.closed(body) },
+            Expr::Tick { body, .. } => Code::Tick {
+                tick: at,
+                body: self.closed(body),
+            },
             Expr::Let { kind, binds, body } if kind.join => return self.join_points(&tree[binds], body),
             Expr::Let { kind, binds, body } => {
                 match tree[binds] {
@@ -184,10 +235,15 @@ impl Prep<'_> {
             Expr::Case { scrutinee, alts, .. }
                 if self.is_import(tree.erased(scrutinee), "unsafeEqualityProof") && alts.len() == 1 =>
             {
-                self.aliases.extend(tree[alts][0].binders.iter().map(|coercion| (coercion, Atom::Void)));
+                self.aliases
+                    .extend(tree[alts][0].binders.iter().map(|coercion| (coercion, Atom::Void)));
                 return self.value(tree[alts][0].body);
             }
-            Expr::Case { scrutinee, binder, alts } => {
+            Expr::Case {
+                scrutinee,
+                binder,
+                alts,
+            } => {
                 let scrutinee = self.value(scrutinee);
                 let scrutinee = self.named_if_function(scrutinee);
                 let branches = tree[alts].iter().map(|alt| {
@@ -197,7 +253,11 @@ impl Prep<'_> {
                         Pattern::Tuple { unboxed: false } => Some(Constructor::Tuple(fields.len() as u32)),
                         _ => None,
                     };
-                    Branch { constructor, fields, body: self.closed(alt.body) }
+                    Branch {
+                        constructor,
+                        fields,
+                        body: self.closed(alt.body),
+                    }
                 });
                 Code::Case {
                     scrutinee,
@@ -226,7 +286,14 @@ impl Prep<'_> {
         let label = |bind: &Bind| {
             let (params, body) = self.tree.function(bind.value);
             let body = self.closed(body);
-            (bind.binder, self.codes.push(Code::Function { params, body, at: bind.value }))
+            (
+                bind.binder,
+                self.codes.push(Code::Function {
+                    params,
+                    body,
+                    at: bind.value,
+                }),
+            )
         };
         let statements = vec![Statement::Labels(binds.iter().map(label).collect())];
         let result = self.value(body);
@@ -259,8 +326,11 @@ impl Prep<'_> {
         for &Bind { binder, value: at } in binds {
             let mark = self.floats.len();
             let mut value = self.value(at);
-            let only_objects =
-                || self.floats[mark..].iter().all(|float| matches!(float.statement, Statement::Allocate(_)));
+            let only_objects = || {
+                self.floats[mark..]
+                    .iter()
+                    .all(|float| matches!(float.statement, Statement::Allocate(_)))
+            };
             if self.floats.len() > mark && !(self.is_value(value) && only_objects()) {
                 value = self.enclose(mark, value);
             }
@@ -270,14 +340,26 @@ impl Prep<'_> {
                 }
             }
             let value = self.with_arity(value, self.callees.of_binder(binder).arity, at);
-            objects.push(Object { variable: Atom::Local(binder), value, at, cause: Cause::Let(binder), doubt: None });
+            objects.push(Object {
+                variable: Atom::Local(binder),
+                value,
+                at,
+                cause: Cause::Let(binder),
+                doubt: None,
+            });
         }
         self.float(Statement::Allocate(objects), Freedom::Anywhere);
     }
 
     /// Turns `at` into an atom: as it is if it is one, or else by a new float.
     fn name(&mut self, at: ExprId, naming: Naming) -> Atom {
-        let Naming { variable, strict, arity, cause, doubt } = naming;
+        let Naming {
+            variable,
+            strict,
+            arity,
+            cause,
+            doubt,
+        } = naming;
         let mark = self.floats.len();
         let mut value = self.value(at);
         let unlifted = self.reps.of_expr(at).is_unlifted();
@@ -287,7 +369,9 @@ impl Prep<'_> {
         {
             value = self.enclose(mark, value);
         }
-        if let Code::Call { callee, ref arguments, .. } = self.codes[value]
+        if let Code::Call {
+            callee, ref arguments, ..
+        } = self.codes[value]
             && arguments.is_empty()
         {
             return callee;
@@ -298,18 +382,38 @@ impl Prep<'_> {
         if unlifted {
             self.float(
                 Statement::Evaluate { variable, code: value },
-                if early { Freedom::OutOfValues } else { Freedom::StrictContextsOnly },
+                if early {
+                    Freedom::OutOfValues
+                } else {
+                    Freedom::StrictContextsOnly
+                },
             );
         } else if !is_value && early && self.version >= 902 {
             self.float(
                 Statement::Evaluate { variable, code: value },
-                if self.version >= 910 { Freedom::Anywhere } else { Freedom::OutOfValues },
+                if self.version >= 910 {
+                    Freedom::Anywhere
+                } else {
+                    Freedom::OutOfValues
+                },
             );
         } else if !is_value && strict {
-            self.float(Statement::Evaluate { variable, code: value }, Freedom::StrictContextsOnly);
+            self.float(
+                Statement::Evaluate { variable, code: value },
+                Freedom::StrictContextsOnly,
+            );
         } else {
             let doubt = doubt.filter(|_| !is_value);
-            self.float(Statement::Allocate(vec![Object { variable, value, at, cause, doubt }]), Freedom::Anywhere);
+            self.float(
+                Statement::Allocate(vec![Object {
+                    variable,
+                    value,
+                    at,
+                    cause,
+                    doubt,
+                }]),
+                Freedom::Anywhere,
+            );
         }
         variable
     }
@@ -326,7 +430,11 @@ impl Prep<'_> {
         match &mut self.codes[code] {
             _ if arity == 0 || self.callees.dump.language == Language::Stg => return code,
             Code::Function { .. } => return code,
-            &mut Code::Call { callee: Atom::Import(name), at, .. } if self.tree.is_constructor(name) => {
+            &mut Code::Call {
+                callee: Atom::Import(name),
+                at,
+                ..
+            } if self.tree.is_constructor(name) => {
                 self.codes[code] = Code::Construct {
                     constructor: Constructor::Named(name),
                     fields: vec![Atom::Supplied; arity],
@@ -340,6 +448,10 @@ impl Prep<'_> {
             }
             _ => {}
         }
-        self.codes.push(Code::Function { params: Default::default(), body: code, at })
+        self.codes.push(Code::Function {
+            params: Default::default(),
+            body: code,
+            at,
+        })
     }
 }

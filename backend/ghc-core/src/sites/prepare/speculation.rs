@@ -8,7 +8,11 @@ impl Prep<'_> {
         loop {
             code = match self.codes[code] {
                 Code::Function { .. } | Code::Construct { .. } | Code::Call { missing: 1.., .. } => return true,
-                Code::Call { callee: Atom::Local(binder), ref arguments, .. } if arguments.is_empty() => {
+                Code::Call {
+                    callee: Atom::Local(binder),
+                    ref arguments,
+                    ..
+                } if arguments.is_empty() => {
                     return self.is_bound_to_value(binder);
                 }
                 Code::Tick { tick, body } if !self.counts(tick) => body,
@@ -19,7 +23,10 @@ impl Prep<'_> {
     }
 
     fn is_bound_to_value(&self, binder: BinderId) -> bool {
-        self.callees.dump.slice(self.tree.binders[binder].info).contains("Unf=OtherCon")
+        self.callees
+            .dump
+            .slice(self.tree.binders[binder].info)
+            .contains("Unf=OtherCon")
     }
 
     fn counts(&self, tick: ExprId) -> bool {
@@ -33,10 +40,12 @@ impl Prep<'_> {
             Code::Primitive { name, arguments, .. } => {
                 name.is_none_or(|name| is_harmless_primop(self.tree.unqualified(name), arguments))
             }
-            Code::Call { callee, arguments, at, .. } if arguments.is_empty() => {
-                matches!(callee, Atom::Literal(_)) || self.reps.of_expr(*at).is_unlifted()
-            }
-            Code::Call { callee, arguments, at, .. } => {
+            Code::Call {
+                callee, arguments, at, ..
+            } if arguments.is_empty() => matches!(callee, Atom::Literal(_)) || self.reps.of_expr(*at).is_unlifted(),
+            Code::Call {
+                callee, arguments, at, ..
+            } => {
                 let head = self.tree.call(*at).0;
                 match (self.callees.of(head).role, self.tree[head]) {
                     (Role::Instance, _) => !self.is_recursive(*callee),
@@ -53,8 +62,15 @@ impl Prep<'_> {
                 let is_unlifted_and_cheap = |statement: &Statement| matches!(*statement, Statement::Evaluate { variable, code } if self.is_unlifted(variable) && self.may_run_early(code));
                 statements.iter().all(is_unlifted_and_cheap) && self.may_run_early(*result)
             }
-            Code::Case { scrutinee, branches, at, .. } => {
-                let Expr::Case { scrutinee: matched, .. } = self.tree[*at] else { return false };
+            Code::Case {
+                scrutinee,
+                branches,
+                at,
+                ..
+            } => {
+                let Expr::Case { scrutinee: matched, .. } = self.tree[*at] else {
+                    return false;
+                };
                 self.reps.of_expr(matched).is_unlifted()
                     && self.may_run_early(*scrutinee)
                     && branches.iter().all(|branch| self.may_run_early(branch.body))
