@@ -144,3 +144,51 @@ fn diff_exits_by_its_limits() {
         Some(2)
     );
 }
+
+#[test]
+fn a_file_is_of_the_view_that_its_flags_give() {
+    let zoomed = export(&["--format", "folded", "--zoom", "MAIN;Main.CAF;Main.main"]);
+    assert!(zoomed.lines().all(|line| line.starts_with("Main.main")), "{zoomed}");
+    assert!(
+        stderr(&run(&[
+            "export",
+            "--format",
+            "pprof",
+            "--zoom",
+            "0.999",
+            "nodups/9.10-auto"
+        ]))
+        .contains("no frame")
+    );
+
+    let only = export(&["--format", "csv", "--heap", "hT", "--only", "ARR_WORDS"]);
+    assert_eq!(
+        only.lines()
+            .skip(1)
+            .map(|line| line.split(',').next().unwrap())
+            .collect::<Vec<_>>(),
+        ["ARR_WORDS"]
+    );
+    let by_module = export(&["--format", "csv", "--by", "module"]);
+    assert!(by_module.starts_with("module,entries,alloc,ticks,cost_centres\nMain,"));
+}
+
+#[test]
+fn what_an_eventlog_never_measured_is_an_empty_cell() {
+    let table = [
+        "export",
+        "--format",
+        "csv",
+        "--table",
+        "centres",
+        "stats/9.10-auto/extra/logged.eventlog",
+    ];
+    assert!(stdout(&run(&table)).lines().skip(1).all(|line| line.contains(",,,,")));
+}
+
+#[test]
+fn a_report_and_a_comparison_give_one_total() {
+    let json = "stats/9.10-auto/extra/json.prof";
+    assert!(stdout(&run(&["report", json])).starts_with("233 MB allocated"));
+    assert!(stdout(&run(&["diff", json, json])).starts_with("Allocated: 233 MB"));
+}

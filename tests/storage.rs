@@ -386,9 +386,10 @@ fn history_is_filtered_and_each_run_has_its_baseline() {
     assert_eq!(
         by_centre
             .iter()
-            .map(|run| run["centre_alloc"].as_u64().unwrap())
+            .map(|run| run["centre_alloc"].as_u64())
             .collect::<Vec<_>>(),
-        [188_958_032, 188_958_032, 0, 0]
+        [Some(188_958_032), Some(188_958_032), None, Some(0)],
+        "another program has no figure for it"
     );
     assert_eq!(server.text("/projects/test").matches("step regressed").count(), 2);
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use rust_embed::Embed;
-use thunkscope_analysis::{Origin, Run, read_file};
+use thunkscope_analysis::Analysis;
+use thunkscope_analysis::model::{Origin, read_file};
 
 use crate::intake::Stage;
 use crate::library::Library;
@@ -50,8 +51,8 @@ fn files(program: &str) -> impl Iterator<Item = (String, Cow<'static, [u8]>)> {
 }
 
 /// The run that the guides are written on, whether or not the demo is installed.
-pub static NODUPS: LazyLock<Run> = LazyLock::new(|| {
-    Run::link(
+pub static NODUPS: LazyLock<Analysis> = LazyLock::new(|| {
+    Analysis::new(
         files("nodups")
             .filter_map(|(name, data)| read_file(&name, &data[..], Origin::Named).ok())
             .collect(),

@@ -5,7 +5,7 @@ mod demo;
 mod export;
 mod intake;
 mod library;
-mod query;
+mod params;
 mod record;
 mod render;
 mod secret;

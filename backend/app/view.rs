@@ -1,147 +1,183 @@
 //! Which profile, heap, sample or tree of a run a page or an export is of.
 
+use std::str::FromStr;
+
 use serde::Deserialize;
-use thunkscope_analysis::queries::{CallTree, TreeQuery, Weight};
-use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
+use thunkscope_analysis::Selected;
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::{CostProfile, HeapId, Run, Selection};
+use thunkscope_analysis::queries::{CallTree, TreeQuery, Weight, bands};
 use thunkscope_formats::Breakdown;
+use thunkscope_text::{Text, text};
 
-use crate::query::Params;
-use crate::render::chart::Mode;
-use crate::render::flame::Unit;
-
+/// It is worded to follow a colon.
 #[derive(Debug, thiserror::Error)]
 pub enum ViewError {
     #[error("{0}")]
-    Lacking(String),
+    Lacking(Text),
     #[error("a parameter is malformed: {0}")]
     Malformed(#[from] serde_urlencoded::de::Error),
 }
 
-/// A run and the parameters that pick one view of it, from an address or from flags.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    pub run: &'a Run,
-    pub params: &'a Params,
+#[derive(Debug, Clone, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Choice {
+    /// Which of several cost-centre profiles
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<String>,
+    /// Which of several heap profiles: a file, or a breakdown such as hT
+    #[arg(long, value_name = "WHICH")]
+    pub heap: Option<String>,
+    /// Use the live bytes of the -hc sample nearest to this time, or of the `peak`
+    #[arg(long, value_name = "SECONDS")]
+    pub at: Option<Moment>,
+    /// Whose Core a page shows.
+    #[arg(skip)]
+    pub build: Option<String>,
 }
 
-/// A call tree with what its figures mean.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Moment {
+    Peak,
+    Seconds(f64),
+}
+
+impl FromStr for Moment {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "peak" => Ok(Self::Peak),
+            _ => text
+                .parse()
+                .map(Self::Seconds)
+                .map_err(|_| "expected seconds, or `peak`"),
+        }
+    }
+}
+
+impl TryFrom<String> for Moment {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl Choice {
+    /// The chosen profile decides the workload.
+    pub fn selection(&self, run: &Run) -> Result<Selection, ViewError> {
+        let mut selection = match &self.profile {
+            Some(name) => {
+                let profile = run.outputs.cost_profiles().find(|own| run.file_name(own.file) == name);
+                let lacking = || ViewError::Lacking(text!("there is no cost-centre profile `{name}`", name));
+                Selection::around(run, profile.ok_or_else(lacking)?.file)
+            }
+            None => Selection::main(run),
+        };
+        if let Some(build) = run.builds.position(|build| Some(&build.name) == self.build.as_ref()) {
+            selection = selection.with_build(run, build);
+        }
+        Ok(selection)
+    }
+}
+
+/// A selection, with what an address or the flags chose within it.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub selected: &'a Selected,
+    pub choice: &'a Choice,
+}
+
+/// A call tree, as a query shapes it.
 pub struct Stacks<'a> {
     pub tree: CallTree<'a>,
     pub query: TreeQuery,
-    pub unit: Unit,
     pub title: String,
 }
 
-#[derive(Deserialize)]
-struct Style {
-    #[serde(default)]
-    mode: Mode,
-}
-
 impl<'a> View<'a> {
-    /// The one named by `profile`, or else the one that leads.
-    pub fn profile(self) -> Result<&'a LinkedProfile, ViewError> {
-        let lacking = "there is no cost-centre profile; build with `-prof -fprof-auto` and run with `+RTS -P`";
-        let Some(name) = self.params.get("profile") else {
-            return self
-                .run
-                .cost_profiles()
-                .next()
-                .ok_or_else(|| ViewError::Lacking(lacking.to_owned()));
-        };
-        let named = self
-            .run
-            .cost_profiles()
-            .find(|linked| self.run.file_name(linked.file) == name);
-        named.ok_or_else(|| ViewError::Lacking(format!("there is no cost-centre profile `{name}`")))
-    }
-
-    /// The one named by `heap`, as a file or as a flag such as `hT`; or else the first.
-    pub fn heap(self) -> Result<&'a LinkedHeap, ViewError> {
-        let Some(name) = self.params.get("heap") else {
-            return self
-                .run
-                .heaps
-                .first()
-                .ok_or_else(|| ViewError::Lacking("there is no heap profile; run with `+RTS -hT`".to_owned()));
-        };
-        let by_file = self
-            .run
-            .heaps
-            .iter()
-            .find(|linked| self.run.file_name(linked.file) == name);
-        let by_flag = || {
-            self.run
-                .heaps
-                .iter()
-                .find(|linked| linked.heap.breakdown.flag()[1..] == *name.trim_start_matches('-'))
-        };
-        by_file
-            .or_else(by_flag)
-            .ok_or_else(|| ViewError::Lacking(format!("there is no heap profile `{name}`")))
-    }
-
-    pub fn mode(self) -> Result<Mode, ViewError> {
-        Ok(self.params.read::<Style>()?.mode)
-    }
-
-    /// The sample nearest to `at` seconds; the largest for `at=peak`, or without `at`.
-    pub fn sample(self, linked: &'a LinkedHeap) -> Result<usize, ViewError> {
-        let samples = linked.heap.samples().iter().enumerate();
-        let found = match self.params.get("at").and_then(|at| at.parse::<f64>().ok()) {
-            Some(at) => samples.min_by(|(_, a), (_, b)| (a.seconds - at).abs().total_cmp(&(b.seconds - at).abs())),
-            None => samples.rev().max_by_key(|(_, sample)| sample.total),
-        };
-        found.map(|(index, _)| index).ok_or_else(|| {
-            ViewError::Lacking("the heap profile has no samples; sample more often, with `+RTS -i0.001`".to_owned())
+    pub fn profile(self) -> Result<&'a CostProfile, ViewError> {
+        self.selected.links.profile().ok_or_else(|| {
+            ViewError::Lacking(text!(
+                "there is no cost-centre profile; build with `-prof -fprof-auto` and run with `+RTS -P`"
+            ))
         })
     }
 
-    /// The cost-centre tree or, with `at`, the live heap of one `-hc` sample.
-    pub fn stacks(self) -> Result<Stacks<'a>, ViewError> {
-        let query: TreeQuery = self.params.read()?;
-        if self.params.get("at").is_none() {
-            let linked = self.profile()?;
-            let query = match self.params.get("weight") {
-                _ if linked.profile.has_alloc() => query,
-                None | Some("time") if linked.profile.total_ticks > 0 => TreeQuery {
-                    weight: Weight::Time,
-                    ..query
-                },
-                _ => {
-                    return Err(ViewError::Lacking(
-                        "an eventlog's stacks have only the time samples of `+RTS -l -p`; add the `.prof` for more"
-                            .to_owned(),
-                    ));
-                }
-            };
-            let (tree, unit) = (
-                CallTree::of_profile(self.run, linked, query.weight).reshaped(&query),
-                Unit::of(query.weight, &linked.profile),
-            );
-            return Ok(Stacks {
-                tree,
-                query,
-                unit,
-                title: linked.profile.command.clone(),
-            });
-        }
-        let linked = Some(self.heap()?).filter(|linked| linked.heap.breakdown == Breakdown::CostCentre);
-        let linked =
-            linked.ok_or_else(|| ViewError::Lacking("stacks of live bytes need a `+RTS -hc` profile".to_owned()))?;
-        let (sample, query) = (
-            &linked.heap.samples()[self.sample(linked)?],
-            TreeQuery {
-                weight: Default::default(),
-                ..query
-            },
-        );
-        let title = format!("{} at {:.3} s", linked.heap.command, sample.seconds);
+    /// The chosen one, or else the selection's first.
+    pub fn heap(self) -> Result<LinkedHeap<'a>, ViewError> {
+        let id = self.heap_id().ok_or_else(|| {
+            ViewError::Lacking(match &self.choice.heap {
+                Some(name) => text!("there is no heap profile `{name}`", name),
+                None => text!("there is no heap profile; run with `+RTS -hT`"),
+            })
+        })?;
+        Ok(self.selected.links.heap(id))
+    }
+
+    fn heap_id(self) -> Option<HeapId> {
+        let links = &self.selected.links;
+        let mut heaps = links.heaps().chain(links.all_heaps());
+        let Some(name) = &self.choice.heap else {
+            return heaps.next().map(|linked| linked.id);
+        };
+        let has_flag = |linked: &LinkedHeap| linked.heap.breakdown.flag()[1..] == *name.trim_start_matches('-');
+        let by_file = heaps.clone().find(|linked| linked.file_name() == name);
+        by_file.or_else(|| heaps.find(has_flag)).map(|linked| linked.id)
+    }
+
+    /// The place of the chosen sample, or else of the largest.
+    pub fn sample(self, linked: LinkedHeap) -> Result<usize, ViewError> {
+        let found = match self.choice.at {
+            Some(Moment::Seconds(seconds)) => bands::sample_near(linked.heap, seconds),
+            Some(Moment::Peak) | None => bands::largest_sample(linked.heap),
+        };
+        found.ok_or_else(|| {
+            ViewError::Lacking(text!(
+                "the heap profile has no samples; sample more often, with `+RTS -i0.001`"
+            ))
+        })
+    }
+
+    /// The cost-centre tree or, if a moment is chosen, the live heap of one `-hc` sample.
+    pub fn stacks(self, query: TreeQuery) -> Result<Stacks<'a>, ViewError> {
+        let (tree, title) = match self.choice.at {
+            Some(_) => self.live_tree()?,
+            None => self.profile_tree(query.weight)?,
+        };
         Ok(Stacks {
-            tree: CallTree::of_sample(self.run, linked, sample).reshaped(&query),
+            tree: tree.reshaped(&query),
             query,
-            unit: Unit::LiveBytes,
             title,
         })
+    }
+
+    fn profile_tree(self, weight: Option<Weight>) -> Result<(CallTree<'a>, String), ViewError> {
+        let own = self.profile()?;
+        let weight = match weight {
+            _ if own.has_alloc() => weight.unwrap_or(Weight::Alloc),
+            None | Some(Weight::Time) if own.profile.total_ticks > 0 => Weight::Time,
+            _ => {
+                return Err(ViewError::Lacking(text!(
+                    "an eventlog's stacks have only the time samples of `+RTS -l -p`; add the `.prof` for more"
+                )));
+            }
+        };
+        let tree = self.selected.trees.of_profile(&self.selected.links, own, weight);
+        Ok((tree, own.profile.command.clone()))
+    }
+
+    fn live_tree(self) -> Result<(CallTree<'a>, String), ViewError> {
+        let linked = self.heap()?;
+        if linked.heap.breakdown != Breakdown::CostCentre {
+            return Err(ViewError::Lacking(text!(
+                "stacks of live bytes need a `+RTS -hc` profile"
+            )));
+        }
+        let sample = &linked.heap.samples()[self.sample(linked)?];
+        let title = format!("{} at {:.3} s", linked.heap.command, sample.seconds);
+        Ok((CallTree::of_sample(&self.selected.links, linked, sample), title))
     }
 }

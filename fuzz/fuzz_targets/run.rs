@@ -1,9 +1,12 @@
 //! Several files, with a form feed and a newline between them, through linking, findings and queries.
 #![no_main]
 
-use thunkscope_analysis::compare::{Comparison, ComparisonReport};
-use thunkscope_analysis::queries::{BandQuery, CallTree, Flame, TimeRange, TreeQuery};
-use thunkscope_analysis::{Origin, Report, Run, read_file};
+use thunkscope_analysis::Analysis;
+use thunkscope_analysis::compare::{Comparison, Memo};
+use thunkscope_analysis::model::{Origin, read_file};
+use thunkscope_analysis::queries::bands::Bands;
+use thunkscope_analysis::queries::{Flame, OutlineRow, TreeQuery, Weight};
+use thunkscope_analysis::report::{ComparisonReport, Report};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut rest = Some(data);
@@ -20,24 +23,28 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             "Main.dump"
         }
     };
-    let run = Run::link(
+    let analysis = Analysis::new(
         files
             .filter_map(|file| read_file(name(file), file, Origin::Named).ok())
             .collect(),
     );
-    Report::of(&run);
-    ComparisonReport::of(Comparison { base: &run, new: &run }, &[]);
+    let main = analysis.main();
+    Report::of(&analysis.main_per_build());
+    ComparisonReport::of(Comparison::new(main, main, &Memo::default()), &[]);
     let query = TreeQuery {
         fold: true,
         merge: "go".to_owned(),
         ..TreeQuery::default()
     };
-    for linked in run.cost_profiles() {
-        let tree = CallTree::of_profile(&run, linked, query.weight).reshaped(&query);
+    for profile in main.run().outputs.cost_profiles() {
+        let tree = main
+            .trees
+            .of_profile(&main.links, profile, Weight::Alloc)
+            .reshaped(&query);
         Flame::of(&tree, &query, 1000, 1000);
-        tree.outline(&[]);
+        OutlineRow::all(&tree.nodes, &[]);
     }
-    for linked in &run.heaps {
-        run.heap_series(linked, &linked.figures(TimeRange::default()), &BandQuery::default());
+    for linked in main.links.all_heaps() {
+        Bands::all(linked).series();
     }
 });

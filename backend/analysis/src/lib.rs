@@ -1,37 +1,27 @@
 //! Links the files of one run, and answers questions about it.
 //!
-//! Read each file with [`read_file`], join them with [`Run::link`], and ask through [`queries`] or
-//! take everything as a [`Report`].
+//! Read each file with [`model::read_file`], and give them all to [`Analysis::new`]. Each of these
+//! modules uses only those before it:
+//!
+//! 1. [`model`]: what the files say. Builds, executions, workloads, and a selection among them.
+//! 2. [`links`]: what ties the centres, sites, bands and sources of one selection together.
+//! 3. [`queries`]: tables, trees and series, pruned to what fits a screen.
+//! 4. [`wording`]: sentences about those answers.
+//! 5. [`findings`] and [`notices`]: what is wrong with the program, and with the files.
+//! 6. [`Analysis`]: keeps all that, for the selections that were asked about last.
+//! 7. [`compare`]: two runs side by side.
+//! 8. [`report`]: everything as JSON.
 
-mod account;
-mod builds;
+mod analysis;
 pub mod compare;
-mod executions;
-mod files;
-mod findings;
-mod flaws;
-pub mod format;
-mod inventory;
-mod invocation;
-mod links;
-mod notices;
-mod paths;
+pub mod findings;
+pub mod links;
+pub mod model;
+pub mod notices;
 pub mod queries;
 mod recent;
-mod references;
-mod report;
-mod run;
-mod sources;
-mod workloads;
+pub mod report;
+pub mod wording;
 
-pub use account::Account;
-pub use files::{FileFormat, Origin, ReadFile, Refusal, is_ghc_name, is_source_name, read_file};
-pub use findings::{Certainty, Finding, FindingKind, Quantity, Stake};
-pub use flaws::Flaw;
-pub use links::{BandLinks, CentreRef, Charges, Counted, CounterLink, Counters, Evidence};
-pub use notices::{Notice, Severity};
-pub use references::{Candidate, References};
-pub use report::Report;
-pub use run::{CentreId, FileId, FileInfo, HeapId, LinkedHeap, LinkedProfile, ProfileId, Run, SiteId};
-pub use sources::{Source, SourcePlace};
-pub use workloads::{Counting, Workload};
+pub use analysis::{Analysis, PerBuild, Selected};
+pub use recent::Recent;

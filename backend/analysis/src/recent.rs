@@ -19,16 +19,17 @@ impl<K: PartialEq, V> Recent<K, V> {
 
     /// Those who ask the same at once wait for one answer; those who ask something else do not wait.
     pub fn get_or(&self, question: K, work_out: impl FnOnce() -> V) -> Arc<V> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = entries
-            .iter()
-            .position(|(asked, _)| *asked == question)
-            .and_then(|at| entries.remove(at));
-        let entry = known.unwrap_or_else(|| (question, Answer::default()));
-        let answer = Arc::clone(&entry.1);
-        entries.push_front(entry);
-        entries.truncate(Self::KEPT);
-        drop(entries);
+        let answer = self.place_for(question);
         Arc::clone(answer.get_or_init(|| Arc::new(work_out())))
+    }
+
+    fn place_for(&self, question: K) -> Answer<V> {
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = entries.iter().position(|(asked, _)| *asked == question);
+        let known = position.and_then(|position| entries.remove(position));
+        let answer = known.map(|(_, answer)| answer).unwrap_or_default();
+        entries.push_front((question, Arc::clone(&answer)));
+        entries.truncate(Self::KEPT);
+        answer
     }
 }

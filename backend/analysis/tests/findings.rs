@@ -3,16 +3,22 @@
 mod support;
 
 use support::*;
-use thunkscope_analysis::FindingKind::{self, *};
-use thunkscope_analysis::compare::{Comparison, Limits};
-use thunkscope_analysis::{Quantity, Run};
+use thunkscope_analysis::findings::FindingKind::{self, *};
+use thunkscope_analysis::model::Unit;
+use thunkscope_analysis::queries::accounts::{Objects, Reconciliation};
+use thunkscope_analysis::wording::describe_reconciliation;
 
-fn auto(program: &str) -> Run {
+fn auto(program: &str) -> Example {
     build(program, "9.10-auto")
 }
 
-fn kinds(run: &Run) -> Vec<FindingKind> {
-    run.findings().iter().map(|finding| finding.kind).collect()
+fn kinds(run: &Example) -> Vec<FindingKind> {
+    run.findings().iter().map(|finding| finding.kind()).collect()
+}
+
+fn account(run: &Example, name: &str) -> Reconciliation {
+    let centre = run.centre(name);
+    Reconciliation::of(&run.links, centre, &run.links.attribution().charges(centre)).unwrap()
 }
 
 #[test]
@@ -38,41 +44,73 @@ fn following_the_advice_removes_the_cost_that_ghc_measured() {
         ("overloaded", Dictionary, "horner", "`{-# INLINABLE horner #-}`"),
         ("append", ListAppend, "collect", "`reverse` once"),
     ] {
-        let (before, after) = (auto(program), auto(&format!("{program}-fixed")));
+        let before = auto(program);
+        let after = auto(&format!("{program}-fixed"));
         let finding = &before.findings()[0];
-        assert_eq!(
-            (finding.kind, &*before.centre_name(finding.centre.as_ref().unwrap())),
-            (kind, centre)
+        assert_eq!(finding.kind(), kind);
+        assert!(
+            before
+                .links
+                .centres()
+                .title_of(finding.centre.as_ref().unwrap())
+                .starts_with(centre)
         );
-        assert!(finding.advice.contains(advice), "{program}: {}", finding.advice);
-        let measure = |run: &Run| {
-            if finding.stake.quantity == Quantity::Live {
-                run.peak_heap().unwrap_or(0)
-            } else {
-                run.total_alloc().unwrap()
-            }
+        assert!(before.advice().contains(advice), "{program}: {}", before.advice());
+        assert!(finding.places[0].is_in_run, "{program}");
+        let measure = |run: &Example| match finding.stake.unit {
+            Unit::Live => run.run().peak_heap().unwrap_or(0),
+            _ => run.run().total_alloc().unwrap(),
         };
         assert!(
-            measure(&before) - measure(&after) >= finding.stake.bytes / 10 * 9,
+            measure(&before) - measure(&after) >= finding.stake.value / 10 * 9,
             "{program}"
         );
         assert!(!kinds(&after).contains(&kind), "{program}");
-        assert_eq!(
-            Comparison {
-                base: &before,
-                new: &after
-            }
-            .fixed()[0]
-                .kind,
-            kind
-        );
+        assert_eq!(compare(&before, &after).fixed()[0].kind(), kind);
     }
 }
 
 #[test]
+fn a_fix_is_the_edit_itself() {
+    let run = auto("nodups");
+    let edits = &run.findings()[0].fixes()[0].edits;
+    assert_eq!(
+        (edits[0].line, edits[0].column, &*edits[0].old, &*edits[0].new),
+        (9, 9, "ok _ []", "ok !_ []")
+    );
+    let run = auto("stats");
+    let types: Vec<String> = run.findings()[0].fixes()[0]
+        .edits
+        .iter()
+        .map(|edit| edit.new.clone())
+        .collect();
+    assert_eq!(types, ["!Int", "!Double", "!Double"]);
+}
+
+#[test]
+fn advice_is_about_the_definition_that_is_meant_and_no_namesake() {
+    let stranger = file(
+        "Aside.hs",
+        "module Aside where\ndata Stats = Stats { a :: Bool, b :: Bool, c :: Bool }\n",
+    );
+    let mut files = vec![stranger];
+    files.extend(support::files(&["stats/src", "stats/9.10-auto"]));
+    assert!(run_with(&[], files).advice().contains("count :: !Int"));
+
+    let other_ok =
+        "\nsorted :: [Int] -> Bool\nsorted = ok 0\n  where ok _ (-1:_) = False\n        ok n ns = all (> n) ns\n";
+    let source = file("Main.hs", &(text("nodups/src/Main.hs") + other_ok));
+    assert!(
+        run_with(&["nodups/9.10-auto"], [source])
+            .advice()
+            .ends_with("Make it strict: `ok !_ [] = …`.")
+    );
+}
+
+#[test]
 fn without_closure_types_a_growing_heap_is_called_no_more_than_that() {
-    let [before, after] = ["stats", "stats-fixed"].map(|program| run(&[&format!("{program}/9.10-auto/hc.hp")]));
-    assert_eq!((kinds(&before), kinds(&after)), (vec![HeapGrowth], vec![]));
+    assert_eq!(kinds(&run(&["stats/9.10-auto/hc.hp"])), [HeapGrowth]);
+    assert_eq!(kinds(&run(&["stats-fixed/9.10-auto/hc.hp"])), []);
 }
 
 #[test]
@@ -100,107 +138,36 @@ fn healthy_programs_raise_no_alarm_and_one_cause_is_one_finding() {
 
 #[test]
 fn the_advice_needs_no_source() {
-    let run = run(&["nodups/9.0-auto"]);
-    assert!(run.findings()[0].advice.ends_with("`ok !_ [] = …`."));
+    assert!(run(&["nodups/9.0-auto"]).advice().ends_with("`ok !_ [] = …`."));
 }
 
 #[test]
 fn sizes_force_a_count_only_where_nothing_else_allocates() {
-    let account = |run: &Run, name| {
-        run.account(run.lead().unwrap(), centre(run, name), &run.charges(centre(run, name)))
-            .unwrap()
-    };
     let ok = account(&auto("nodups"), "nodups'.ok");
+    assert_eq!((ok.per_entry.least, ok.per_entry.most), (0, Some(32)));
     assert_eq!(
-        (ok.cheapest, ok.dearest, ok.objects),
-        (0, Some(32), Some((5_904_938, 32)))
+        ok.objects,
+        Some(Objects {
+            count: 5_904_938,
+            size: 32
+        })
     );
+
     let collect = account(&auto("append"), "collect");
     assert!(collect.objects.is_none() && collect.unexplained().unwrap() > collect.measured.alloc / 100 * 99);
     assert!(
-        collect
-            .describe()
+        describe_reconciliation(&collect)
+            .unwrap()
             .ends_with("must come from the functions that it calls.")
     );
     assert_eq!(
-        account(&auto("nodups"), "main.rows").dearest,
+        account(&auto("nodups"), "main.rows").per_entry.most,
         None,
         "its sites are in a loop"
     );
-}
-
-#[test]
-fn the_fix_of_nodups_reads_as_a_vanished_thunk() {
-    let (base, new) = (auto("nodups"), auto("nodups-fixed"));
-    let comparison = Comparison { base: &base, new: &new };
-    let ok = &comparison.centres()[0];
-    assert_eq!((&*ok.name, ok.alloc.base, ok.alloc.new), ("nodups'.ok", 188_958_032, 0));
-    assert_eq!(labels(&base, comparison.sites_of_centre(ok).vanished), ["THUNK_0_2"]);
-    let family = comparison.family("Main", "ok").unwrap();
-    assert!(family.new.iter().any(|&member| new.bare_name(member) == "$wok"));
-    assert!(comparison.side_by_side(&family).iter().any(|row| row.is_changed));
-}
-
-#[test]
-fn builds_of_one_program_match_although_numbers_uniques_and_packages_differ() {
-    let (base, new) = (build("nodups", "9.6-auto"), auto("nodups"));
-    let comparison = Comparison { base: &base, new: &new };
-    assert!(comparison.fixed().is_empty() && comparison.introduced().is_empty());
-    let changed: Vec<_> = comparison
-        .centres()
-        .into_iter()
-        .filter(|centre| centre.alloc.difference().abs() > 100_000)
-        .collect();
-    assert_eq!(changed.iter().map(|centre| &*centre.name).collect::<Vec<_>>(), ["main"]);
-    assert!(
-        comparison
-            .stacks(100)
-            .iter()
-            .all(|stack| !stack.name.starts_with("nodups'.ok") || stack.change.base > 0)
-    );
-    let bands = comparison.bands(heap(&base, "hT.hp"), heap(&new, "hT.hp"));
-    assert!(bands.iter().all(|band| !band.name.contains("ThreadId")), "{bands:?}");
-}
-
-#[test]
-fn limits_blame_and_never_pass_for_want_of_data() {
-    let (base, new) = (auto("stats-fixed"), auto("stats"));
-    let limits = Limits {
-        max_alloc_growth: Some(50.0),
-        max_peak_growth: Some(50.0),
-        ..Limits::default()
-    };
-    let verdicts = Comparison { base: &base, new: &new }.check(limits).unwrap();
-    assert_eq!((verdicts[0].exceeded, verdicts[1].exceeded), (false, true));
-    assert!(verdicts[1].blame[0].name.starts_with("observe/"));
-    let profile_only = run(&["stats/9.10-auto/prog.prof"]);
-    assert!(
-        Comparison {
-            base: &base,
-            new: &profile_only
-        }
-        .check(limits)
-        .unwrap_err()
-        .to_string()
-        .contains("the new run has no heap sample")
-    );
-}
-
-#[test]
-fn json_and_text_reports_of_one_program_compare_equal() {
-    let (text, json) = (
-        run(&["stats/9.10-auto/prog.prof"]),
-        run(&["stats/9.10-auto/extra/json.prof"]),
-    );
-    assert!(
-        Comparison {
-            base: &text,
-            new: &json
-        }
-        .alloc()
-        .unwrap()
-        .growth()
-        .abs()
-            < 0.01
+    assert_eq!(
+        account(&auto("prompts"), "fmap").objects,
+        None,
+        "its one site runs 3,000 times, and is not all"
     );
 }

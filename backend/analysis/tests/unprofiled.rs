@@ -3,31 +3,22 @@
 mod support;
 
 use support::*;
-use thunkscope_analysis::compare::{Comparison, Limits};
-use thunkscope_analysis::queries::{Series, TimeRange};
-use thunkscope_analysis::{Counted, FindingKind, Origin, Run, read_file};
-
-fn says(run: &Run, text: &str) -> bool {
-    run.notices().iter().any(|notice| notice.message.contains(text))
-}
+use thunkscope_analysis::findings::FindingKind;
+use thunkscope_analysis::links::Counted;
+use thunkscope_analysis::model::{Origin, TimeRange, read_file};
+use thunkscope_analysis::queries::timeline;
 
 #[test]
-fn an_info_table_leads_to_its_one_site_and_its_source() {
+fn an_info_table_leads_to_its_one_site() {
     for version in ["9.6-plain", "9.10-plain"] {
         let run = build("stats", version);
-        let linked = heap(&run, "hi.eventlog");
+        let linked = run.heap("hi.eventlog");
         let band = largest_band(linked);
         assert_eq!(
-            run.whole_label(linked, band),
+            linked.whole_label(band),
             "THUNK :: Double in observe (Main.hs:11:62-70)"
         );
-        assert_eq!(labels(&run, run.band_links(linked, band).sites), ["THUNK"]);
-        assert_eq!(
-            run.source_of_table(&run.info_table(linked, band).unwrap())
-                .unwrap()
-                .start,
-            (11, 62)
-        );
+        assert_eq!(run.labels(linked.behind(band).sites), ["THUNK"]);
     }
 }
 
@@ -38,15 +29,15 @@ fn a_hp_and_its_eventlog_count_once_and_the_sounder_stays() {
         "stats/9.10-plain/hi.eventlog",
         "stats/9.6-plain/hi.hp",
     ]);
-    let kept: Vec<_> = whole.heaps.iter().map(|linked| whole.file_name(linked.file)).collect();
+    let kept: Vec<_> = whole.links.all_heaps().map(|linked| linked.file_name()).collect();
     assert_eq!(kept, ["stats/9.10-plain/hi.eventlog", "stats/9.6-plain/hi.hp"]);
 
     let log = std::fs::read(fixtures().join("stats/9.10-plain/hi.eventlog")).unwrap();
-    let mut both = files(&["stats/9.10-plain/hi.hp"]);
-    both.push(read_file("cut.eventlog", &log[..log.len() - 5000], Origin::Named).unwrap());
-    let cut = Run::link(both);
-    let linked = heap(&cut, "hi.hp");
-    assert!(cut.heaps.len() == 1 && cut.whole_label(linked, largest_band(linked)).contains("in observe"));
+    let cut_log = read_file("cut.eventlog", &log[..log.len() - 5000], Origin::Named).unwrap();
+    let cut = run_with(&["stats/9.10-plain/hi.hp"], [cut_log]);
+    let linked = cut.heap("hi.hp");
+    assert_eq!(cut.links.all_heaps().count(), 1);
+    assert!(linked.whole_label(largest_band(linked)).contains("in observe"));
 }
 
 #[test]
@@ -57,23 +48,23 @@ fn dumps_of_another_compilation_are_noticed() {
         "stats/9.10-plain/Main.debug.dump-simpl",
         "stats/9.10-plain/Main.debug.dump-stg-final",
     ]);
-    assert!(
-        says(&run, "hi.eventlog` is of another compilation") && says(&run, "prog.ticky` is of another compilation")
-    );
-    let links = run.counter_links(&run.counters[0]);
+    assert!(run.says("hi.eventlog` is of another compilation"));
+    assert!(run.says("prog.ticky` is of another compilation"));
+    let links = run.links.counters().unwrap().links;
     assert!(links.iter().all(|link| link.site.is_none()));
-    assert_eq!(run.bare_name(links[0].binding.unwrap()), "main_go3");
+    assert_eq!(run.links.build().bare_name(links[0].binding.unwrap()), "main_go3");
 }
 
 #[test]
 fn a_leak_is_placed_without_cost_centres() {
     let run = build("phases", "9.10-plain");
     let finding = &run.findings()[0];
-    assert_eq!((finding.kind, finding.sites.len()), (FindingKind::ThunkLeak, 1));
-    assert!(
-        finding.summary.contains("Main.hs:15:51-63") && finding.advice.contains("modifyIORef'"),
-        "{finding:?}"
+    assert_eq!((finding.kind(), finding.sites.len()), (FindingKind::ThunkLeak, 1));
+    assert_eq!(
+        (&*finding.places[0].file, finding.places[0].line),
+        ("phases/src/Main.hs", 15)
     );
+    assert!(run.advice().contains("modifyIORef'"));
 }
 
 #[test]
@@ -82,70 +73,43 @@ fn an_eventlog_alone_links_stacks_but_claims_no_bytes_for_them() {
         "stats/9.10-auto/extra/logged.eventlog",
         "stats/9.10-auto/Main.p.dump-simpl",
     ]);
-    let links = run.band_links(&run.heaps[0], largest_band(&run.heaps[0]));
-    assert_eq!(names(&run, &links.centres), ["observe"]);
-    assert!(labels(&run, links.sites).contains(&"THUNK_2_0".to_owned()) && run.lead().is_none());
+    let linked = run.heap("logged.eventlog");
+    let behind = linked.behind(largest_band(linked));
+    assert_eq!(run.titles(&behind.centres), ["observe"]);
+    assert!(run.labels(behind.sites).contains(&"THUNK_2_0".to_owned()));
+    assert!(run.links.alloc_profile().is_none());
 }
 
 #[test]
 fn ticky_counts_a_site() {
     let run = build("stats", "9.10-plain");
-    let site = run.counter_links(&run.counters[0])[0].site.unwrap();
+    let site = run.links.counters().unwrap().links[0].site.unwrap();
     assert_eq!(
-        run.counted(site),
+        run.links.counted(site),
         Some(Counted {
             objects: 500_000,
             entries: 500_000
         })
     );
-    assert!(says(&build("stats", "9.6-plain"), "adds their bytes") && !says(&run, "adds their bytes"));
+    assert!(build("stats", "9.6-plain").says("adds their bytes"));
+    assert!(!run.says("adds their bytes"));
 }
 
 #[test]
 fn memory_keeps_its_peak_and_markers_make_ranges() {
     let run = run(&["phases/9.10-plain/hT.eventlog"]);
-    let trace = &run.traces[0].1;
-    let series = Series::of_memory(trace, TimeRange::default());
+    let trace = &run.run().outputs.logs[0].trace;
+    let series = timeline::memory(trace, TimeRange::WHOLE);
     assert_eq!(
         series.layers[2].bytes.iter().max(),
         trace.memory.live.iter().map(|point| &point.1).max()
     );
-    let ends: Vec<f64> = TimeRange::default().phases(trace).map(|phase| phase.end).collect();
+    let ends: Vec<f64> = timeline::phases(trace, TimeRange::WHOLE)
+        .map(|phase| phase.end)
+        .collect();
     assert_eq!(
         ends,
         [trace.markers[1].seconds, trace.markers[2].seconds, trace.seconds]
-    );
-}
-
-#[test]
-fn summaries_answer_a_limit_but_never_against_a_prof() {
-    let [small, large, prof] = [
-        "stats/9.10-auto/extra/stats.txt",
-        "phases/9.10-plain/runtime-summary.txt",
-        "stats/9.10-auto/prog.prof",
-    ]
-    .map(|file| run(&[file]));
-    let limits = Limits {
-        max_alloc_growth: Some(10.0),
-        max_peak_growth: None,
-        ..Limits::default()
-    };
-    assert!(
-        Comparison {
-            base: &small,
-            new: &large
-        }
-        .check(limits)
-        .unwrap()[0]
-            .exceeded
-    );
-    assert!(
-        Comparison {
-            base: &small,
-            new: &prof
-        }
-        .check(limits)
-        .is_err()
     );
 }
 
@@ -154,8 +118,11 @@ fn a_stack_log_reads_like_the_dump() {
     let dump = text("nodups/9.10-auto/Main.p.dump-simpl");
     let log: String = dump.lines().map(|line| format!("my-app   > {line}\n")).collect();
     let sites = |text: &str| {
-        let run = Run::link(vec![read_file("build.log", text.as_bytes(), Origin::Named).unwrap()]);
-        (labels(&run, run.site_ids()), run.files.raw[0].problems.len())
+        let run = run_with(&[], [file("build.log", text)]);
+        (
+            run.labels(run.links.build().site_ids()),
+            run.run().files.raw[0].problems.len(),
+        )
     };
     assert_eq!(sites(&log), sites(&dump));
 }

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use thunkscope_analysis::format::{listing, plural};
+use thunkscope_text::format::plural;
+use thunkscope_text::listing;
 use tokio::runtime::Runtime;
 
 use super::serve::MemoryLimit;

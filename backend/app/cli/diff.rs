@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use thunkscope_analysis::compare::{Comparison, ComparisonReport, Limits};
+use thunkscope_analysis::compare::{Comparison, Limits, Memo};
+use thunkscope_analysis::report::ComparisonReport;
 
 use super::{SizeLimit, write_output};
 use crate::render::{changes, json, markdown, terminal};
@@ -76,7 +77,8 @@ impl Diff {
             || self.size.read(std::slice::from_ref(&self.base)),
             || self.size.read(std::slice::from_ref(&self.new)),
         );
-        let comparison = Comparison { base: base?, new: new? };
+        let memo = Memo::default();
+        let comparison = Comparison::new(base?.main(), new?.main(), &memo);
         let verdicts = comparison.check(self.limits.into())?;
         write_output(self.output.as_ref(), |out| match self.format {
             Format::Text => terminal::write(&changes::of_comparison(comparison, &verdicts), out),

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand};
-use thunkscope_analysis::Run;
+use thunkscope_analysis::Analysis;
 use thunkscope_formats::Problem;
 
 use crate::intake::{self, Budget};
@@ -77,10 +77,11 @@ struct Inputs {
 
 impl SizeLimit {
     /// Reads a run, and tells on standard error what is wrong with its files.
-    fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Run> {
+    fn read(self, paths: &[PathBuf]) -> anyhow::Result<&'static Analysis> {
         let (run, refused) = intake::read_paths(paths, self.max_run_size.as_u64())?;
         refused.iter().for_each(|remark| warn(&remark.to_string()));
-        run.files
+        run.run()
+            .files
             .iter()
             .for_each(|file| warn_of_problems(&file.name, &file.problems));
         // The process is about to end, and freeing a large run piece by piece takes a while.
@@ -89,7 +90,7 @@ impl SizeLimit {
 }
 
 impl Inputs {
-    fn read(&self) -> anyhow::Result<&'static Run> {
+    fn read(&self) -> anyhow::Result<&'static Analysis> {
         self.limit.read(&self.paths)
     }
 }

@@ -14,7 +14,7 @@ use super::open::Open;
 use super::upload::Destination;
 use super::{Inputs, SizeLimit, warn, write_output};
 use crate::record::{Execution, Recipe, Stop};
-use crate::render::{document, terminal};
+use crate::render::{run_report, terminal};
 
 #[derive(Args)]
 pub struct Record {
@@ -115,7 +115,7 @@ impl Record {
         if self.upload && ending.is_whole() {
             return self.destination.send(&inputs);
         }
-        let report = document::of_run(inputs.read()?);
+        let report = run_report::of_run(&inputs.read()?.main_per_build());
         write_output(None, |out| terminal::write(&report, out))?;
         if !self.no_open && std::io::stdout().is_terminal() {
             Open::of(inputs).run()?;

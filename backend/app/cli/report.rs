@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
+use thunkscope_analysis::report;
 
 use super::{Inputs, write_output};
-use crate::render::{document, html, json, markdown, terminal};
+use crate::export;
+use crate::render::{html, json, markdown, run_report, terminal};
 
 #[derive(Args)]
 pub struct Report {
@@ -29,15 +31,15 @@ enum Format {
 
 impl Report {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let run = self.inputs.read()?;
+        let builds = self.inputs.read()?.main_per_build();
         write_output(self.output.as_ref(), |out| match self.format {
-            Format::Text => terminal::write(&document::of_run(run), out),
-            Format::Json => json::write(&thunkscope_analysis::Report::of(run), out),
-            Format::Markdown => markdown::write(&document::of_run(run), out),
+            Format::Text => terminal::write(&run_report::of_run(&builds), out),
+            Format::Json => json::write(&report::Report::of(&builds), out),
+            Format::Markdown => markdown::write(&run_report::of_run(&builds), out),
             Format::Html => {
-                let mut blocks = document::of_run(run);
-                blocks.extend(document::pictures(run));
-                html::write(&super::open::title_of(&self.inputs.paths), &blocks, out)
+                let mut document = run_report::of_run(&builds);
+                export::charts(builds.main(), &mut document);
+                html::write(&super::open::title_of(&self.inputs.paths), &document, out)
             }
         })?;
         Ok(ExitCode::SUCCESS)

@@ -12,7 +12,7 @@ use reqwest::multipart::{Form, Part};
 use reqwest::{Body, Client, RequestBuilder, StatusCode};
 use serde::Deserialize;
 use thunkscope_analysis::compare::Limits;
-use thunkscope_analysis::format::{bytes, plural};
+use thunkscope_text::format::{bytes, plural};
 use tokio_util::io::ReaderStream;
 
 use super::client::{Answer, Failure, Watchdog};

@@ -1,9 +1,9 @@
-//! Tables for spreadsheets.
+//! Tables for spreadsheets. A cell is empty where nothing was measured.
 
 use std::io::{self, Write};
 
-use thunkscope_analysis::queries::{BandQuery, CentreQuery};
-use thunkscope_analysis::{LinkedHeap, LinkedProfile, Run};
+use thunkscope_analysis::queries::bands::Bands;
+use thunkscope_analysis::queries::centres::{CentreTable, Grouping};
 
 use crate::render::terminal::printable;
 
@@ -17,62 +17,78 @@ fn text(name: &str) -> String {
     }
 }
 
-pub fn centres(run: &Run, linked: &LinkedProfile, query: &CentreQuery, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(out);
-    table.write_record([
-        "module",
-        "name",
-        "source",
-        "entries",
-        "alloc",
-        "inherited_alloc",
-        "ticks",
-        "inherited_ticks",
-    ])?;
-    for row in run.all_centres(linked, query) {
-        let (centre, own) = (&run.centres[row.centre], row.own);
-        table.serialize((
-            text(&centre.module),
-            text(&centre.name),
-            text(&centre.source),
-            own.entries,
-            own.alloc,
-            row.inherited.alloc,
-            own.ticks,
-            row.inherited.ticks,
-        ))?;
-    }
-    table.flush()
-}
-
-pub fn bands(run: &Run, linked: &LinkedHeap, query: &BandQuery, out: &mut dyn Write) -> io::Result<()> {
-    let (mut table, figures) = (csv::Writer::from_writer(out), linked.figures(query.range()));
-    table.write_record(["band", "peak", "mean", "growth"])?;
-    for band in run.all_bands(linked, &figures, query) {
-        table.serialize((
-            text(&run.whole_label(linked, band)),
-            figures[band].peak,
-            figures[band].mean.round() as u64,
-            figures[band].growth,
-        ))?;
-    }
-    table.flush()
-}
-
-pub fn samples(run: &Run, linked: &LinkedHeap, query: &BandQuery, out: &mut dyn Write) -> io::Result<()> {
-    let (mut table, mut labels) = (csv::Writer::from_writer(out), vec![None; linked.heap.labels().len()]);
-    for band in run.all_bands(linked, &linked.figures(query.range()), query) {
-        labels[band.index()] = Some(text(&run.whole_label(linked, band)));
-    }
-    table.write_record(["seconds", "band", "bytes"])?;
-    for sample in query.range().samples(&linked.heap) {
-        for (label, bytes) in linked
-            .heap
-            .cells(sample)
-            .filter_map(|(band, bytes)| Some((labels[band.index()].as_ref()?, bytes)))
-        {
-            table.serialize((sample.seconds, label, bytes))?;
+pub fn centres(table: &CentreTable, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    let counted = |figure: u64| table.profile.has_alloc().then_some(figure);
+    let timed = |ticks: u64| (table.profile.has_alloc() || table.profile.profile.total_ticks > 0).then_some(ticks);
+    match table.query.by {
+        Grouping::Centre => {
+            csv.write_record([
+                "module",
+                "name",
+                "source",
+                "entries",
+                "alloc",
+                "inherited_alloc",
+                "ticks",
+                "inherited_ticks",
+            ])?;
+            for row in table.all_centres() {
+                let centre = &table.links.centres()[row.centre];
+                csv.serialize((
+                    text(&centre.module),
+                    text(&centre.name),
+                    text(&centre.source),
+                    counted(row.own.entries),
+                    counted(row.own.alloc),
+                    counted(row.inherited.alloc),
+                    timed(row.own.ticks),
+                    timed(row.inherited.ticks),
+                ))?;
+            }
+        }
+        Grouping::Module => {
+            csv.write_record(["module", "entries", "alloc", "ticks", "cost_centres"])?;
+            for row in table.all_modules() {
+                let own = row.own;
+                csv.serialize((
+                    text(row.module),
+                    counted(own.entries),
+                    counted(own.alloc),
+                    timed(own.ticks),
+                    row.centres,
+                ))?;
+            }
         }
     }
-    table.flush()
+    csv.flush()
+}
+
+pub fn bands(bands: &Bands, out: &mut dyn Write) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(["band", "peak", "mean", "growth"])?;
+    for band in bands.sorted() {
+        let figure = bands.figures[band];
+        let label = text(&bands.linked.whole_label(band));
+        csv.serialize((label, figure.peak, figure.mean.round() as u64, figure.growth))?;
+    }
+    csv.flush()
+}
+
+pub fn samples(bands: &Bands, out: &mut dyn Write) -> io::Result<()> {
+    let heap = bands.linked.heap;
+    let mut labels = vec![None; heap.labels().len()];
+    for band in bands.sorted() {
+        labels[band.index()] = Some(text(&bands.linked.whole_label(band)));
+    }
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(["seconds", "band", "bytes"])?;
+    for sample in bands.samples() {
+        for (band, bytes) in heap.cells(sample) {
+            if let Some(label) = &labels[band.index()] {
+                csv.serialize((sample.seconds, label, bytes))?;
+            }
+        }
+    }
+    csv.flush()
 }

@@ -8,10 +8,16 @@ mod stacks;
 use std::io::{self, Write};
 
 use serde::Deserialize;
-use thunkscope_analysis::queries::{BandQuery, CentreQuery};
+use thunkscope_analysis::Selected;
+use thunkscope_analysis::queries::bands::{BandQuery, Bands};
+use thunkscope_analysis::queries::centres::{CentreQuery, CentreTable};
+use thunkscope_analysis::queries::{RowQuery, ShownStacks, TreeQuery};
+use thunkscope_text::text;
 
-pub use self::pictures::heap_svg;
-use crate::view::{Stacks, View, ViewError};
+pub use self::pictures::charts;
+use crate::params::Params;
+use crate::render::chart::ChartQuery;
+use crate::view::{Choice, Stacks, View, ViewError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -24,64 +30,132 @@ pub enum Format {
     Csv,
 }
 
-impl Format {
-    /// The media type, and the end of a file's name.
-    pub fn file_type(self) -> (&'static str, &'static str) {
-        match self {
-            Self::HeapSvg => ("image/svg+xml", "heap.svg"),
-            Self::FlameSvg => ("image/svg+xml", "flame.svg"),
-            Self::Folded => ("text/plain; charset=utf-8", "folded.txt"),
-            Self::Pprof => ("application/octet-stream", "pb.gz"),
-            Self::Speedscope => ("application/json", "speedscope.json"),
-            Self::Csv => ("text/csv; charset=utf-8", "csv"),
-        }
-    }
+#[derive(Debug, Clone, Copy, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+enum Table {
+    Centres,
+    Bands,
+    Samples,
+}
+
+#[derive(Deserialize, clap::Args)]
+struct Output {
+    #[arg(long, value_enum)]
+    format: Format,
+    /// What a CSV file lists [default: centres, or without a profile bands]
+    #[arg(long, value_enum)]
+    table: Option<Table>,
+}
+
+/// The queries of the pages, so that a file is of the same view as the screen.
+#[derive(clap::Args)]
+pub struct ExportQuery {
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    pub choice: Choice,
+    #[command(flatten, next_help_heading = "Stacks")]
+    tree: TreeQuery,
+    #[command(flatten, next_help_heading = "Heap")]
+    bands: BandQuery,
+    #[command(flatten)]
+    chart: ChartQuery,
+    #[command(flatten, next_help_heading = "Tables")]
+    rows: RowQuery,
+    #[command(flatten)]
+    centres: CentreQuery,
 }
 
 type Writer<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 
-/// Everything that can be refused is refused here, before any output is opened.
-pub fn prepare(view: View, format: Format) -> Result<Writer, ViewError> {
-    fn of_stacks<'a>(
-        view: View<'a>,
-        write: fn(&Stacks, &mut dyn Write) -> io::Result<()>,
-    ) -> Result<Writer<'a>, ViewError> {
-        let stacks = view.stacks()?;
-        Ok(Box::new(move |out| write(&stacks, out)))
+impl ExportQuery {
+    pub fn from_params(params: &Params) -> Result<Self, ViewError> {
+        Ok(Self {
+            output: params.read()?,
+            choice: params.read()?,
+            tree: params.read()?,
+            bands: params.read()?,
+            chart: params.read()?,
+            rows: params.read()?,
+            centres: params.read()?,
+        })
     }
-    match format {
-        Format::HeapSvg => {
-            let linked = view.heap()?;
-            view.sample(linked)?;
-            let svg = heap_svg(view.run, linked, &view.params.read()?, view.mode()?);
-            Ok(Box::new(move |out| out.write_all(svg.as_bytes())))
-        }
-        Format::FlameSvg => of_stacks(view, pictures::flame_svg),
-        Format::Folded => of_stacks(view, stacks::folded),
-        Format::Speedscope => of_stacks(view, stacks::speedscope),
-        Format::Pprof => of_stacks(view, pprof::write),
-        Format::Csv => table(view),
-    }
-}
 
-fn table(view: View) -> Result<Writer, ViewError> {
-    let default = if view.run.lead().is_some() && view.params.get("heap").is_none() {
-        "centres"
-    } else {
-        "bands"
-    };
-    match view.params.get("table").unwrap_or(default) {
-        "centres" => {
-            let (linked, query) = (view.profile()?, view.params.read::<CentreQuery>()?);
-            Ok(Box::new(move |out| csv::centres(view.run, linked, &query, out)))
+    /// The media type, and the end of a file's name.
+    pub fn file_type(&self) -> (&'static str, &'static str) {
+        match self.output.format {
+            Format::HeapSvg => ("image/svg+xml", "heap.svg"),
+            Format::FlameSvg => ("image/svg+xml", "flame.svg"),
+            Format::Folded => ("text/plain; charset=utf-8", "folded.txt"),
+            Format::Pprof => ("application/octet-stream", "pb.gz"),
+            Format::Speedscope => ("application/json", "speedscope.json"),
+            Format::Csv => ("text/csv; charset=utf-8", "csv"),
         }
-        name @ ("bands" | "samples") => {
-            let (linked, query) = (view.heap()?, view.params.read::<BandQuery>()?);
-            let write = if name == "bands" { csv::bands } else { csv::samples };
-            Ok(Box::new(move |out| write(view.run, linked, &query, out)))
+    }
+
+    /// Everything that can be refused is refused here, before any output is opened.
+    pub fn prepare<'a>(&'a self, selected: &'a Selected) -> Result<Writer<'a>, ViewError> {
+        let view = View {
+            selected,
+            choice: &self.choice,
+        };
+        match self.output.format {
+            Format::HeapSvg => {
+                view.sample(view.heap()?)?;
+                let svg = pictures::heap_svg(&self.bands_of(view)?, self.chart.mode);
+                Ok(Box::new(move |out| out.write_all(svg.as_bytes())))
+            }
+            Format::FlameSvg => self.of_stacks(view, |stacks, _, out| {
+                out.write_all(pictures::flame_svg(stacks).as_bytes())
+            }),
+            Format::Folded => self.of_stacks(view, stacks::folded),
+            Format::Speedscope => self.of_stacks(view, stacks::speedscope),
+            Format::Pprof => self.of_stacks(view, pprof::write),
+            Format::Csv => self.table(view),
         }
-        other => Err(ViewError::Lacking(format!(
-            "there is no table `{other}`; choose `centres`, `bands` or `samples`"
-        ))),
+    }
+
+    fn bands_of<'a>(&self, view: View<'a>) -> Result<Bands<'a>, ViewError> {
+        let bands = Bands::new(view.heap()?, &self.bands, &self.rows);
+        match &self.bands.only {
+            Some(label) if bands.is_empty() => Err(ViewError::Lacking(text!("there is no band `{label}`", label))),
+            _ => Ok(bands),
+        }
+    }
+
+    fn of_stacks<'a>(
+        &self,
+        view: View<'a>,
+        write: fn(&Stacks, &ShownStacks, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<Writer<'a>, ViewError> {
+        let stacks = view.stacks(self.tree.clone())?;
+        let shown = ShownStacks::new(&stacks.tree, &stacks.query)
+            .ok_or_else(|| ViewError::Lacking(text!("there is no frame `{zoom}` to zoom to", zoom = self.tree.zoom)))?;
+        Ok(Box::new(move |out| write(&stacks, &shown, out)))
+    }
+
+    fn table<'a>(&self, view: View<'a>) -> Result<Writer<'a>, ViewError> {
+        let links = &view.selected.links;
+        let has_centres = links.alloc_profile().is_some() && self.choice.heap.is_none();
+        let usual = if has_centres { Table::Centres } else { Table::Bands };
+        Ok(match self.output.table.unwrap_or(usual) {
+            Table::Centres => {
+                let table = CentreTable {
+                    links,
+                    profile: view.profile()?,
+                    query: self.centres.clone(),
+                    rows: self.rows.clone(),
+                };
+                Box::new(move |out| csv::centres(&table, out))
+            }
+            Table::Bands => {
+                let bands = self.bands_of(view)?;
+                Box::new(move |out| csv::bands(&bands, out))
+            }
+            Table::Samples => {
+                let bands = self.bands_of(view)?;
+                Box::new(move |out| csv::samples(&bands, out))
+            }
+        })
     }
 }

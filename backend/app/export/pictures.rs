@@ -1,26 +1,26 @@
 //! Charts and flame graphs as SVG files that stand alone.
 
-use std::io::{self, Write};
-
-use askama::Template;
 use plotters::prelude::*;
-use thunkscope_analysis::format::{bytes, shortened};
-use thunkscope_analysis::queries::{BandQuery, Flame};
-use thunkscope_analysis::{LinkedHeap, Run};
+use thunkscope_analysis::Selected;
+use thunkscope_analysis::queries::bands::Bands;
+use thunkscope_analysis::queries::{Flame, TreeQuery};
+use thunkscope_text::format::{bytes, shortened};
 
 use crate::render::chart::{self, Chart, Mode, font, rgb};
+use crate::render::document::{Block, Document};
 use crate::render::flame::FlamePicture;
 use crate::render::terminal::printable;
-use crate::view::Stacks;
+use crate::view::{Choice, Stacks, View};
 
-pub fn heap_svg(run: &Run, linked: &LinkedHeap, query: &BandQuery, mode: Mode) -> String {
+pub fn heap_svg(bands: &Bands, mode: Mode) -> String {
     const ROW: i32 = 20;
-    let series = run.heap_series(linked, &linked.figures(query.range()), query);
-    let chart = Chart::new(&series, linked.heap.breakdown, mode);
+    let heap = bands.linked.heap;
+    let series = bands.series();
+    let chart = Chart::new(&series, heap.breakdown, mode);
     let title = format!(
         "{}: live heap by {}, peak {}",
-        shortened(&linked.heap.command, 80),
-        linked.heap.breakdown.noun(),
+        shortened(&heap.command, 80),
+        heap.breakdown.noun(),
         bytes(series.peak())
     );
     let height = (series.layers.len() as i32 * ROW + 60).max(440) as u32;
@@ -40,7 +40,26 @@ pub fn heap_svg(run: &Run, linked: &LinkedHeap, query: &BandQuery, mode: Mode) -
     chart::svg((1300, height), draw).0
 }
 
-pub fn flame_svg(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
+pub fn flame_svg(stacks: &Stacks) -> String {
     let flame = Flame::of(&stacks.tree, &stacks.query, 4000, 8000);
-    FlamePicture::standalone(&stacks.tree, &flame, stacks.unit, &stacks.title).write_into(out)
+    FlamePicture::standalone(&stacks.tree, &flame, &stacks.title).to_string()
+}
+
+/// Adds the flame graph and the heap charts to a report.
+pub fn charts(selected: &Selected, document: &mut Document) {
+    const MAX_HEAPS: usize = 6;
+    let view = View {
+        selected,
+        choice: &Choice::default(),
+    };
+    let mut pictures = Vec::from_iter(view.stacks(TreeQuery::default()).map(|stacks| flame_svg(&stacks)));
+    for linked in selected
+        .links
+        .all_heaps()
+        .filter(|linked| linked.heap.peak() > 0)
+        .take(MAX_HEAPS)
+    {
+        pictures.push(heap_svg(&Bands::all(linked), Mode::Stacked));
+    }
+    document.section("Charts", pictures.into_iter().map(Block::Picture));
 }

@@ -7,10 +7,10 @@ use flate2::write::GzEncoder;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use prost::Message;
+use thunkscope_analysis::model::Unit;
+use thunkscope_analysis::queries::ShownStacks;
 use thunkscope_formats::SourceSpan;
 
-use super::stacks::qualified;
-use crate::render::flame::Unit;
 use crate::view::Stacks;
 
 #[derive(Message)]
@@ -71,14 +71,15 @@ struct Function {
     filename: i64,
 }
 
-pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(stacks: &Stacks, shown: &ShownStacks, out: &mut dyn Write) -> io::Result<()> {
     let mut strings = IndexSet::from([String::new()]);
     let mut intern = |text: &str| strings.insert_full(text.to_owned()).0 as i64;
-    let (kind, unit, scale) = match stacks.unit {
-        Unit::AllocatedBytes { .. } => ("alloc_space", "bytes", 1),
-        Unit::LiveBytes => ("inuse_space", "bytes", 1),
-        Unit::Ticks { nanoseconds } => ("cpu", "nanoseconds", nanoseconds),
-        Unit::Entries => ("entries", "count", 1),
+    let scale = stacks.tree.scale;
+    let (kind, unit) = match scale.unit {
+        Unit::Allocated => ("alloc_space", "bytes"),
+        Unit::Live => ("inuse_space", "bytes"),
+        Unit::Time => ("cpu", "nanoseconds"),
+        Unit::Entries => ("entries", "count"),
     };
     let mut profile = Profile {
         sample_type: vec![ValueType {
@@ -91,7 +92,7 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
         let span = SourceSpan::parse(frame.source);
         profile.function.push(Function {
             id,
-            name: intern(&qualified(frame)),
+            name: intern(&frame.qualified_name()),
             filename: intern(span.map_or("", |span| span.path)),
         });
         profile.location.push(Location {
@@ -106,10 +107,10 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
     let mut gzip = GzEncoder::new(out, Compression::fast());
     gzip.write_all(&profile.encode_to_vec())?;
     // Messages that follow each other are read as one, so the samples need never be held together.
-    for batch in &stacks.weighted().chunks(64) {
-        let samples = batch.map(|(node, weight)| Sample {
-            location_id: stacks.tree.path(node).map(|frame| u64::from(frame.raw()) + 1).collect(),
-            value: vec![weight.saturating_mul(scale).try_into().unwrap_or(i64::MAX)],
+    for batch in &shown.of(&stacks.tree).chunks(64) {
+        let samples = batch.map(|(frames, weight)| Sample {
+            location_id: frames.iter().rev().map(|frame| u64::from(frame.raw()) + 1).collect(),
+            value: vec![scale.of(weight).value.try_into().unwrap_or(i64::MAX)],
         });
         gzip.write_all(
             &Profile {

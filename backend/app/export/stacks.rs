@@ -3,51 +3,25 @@
 use std::io::{self, Write};
 
 use serde_json::json;
-use thunkscope_analysis::queries::{Frame, FrameId, NodeId};
+use thunkscope_analysis::model::Unit;
+use thunkscope_analysis::queries::{Frame, ShownStacks};
 use thunkscope_formats::SourceSpan;
 
-use crate::render::flame::Unit;
 use crate::view::Stacks;
 
-impl Stacks<'_> {
-    /// Each stack that has a weight of its own.
-    pub(super) fn weighted(&self) -> impl Iterator<Item = (NodeId, u64)> {
-        self.tree
-            .nodes
-            .iter_enumerated()
-            .map(|(id, node)| (id, node.own.value))
-            .filter(|&(_, weight)| weight > 0)
-    }
-
-    /// From the root to the leaf, or the other way if inverted.
-    fn frames_of(&self, node: NodeId) -> Vec<FrameId> {
-        let mut frames: Vec<FrameId> = self.tree.path(node).collect();
-        if !self.query.invert {
-            frames.reverse();
-        }
-        frames
-    }
-}
-
-pub(super) fn qualified(frame: &Frame) -> String {
-    if frame.module.is_empty() || frame.name.starts_with(frame.module) {
-        frame.name.to_string()
-    } else {
-        format!("{}.{}", frame.module, frame.name)
-    }
-}
-
-pub fn folded(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
+pub fn folded(stacks: &Stacks, shown: &ShownStacks, out: &mut dyn Write) -> io::Result<()> {
     // The format has no escapes.
-    let names: Vec<String> = stacks
-        .tree
-        .frames
-        .iter()
-        .map(|frame| qualified(frame).replace(|c: char| c == ';' || c.is_control(), "_"))
-        .collect();
-    for (node, weight) in stacks.weighted() {
-        for (depth, frame) in stacks.frames_of(node).into_iter().enumerate() {
-            out.write_all(if depth > 0 { b";" } else { b"" })?;
+    let plain_name = |frame: &Frame| {
+        frame
+            .qualified_name()
+            .replace(|c: char| c == ';' || c.is_control(), "_")
+    };
+    let names: Vec<String> = stacks.tree.frames.iter().map(plain_name).collect();
+    for (frames, weight) in shown.of(&stacks.tree) {
+        for (depth, frame) in frames.into_iter().enumerate() {
+            if depth > 0 {
+                out.write_all(b";")?;
+            }
             out.write_all(names[frame.index()].as_bytes())?;
         }
         writeln!(out, " {weight}")?;
@@ -56,11 +30,12 @@ pub fn folded(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// A "sampled" profile of <https://www.speedscope.app/file-format-schema.json>.
-pub fn speedscope(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
-    let (unit, scale) = match stacks.unit {
-        Unit::AllocatedBytes { .. } | Unit::LiveBytes => ("bytes", 1),
-        Unit::Ticks { nanoseconds } => ("nanoseconds", nanoseconds),
-        Unit::Entries => ("none", 1),
+pub fn speedscope(stacks: &Stacks, shown: &ShownStacks, out: &mut dyn Write) -> io::Result<()> {
+    let scale = stacks.tree.scale;
+    let unit = match scale.unit {
+        Unit::Allocated | Unit::Live => "bytes",
+        Unit::Time => "nanoseconds",
+        Unit::Entries => "none",
     };
     let frames = stacks
         .tree
@@ -68,13 +43,13 @@ pub fn speedscope(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
         .iter()
         .map(|frame| match SourceSpan::parse(frame.source) {
             Some(span) => {
-                json!({ "name": qualified(frame), "file": span.path, "line": span.start.0, "col": span.start.1 })
+                json!({ "name": frame.qualified_name(), "file": span.path, "line": span.start.0, "col": span.start.1 })
             }
-            None => json!({ "name": qualified(frame) }),
+            None => json!({ "name": frame.qualified_name() }),
         });
-    let weights: Vec<u64> = stacks
-        .weighted()
-        .map(|(_, weight)| weight.saturating_mul(scale))
+    let weights: Vec<u64> = shown
+        .weights(&stacks.tree)
+        .map(|weight| scale.of(weight).value)
         .collect();
     let total = weights.iter().fold(0, |sum, weight| weight.saturating_add(sum));
     let document = Speedscope {
@@ -87,7 +62,7 @@ pub fn speedscope(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             unit,
             start_value: 0,
             end_value: total,
-            samples: Samples(stacks),
+            samples: Samples(stacks, shown),
             weights,
         }],
     };
@@ -117,10 +92,11 @@ struct Sampled<'a> {
 }
 
 /// Each is written whole, so those of a deep tree together would not fit in memory.
-struct Samples<'a>(&'a Stacks<'a>);
+struct Samples<'a>(&'a Stacks<'a>, &'a ShownStacks);
 
 impl serde::Serialize for Samples<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.weighted().map(|(node, _)| self.0.frames_of(node)))
+        let Self(stacks, shown) = self;
+        serializer.collect_seq(shown.of(&stacks.tree).map(|(frames, _)| frames))
     }
 }

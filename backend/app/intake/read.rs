@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use thunkscope_analysis::{Origin, ReadFile, Run, read_file};
+use thunkscope_analysis::Analysis;
+use thunkscope_analysis::model::{Origin, ReadFile, read_file};
 
 use super::sources::{Arrived, belonging};
 use super::unpack::{Plain, Unpacker};
@@ -12,7 +13,7 @@ use super::walk::{Input, files_under};
 use super::{Budget, IntakeError, Remark, nothing_readable, useless};
 
 /// The run, and the files that look like GHC's but could not be read.
-pub fn read_paths(paths: &[PathBuf], max_bytes: u64) -> Result<(Run, Vec<Remark>), IntakeError> {
+pub fn read_paths(paths: &[PathBuf], max_bytes: u64) -> Result<(Analysis, Vec<Remark>), IntakeError> {
     let budget = Budget::new(max_bytes);
     let scratch = std::env::temp_dir();
     let (inputs, mut remarks) = files_under(paths);
@@ -33,7 +34,7 @@ pub fn read_paths(paths: &[PathBuf], max_bytes: u64) -> Result<(Run, Vec<Remark>
     if files.is_empty() {
         return Err(nothing_readable(&remarks, found));
     }
-    Ok((Run::link(files), remarks))
+    Ok((Analysis::new(files), remarks))
 }
 
 fn read_input(input: &Input, budget: &Budget, scratch: &Path) -> Result<(Vec<Arrived>, Vec<Remark>), IntakeError> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use thunkscope_analysis::{Candidate, FileFormat, Origin, ReadFile, References, is_source_name, read_file};
+use thunkscope_analysis::model::{Candidate, FileFormat, Origin, ReadFile, References, is_source_name, read_file};
 
 use super::unpack::Plain;
 use super::walk::files_under;

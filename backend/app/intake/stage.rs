@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use thunkscope_analysis::{Origin, ReadFile, References, Refusal, read_file};
+use thunkscope_analysis::model::{Origin, ReadFile, References, Refusal, read_file};
 use thunkscope_formats::WithoutEnvironment;
 
 use super::names::{FileNames, relative_path};

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use bytesize::ByteSize;
-use thunkscope_analysis::{Origin, Refusal, is_ghc_name, is_source_name};
+use thunkscope_analysis::model::{Origin, Refusal, is_ghc_name, is_source_name};
 
 use super::compression::{Codec, decompressed_name};
 use super::names::relative_path;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use thunkscope_analysis::Origin;
+use thunkscope_analysis::model::Origin;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Remark;

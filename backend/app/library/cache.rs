@@ -7,14 +7,31 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use lru::LruCache;
-use thunkscope_analysis::Run;
+use thunkscope_analysis::compare::Memo;
+use thunkscope_analysis::model::Selection;
+use thunkscope_analysis::{Analysis, Recent};
 use tokio::sync::OnceCell;
 
 use super::memory;
 use crate::store::RunRecord;
 
+pub struct Parsed {
+    pub analysis: Analysis,
+    /// By the base's id and revision, and the selection in this run.
+    pub comparisons: Recent<(String, i64, Selection), Memo>,
+}
+
+impl From<Analysis> for Parsed {
+    fn from(analysis: Analysis) -> Self {
+        Self {
+            analysis,
+            comparisons: Recent::default(),
+        }
+    }
+}
+
 /// Empty while its run is being parsed.
-pub type Slot = Arc<OnceCell<Run>>;
+pub type Slot = Arc<OnceCell<Parsed>>;
 
 /// By run and revision, so that a changed run is simply another entry.
 type Slots = LruCache<(String, i64), Slot>;

@@ -12,13 +12,15 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use thunkscope_analysis::Run;
-use thunkscope_analysis::format::listing;
+use thunkscope_analysis::Analysis;
+use thunkscope_analysis::compare::Memo;
+use thunkscope_analysis::model::{Run, Selection};
+use thunkscope_text::listing;
 use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 
-use self::cache::{Cache, Slot};
+use self::cache::{Cache, Parsed, Slot};
 pub use self::examiner::{COMMAND as EXAMINE_COMMAND, Examiner, Failure, examine};
 use self::examiner::{Examined, Examiners, Task};
 pub use self::memory::resident_bytes;
@@ -121,11 +123,23 @@ impl Intake {
 #[derive(Clone)]
 pub struct Loaded(Slot);
 
-impl Deref for Loaded {
-    type Target = Run;
-
-    fn deref(&self) -> &Run {
+impl Loaded {
+    fn parsed(&self) -> &Parsed {
         self.0.get().expect("only a filled slot is handed out")
+    }
+
+    /// What has been worked out so far in comparing a selection of this run with `base`.
+    pub fn memo(&self, base: &RunRecord, selection: &Selection) -> Arc<Memo> {
+        let pair = (base.id.clone(), base.revision, selection.clone());
+        self.parsed().comparisons.get_or(pair, Memo::default)
+    }
+}
+
+impl Deref for Loaded {
+    type Target = Analysis;
+
+    fn deref(&self) -> &Analysis {
+        &self.parsed().analysis
     }
 }
 
@@ -180,14 +194,14 @@ impl Library {
         let analyse = move || {
             fill(&mut stage)?;
             let (staged, files) = stage.finish(false)?;
-            let run = Run::link(files);
-            let summary = Summary::of(&run);
+            let run = Analysis::new(files);
+            let summary = Summary::of(run.main());
             Ok::<_, IntakeError>((staged, run, summary))
         };
         let (staged, run, summary) = spawn_blocking(analyse).await??;
         let (record, _) = self.store.create_run(new, &Upload { staged, spool }).await?;
         self.save_summary(&record, Ok(&summary)).await;
-        self.cache.slot(&record).get_or_init(async || run).await;
+        self.cache.slot(&record).get_or_init(async || run.into()).await;
         Ok(record)
     }
 
@@ -243,7 +257,8 @@ impl Library {
 
     pub async fn load(&self, record: &RunRecord) -> Result<Loaded, LibraryError> {
         let run = self.cached_or_parsed(record).await?;
-        if run.has_lost_files() && self.has_mended_file(record, &run).await? {
+        let has_lost_files = run.run().lost_files().next().is_some();
+        if has_lost_files && self.has_mended_file(record, run.run()).await? {
             self.forget(record).await;
             return self.cached_or_parsed(record).await;
         }
@@ -273,7 +288,7 @@ impl Library {
         Ok(spawn_blocking(move || lost.iter().any(is_sound)).await?)
     }
 
-    async fn parse(&self, record: &RunRecord) -> Result<Run, LibraryError> {
+    async fn parse(&self, record: &RunRecord) -> Result<Parsed, LibraryError> {
         let memory_bytes = self.examined(record).await?;
         let files = self.store.files(&record.id).await?;
         // Large runs take turns, and leave room for small ones to pass.
@@ -286,9 +301,10 @@ impl Library {
             let compressed = store.compressed(&file.hash, &runtime)?.map(|(_, reader)| reader);
             Ok::<_, LibraryError>(read_stored(file, compressed)?)
         };
-        let run = spawn_blocking(move || files.par_iter().map(read).collect::<Result<_, _>>().map(Run::link)).await??;
-        if run.has_lost_files() {
-            let files = listing(run.lost_files().map(str::to_owned), 5);
+        let run =
+            spawn_blocking(move || files.par_iter().map(read).collect::<Result<_, _>>().map(Analysis::new)).await??;
+        let files = listing(run.run().lost_files(), 5).to_string();
+        if !files.is_empty() {
             tracing::error!(
                 run = record.id,
                 project = record.project,
@@ -296,7 +312,7 @@ impl Library {
                 "stored files are missing or damaged"
             );
         }
-        Ok(run)
+        Ok(run.into())
     }
 
     /// What a server does from time to time. Runs are deleted only if `keep_days` is set.

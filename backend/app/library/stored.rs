@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use thunkscope_analysis::{Origin, ReadFile, read_file};
+use thunkscope_analysis::model::{Origin, ReadFile, read_file};
 
 use crate::store::{Damage, Original, StoredFile};
 

@@ -1,189 +1,192 @@
-//! A comparison as a document.
+//! A comparison as a document, and the words that its page shares.
 
-use itertools::Itertools;
+use thunkscope_analysis::Selected;
 use thunkscope_analysis::compare::{CentreChange, Change, CodeChange, Comparison, NamedChange, SiteChanges, Verdict};
-use thunkscope_analysis::format::{bytes, listing, shortened, signed_bytes};
-use thunkscope_analysis::{Run, SiteId};
+use thunkscope_analysis::model::SiteId;
+use thunkscope_analysis::wording::count_by_label;
+use thunkscope_text::format::{bytes, shortened, signed_bytes};
+use thunkscope_text::{Text, listing, text};
 
-use super::document::{Block, Item, Table, finding_item};
+use super::document::{Block, Document, Item};
+use super::run_report::finding_item;
+
+const ITEMS: usize = 10;
+const ROWS: usize = 8;
+/// A change in a smaller heap is the timing of its samples.
+const MIN_HEAP_BYTES: u64 = 1_000_000;
+
+/// What goes before a figure of this change.
+pub fn mark(change: Change) -> &'static str {
+    if change.error > 0 { "≈ " } else { "" }
+}
 
 pub fn growth(change: Change) -> String {
     match change.growth() {
+        _ if change.error > 0 && change.base <= change.error => String::new(),
         growth if growth.is_infinite() => "new".to_owned(),
         growth if growth.abs() < 0.05 => "0.0%".to_owned(),
-        growth => format!("{growth:+.1}%").replace('-', "−"),
+        growth => format!("{}{growth:+.1}%", mark(change)).replace('-', "−"),
     }
 }
 
 /// `189 MB to 0 B (−100.0%)`.
 fn from_to(change: Change) -> String {
-    format!("{} to {} ({})", bytes(change.base), bytes(change.new), growth(change))
+    let figures = format!("{}{} to {}", mark(change), bytes(change.base), bytes(change.new));
+    match growth(change) {
+        growth if growth.is_empty() => figures,
+        growth => format!("{figures} ({growth})"),
+    }
+}
+
+/// The totals that both runs have, each with its name.
+pub fn totals(comparison: Comparison) -> Vec<(&'static str, Change)> {
+    let totals = [("Allocated", comparison.alloc()), ("Peak heap", comparison.peak())];
+    totals
+        .into_iter()
+        .filter_map(|(name, change)| Some((name, change?)))
+        .collect()
 }
 
 /// "The `THUNK_0_2` is gone."
-pub fn describe_sites(comparison: Comparison, sites: &SiteChanges) -> String {
-    let sentence = |run: &Run, sites: &[SiteId], state: &str| {
-        let counts = sites
-            .iter()
-            .map(|&site| run.site_label(site))
-            .sorted()
-            .dedup_with_count();
-        let named = listing(
-            counts.map(|(count, label)| {
-                if count > 1 {
-                    format!("`{label}` ×{count}")
-                } else {
-                    format!("`{label}`")
-                }
-            }),
-            4,
-        );
-        (!sites.is_empty()).then(|| format!("The {named} {} {state}.", if sites.len() == 1 { "is" } else { "are" }))
+pub fn describe_sites(comparison: Comparison, changes: &SiteChanges) -> Text {
+    let sentence = |own: &Selected, sites: &[SiteId], state: &str| {
+        if sites.is_empty() {
+            return Text::default();
+        }
+        let objects = listing(count_by_label(own.links.build(), sites), 4);
+        let verb = if sites.len() == 1 { "is" } else { "are" };
+        text!("The {objects} {verb} {state}.", objects, verb, state)
     };
-    [
-        sentence(comparison.base, &sites.vanished, "gone"),
-        sentence(comparison.new, &sites.appeared, "new"),
-    ]
-    .into_iter()
-    .flatten()
-    .join(" ")
+    let mut description = sentence(comparison.base, &changes.vanished, "gone");
+    description.push_sentence(sentence(comparison.new, &changes.appeared, "new"));
+    description
 }
 
-/// A thousandth of the larger total; less is noise, such as the length of the program's path.
-pub fn is_notable(change: Change, total: Option<Change>) -> bool {
-    change.difference().unsigned_abs() >= total.map_or(0, |total| total.base.max(total.new) / 1000)
-}
-
-pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Vec<Block> {
-    let totals = [("Allocated", comparison.alloc()), ("Peak heap", comparison.peak())];
-    let totals = totals
-        .into_iter()
-        .filter_map(|(name, change)| Some(format!("{name}: {}.", from_to(change?))))
-        .join(" ");
-    let mut blocks = vec![Block::Paragraph(if totals.is_empty() {
-        "The runs have no profile of the same kind.".to_owned()
+pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Document {
+    let mut document = Document::default();
+    let totals = totals(comparison);
+    if totals.is_empty() {
+        document.paragraph("The runs have no profile of the same kind.");
     } else {
-        totals
-    })];
-    let mut section = |title: &str, block: Block| {
-        if !block.is_empty() {
-            blocks.extend([Block::Heading(title.to_owned()), block]);
+        let sentences = totals
+            .into_iter()
+            .map(|(name, change)| format!("{name}: {}.", from_to(change)));
+        document.paragraph(Text::join(sentences, " "));
+    }
+    document.section("Limits", [Block::items(verdicts.iter().map(verdict_item))]);
+    add_findings(&mut document, comparison);
+    add_centres(&mut document, comparison);
+    for (base, new) in comparison.heaps().into_iter().take(2) {
+        if base.heap.peak().max(new.heap.peak()) > MIN_HEAP_BYTES {
+            let heading = format!("Peak live bytes by {}", base.heap.breakdown.noun());
+            document.section(
+                heading,
+                [table("band", &comparison.bands(base, new), comparison.peak())],
+            );
         }
-    };
-    section("Limits", Block::Items(verdicts.iter().map(verdict).collect()));
-    section(
-        "New findings",
-        Block::Items(
-            comparison
-                .introduced()
-                .into_iter()
-                .map(|finding| finding_item(comparison.new, finding))
-                .collect(),
-        ),
-    );
-    let fixed = comparison.fixed().into_iter().map(|finding| Item {
-        details: vec![finding.summary.clone()],
-        ..finding_item(comparison.base, finding)
-    });
-    section("Fixed findings", Block::Items(fixed.collect()));
+    }
+    let families = comparison.families().iter().filter(|family| !family.sites.is_empty());
+    let items = families.take(ITEMS).map(|family| family_item(comparison, family));
+    document.section("Sites by definition", [Block::items(items)]);
+    document
+}
 
-    let about = if comparison.is_exact() { "" } else { "about " };
-    let centre = |change: CentreChange| {
-        let sites =
-            Some(describe_sites(comparison, &comparison.sites_of_centre(&change))).filter(|text| !text.is_empty());
-        Item {
-            text: format!(
-                "`{}` in {}: {about}{}",
-                change.name,
-                change.module,
-                from_to(change.alloc)
-            ),
-            details: sites.into_iter().collect(),
-        }
-    };
-    let centres = comparison
-        .centres()
+fn add_findings(document: &mut Document, comparison: Comparison) {
+    let introduced = comparison
+        .introduced()
         .into_iter()
-        .take(10)
-        .filter(|change| is_notable(change.alloc, comparison.alloc()));
-    section("Allocation by cost centre", Block::Items(centres.map(centre).collect()));
-    let modules = comparison.modules();
+        .map(|finding| finding_item(&comparison.new.links, finding));
+    document.section("New findings", [Block::items(introduced)]);
+    let fixed = comparison.fixed().into_iter().map(|finding| Item {
+        details: vec![finding.summary()],
+        ..finding_item(&comparison.base.links, finding)
+    });
+    document.section("Fixed findings", [Block::items(fixed)]);
+}
+
+fn add_centres(document: &mut Document, comparison: Comparison) {
+    let total = comparison.alloc();
+    let centres = comparison.centres().unwrap_or_default();
+    let notable = centres
+        .iter()
+        .take(ITEMS)
+        .filter(|centre| centre.alloc.is_notable_in(total));
+    let items = notable.map(|centre| centre_item(comparison, centre));
+    document.section("Allocation by cost centre", [Block::items(items)]);
+
+    let modules = comparison.modules().unwrap_or_default();
     if modules
         .iter()
-        .filter(|named| is_notable(named.change, comparison.alloc()))
+        .filter(|module| module.change.is_notable_in(total))
         .count()
         > 1
     {
-        section("Allocation by module", table("module", modules, comparison.alloc()));
+        document.section("Allocation by module", [table("module", &modules, total)]);
     }
-    // A change in a heap of a few kilobytes is the timing of its samples.
-    for (base, new) in comparison
-        .heaps()
-        .into_iter()
-        .take(2)
-        .filter(|(base, new)| base.heap.peak().max(new.heap.peak()) > 1_000_000)
-    {
-        section(
-            &format!("Peak live bytes by {}", base.heap.breakdown.noun()),
-            table("band", comparison.bands(base, new), comparison.peak()),
-        );
-    }
-    let families = comparison.families();
-    let families = families.iter().filter(|family| !family.sites.is_empty()).take(10);
-    let family = |family: &CodeChange| Item {
-        text: format!(
-            "`{}` in {}: {}",
-            family.name,
-            family.module,
-            describe_sites(comparison, &family.sites)
-        ),
-        details: Vec::new(),
-    };
-    section("Sites by definition", Block::Items(families.map(family).collect()));
-    blocks
 }
 
-fn verdict(verdict: &Verdict) -> Item {
-    let outcome = if verdict.exceeded { "Exceeded" } else { "Kept" };
-    let text = format!(
-        "{outcome}: {}{} may grow by {}%, and went from {}.",
-        verdict.limit.noun(),
-        verdict
-            .workload
-            .as_ref()
-            .map(|file| format!(" in `{file}`"))
-            .unwrap_or_default(),
-        verdict.allowed_percent,
-        from_to(verdict.change)
+fn centre_item(comparison: Comparison, centre: &CentreChange) -> Item {
+    let sites = comparison.sites_of_centre(centre);
+    let mut details = Vec::new();
+    if !sites.is_empty() {
+        details.push(describe_sites(comparison, &sites));
+    }
+    let text = text!(
+        "`{name}` in {module}: {change}",
+        name = comparison.title_of(centre),
+        module = centre.key.qualified_module(),
+        change = from_to(centre.alloc),
+    );
+    Item { text, details }
+}
+
+fn family_item(comparison: Comparison, family: &CodeChange) -> Item {
+    let text = text!(
+        "`{name}` in {module}: {sites}",
+        name = family.key.name,
+        module = family.key.qualified_module(),
+        sites = describe_sites(comparison, &family.sites),
     );
     Item {
         text,
-        details: verdict
-            .blame
-            .iter()
-            .map(|named| format!("`{}`: {}", shortened(&named.name, 80), from_to(named.change)))
-            .collect(),
+        details: Vec::new(),
     }
 }
 
-fn table(subject: &'static str, changes: Vec<NamedChange>, total: Option<Change>) -> Block {
-    let row = |NamedChange { name, change }| {
-        vec![
-            bytes(change.base),
-            bytes(change.new),
-            signed_bytes(change.difference()),
-            shortened(&name, 70),
-        ]
+fn verdict_item(verdict: &Verdict) -> Item {
+    let text = text!(
+        "{outcome}: {what}{place} may grow by {allowed}%, and went from {change}.",
+        outcome = if verdict.exceeded { "Exceeded" } else { "Kept" },
+        what = verdict.limit.noun(),
+        place = verdict
+            .workload
+            .as_ref()
+            .map(|file| text!(" in `{file}`", file))
+            .unwrap_or_default(),
+        allowed = verdict.allowed_percent,
+        change = from_to(verdict.change),
+    );
+    let blame = |named: &NamedChange| {
+        text!(
+            "`{name}`: {change}",
+            name = shortened(&named.name, 80),
+            change = from_to(named.change)
+        )
     };
-    let rows = changes
-        .into_iter()
-        .take(8)
-        .filter(|named| is_notable(named.change, total))
-        .map(row)
-        .collect();
-    Block::Table(Table {
-        headers: vec!["base", "new", "change", subject],
-        figures: 3,
-        rows,
-    })
+    Item {
+        text,
+        details: verdict.blame.iter().map(blame).collect(),
+    }
+}
+
+fn table(subject: &'static str, changes: &[NamedChange], total: Option<Change>) -> Block {
+    let notable = changes
+        .iter()
+        .take(ROWS)
+        .filter(|named| named.change.is_notable_in(total));
+    let rows = notable.map(|&NamedChange { ref name, change }| {
+        let difference = format!("{}{}", mark(change), signed_bytes(change.difference()));
+        vec![bytes(change.base), bytes(change.new), difference, shortened(name, 70)]
+    });
+    Block::table(&["base", "new", "change"], &[subject], rows)
 }

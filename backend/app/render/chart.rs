@@ -3,8 +3,8 @@
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use serde::{Deserialize, Serialize};
-use thunkscope_analysis::format;
 use thunkscope_analysis::queries::Series;
+use thunkscope_text::format;
 
 use super::colour::Colour;
 use super::terminal::printable;
@@ -17,6 +17,13 @@ pub enum Mode {
     /// Each band as a share of its sample
     Normalised,
     Lines,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct ChartQuery {
+    #[arg(long, value_enum, default_value_t)]
+    pub mode: Mode,
 }
 
 /// The ranges of a chart's axes.
@@ -51,6 +58,14 @@ pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 impl Axes {
+    pub fn widened_to(self, other: Self) -> Self {
+        Self {
+            start: self.start.min(other.start),
+            end: self.end.max(other.end),
+            top: self.top.max(other.top),
+        }
+    }
+
     pub fn fitting(series: &Series, mode: Mode) -> Self {
         let (first, last) = (
             series.seconds.first().copied().unwrap_or(0.0),

@@ -1,8 +1,8 @@
 //! Colours. The hues are Okabe and Ito's and Paul Tol's, which people with any kind of colour
 //! blindness can tell apart. A label's colour depends on nothing but the label.
 
-use thunkscope_analysis::compare::stable_label;
-use thunkscope_analysis::queries::{Layer, LayerKind, without_number};
+use thunkscope_analysis::model::{stable_label, without_number};
+use thunkscope_analysis::queries::{Layer, LayerKind};
 use thunkscope_formats::Breakdown;
 use thunkscope_ghc_core::explain::{ClosureType, Family};
 

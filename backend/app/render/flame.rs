@@ -1,9 +1,8 @@
 //! Draws a flame graph. It hangs from the top, so that the root is where reading starts.
 
 use askama::Template;
-use thunkscope_analysis::format::{self, share};
-use thunkscope_analysis::queries::{Bar, CallTree, Flame, Weight};
-use thunkscope_formats::Profile;
+use thunkscope_analysis::queries::{Bar, CallTree, Flame};
+use thunkscope_text::format::{self, share};
 
 use super::colour::Colour;
 use super::terminal::printable;
@@ -12,45 +11,6 @@ const WIDTH: f64 = 1300.0;
 const ROW: usize = 19;
 /// Of the monospaced font at the size that the template sets.
 const CHARACTER_WIDTH: f64 = 6.7;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
-    AllocatedBytes { exact: bool },
-    LiveBytes,
-    Ticks { nanoseconds: u64 },
-    Entries,
-}
-
-impl Unit {
-    pub fn of(weight: Weight, profile: &Profile) -> Self {
-        match weight {
-            Weight::Alloc => Self::AllocatedBytes { exact: profile.exact },
-            Weight::Time => Self::Ticks {
-                nanoseconds: profile.tick_nanoseconds,
-            },
-            Weight::Entries => Self::Entries,
-        }
-    }
-
-    pub fn show(self, value: u64) -> String {
-        match self {
-            Self::AllocatedBytes { exact: false } => format!("≈ {}", format::bytes(value)),
-            Self::AllocatedBytes { .. } | Self::LiveBytes => format::bytes(value),
-            Self::Ticks { nanoseconds } => format::seconds(value as f64 * nanoseconds as f64 / 1e9),
-            Self::Entries => format::count(value),
-        }
-    }
-
-    /// What follows a figure.
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::AllocatedBytes { .. } => "allocated",
-            Self::LiveBytes => "live",
-            Self::Ticks { .. } => "of CPU time",
-            Self::Entries => "entries",
-        }
-    }
-}
 
 struct Shape {
     x: f64,
@@ -83,7 +43,8 @@ impl FlamePicture {
     pub fn new(tree: &CallTree, flame: &Flame, colouring: Colouring) -> Self {
         let is_searching = flame.bars.iter().any(|bar| bar.is_match) || flame.matched > 0;
         let shape = |bar: &Bar| {
-            let (frame, scale) = (&tree.frames[bar.frame], WIDTH / flame.width as f64);
+            let frame = &tree.frames[bar.frame];
+            let scale = WIDTH / flame.width as f64;
             let colour = match colouring {
                 _ if is_searching && !bar.is_match => Colour(0xdd, 0xdf, 0xe3),
                 _ if is_searching => Colour(0xf5, 0xc5, 0x42),
@@ -95,7 +56,8 @@ impl FlamePicture {
                 .shaded(0.5),
                 Colouring::Change => Colour::of_change((bar.value as f64 - bar.base as f64) / bar.width as f64),
             };
-            let (width, name) = (bar.width as f64 * scale, printable(&frame.name));
+            let width = bar.width as f64 * scale;
+            let name = printable(&frame.name);
             let room = ((width - 6.0) / CHARACTER_WIDTH) as usize;
             let label = if room < 3 {
                 String::new()
@@ -121,7 +83,7 @@ impl FlamePicture {
         }
     }
 
-    pub fn standalone(tree: &CallTree, flame: &Flame, unit: Unit, title: &str) -> Self {
+    pub fn standalone(tree: &CallTree, flame: &Flame, title: &str) -> Self {
         const HEADING: usize = 30;
         let mut picture = Self::new(tree, flame, Colouring::Module);
         for (shape, bar) in picture.shapes.iter_mut().zip(&flame.bars) {
@@ -131,15 +93,14 @@ impl FlamePicture {
                 "{} ({}): {}, {}",
                 frame.name,
                 frame.module,
-                unit.show(bar.value),
+                tree.scale.of(bar.value),
                 format::percent(share(bar.value, flame.total))
             ));
         }
         let title = format!(
-            "{}: {} {}",
+            "{}: {}",
             format::shortened(title, 120),
-            unit.show(flame.total),
-            unit.noun()
+            tree.scale.of(flame.total).with_noun()
         );
         Self {
             title: Some(printable(&title)),

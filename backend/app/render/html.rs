@@ -5,17 +5,22 @@ use std::io::{self, Write};
 
 use askama::Template;
 use askama::filters::{Html, HtmlSafe, escape};
+use thunkscope_text::{Span, Text};
 
-use super::document::Block;
+use super::document::{Block, Document};
 use super::terminal::printable;
 
-/// Plain text in which backquotes mark code.
+/// Text that displays as HTML.
 #[derive(Clone)]
-pub struct Prose(pub String);
+pub struct Prose(pub Text);
 
 impl Prose {
-    fn of(text: &str) -> Self {
-        Self(text.to_owned())
+    pub fn new(text: impl Into<Text>) -> Self {
+        Self(text.into())
+    }
+
+    fn of(text: &Text) -> Self {
+        Self(text.clone())
     }
 }
 
@@ -23,15 +28,13 @@ impl HtmlSafe for Prose {}
 
 impl Display for Prose {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for (index, part) in self.0.split('`').enumerate() {
-            let Ok(text) = escape(part, Html);
-            if index % 2 == 0 {
-                write!(out, "{text}")
-            } else {
-                write!(out, "<code>{text}</code>")
-            }?;
-        }
-        Ok(())
+        self.0.spans().iter().try_for_each(|span| {
+            let Ok(escaped) = escape(span.content(), Html);
+            match span {
+                Span::Words(_) => write!(out, "{escaped}"),
+                Span::Code(_) => write!(out, "<code>{escaped}</code>"),
+            }
+        })
     }
 }
 
@@ -42,7 +45,8 @@ struct Standalone<'a> {
     blocks: &'a [Block],
 }
 
-pub fn write(title: &str, blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+pub fn write(title: &str, document: &Document, out: &mut dyn Write) -> io::Result<()> {
+    let blocks = &document.blocks;
     let page = Standalone { title, blocks }.render().map_err(io::Error::other)?;
     page.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
 }

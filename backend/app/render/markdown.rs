@@ -3,67 +3,83 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use thunkscope_text::{Span, Text};
 
-use super::document::Block;
+use super::document::{Block, Document, Table};
 use super::terminal::printable;
 
-/// Punctuation that could start markup, a mention or a link.
+/// It could start markup, a mention or a link.
+const PUNCTUATION: &str = "\\`*_[]<>|#&~@$!";
+
 fn escaped(text: &str) -> String {
-    printable(text)
-        .chars()
-        .flat_map(|c| ["\\`*_[]<>|#&~@$!".contains(c).then_some('\\'), Some(c)])
-        .flatten()
-        .collect()
+    let mut escaped = String::new();
+    for character in printable(text).chars() {
+        if PUNCTUATION.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
-fn prose(text: &str) -> String {
-    text.split('`')
-        .enumerate()
-        .map(|(index, part)| {
-            if index % 2 == 1 && !part.trim().is_empty() {
-                format!("`{}`", printable(part))
-            } else {
-                escaped(part)
-            }
-        })
-        .collect()
+/// Nothing can be escaped in code, so its fence is longer than any run of backquotes in it.
+fn fenced(code: &str) -> String {
+    let longest_run = code
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    let padding = if longest_run > 0 { " " } else { "" };
+    format!("{fence}{padding}{}{padding}{fence}", printable(code))
 }
 
-pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
-    for block in blocks {
+fn prose(text: &Text) -> String {
+    let pieces = text.spans().iter().map(|span| match span {
+        Span::Words(words) => escaped(words),
+        Span::Code(code) => fenced(code),
+    });
+    pieces.collect()
+}
+
+pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+    for block in &document.blocks {
         match block {
             Block::Heading(text) => writeln!(out, "### {}", prose(text))?,
             Block::Paragraph(text) => writeln!(out, "{}", prose(text))?,
             Block::Items(items) => {
                 for item in items {
-                    writeln!(
-                        out,
-                        "- {}",
-                        [&item.text]
-                            .into_iter()
-                            .chain(&item.details)
-                            .map(|line| prose(line))
-                            .join("  \n  ")
-                    )?;
+                    let mut lines = [&item.text].into_iter().chain(&item.details).map(prose);
+                    writeln!(out, "- {}", lines.join("  \n  "))?;
                 }
             }
-            Block::Table(table) => {
-                writeln!(out, "| {} |", table.headers.join(" | "))?;
-                writeln!(
-                    out,
-                    "|{}",
-                    (0..table.headers.len())
-                        .map(|column| if column < table.figures { "--:|" } else { "---|" })
-                        .join("")
-                )?;
-                table
-                    .rows
-                    .iter()
-                    .try_for_each(|row| writeln!(out, "| {} |", row.iter().map(|cell| escaped(cell)).join(" | ")))?;
-            }
+            Block::Table(table) => write_table(table, out)?,
             Block::Picture(_) => continue,
         }
         writeln!(out)?;
     }
     Ok(())
+}
+
+fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "| {} |", table.headers.join(" | "))?;
+    let others = table.headers.len() - table.figures;
+    writeln!(out, "|{}{}", "--:|".repeat(table.figures), "---|".repeat(others))?;
+    for row in &table.rows {
+        writeln!(out, "| {} |", row.iter().map(|cell| escaped(cell)).join(" | "))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use thunkscope_text::text;
+
+    use super::*;
+
+    #[test]
+    fn a_users_backquotes_cannot_end_the_code() {
+        let sentence = text!("See `{name}`.", name = "a` @everyone `b");
+        assert_eq!(prose(&sentence), "See `` a` @everyone `b ``.");
+    }
 }

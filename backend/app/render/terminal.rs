@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use thunkscope_analysis::format::shortened;
+use thunkscope_text::Text;
+use thunkscope_text::format::shortened;
 
-use super::document::{Block, Table};
+use super::document::{Block, Document, Table};
 
 const WIDTH: usize = 100;
 /// One endless name would push every other row's cells out of sight.
@@ -18,14 +19,14 @@ pub fn printable(text: &str) -> String {
     )
 }
 
-pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let mut separator = "";
-    for block in blocks {
+    for block in &document.blocks {
         write!(out, "{separator}")?;
         separator = "\n";
         match block {
             Block::Heading(text) => {
-                writeln!(out, "{}", printable(&text.replace('`', "")))?;
+                writeln!(out, "{}", printable(&text.without_marks()))?;
                 separator = "";
             }
             Block::Paragraph(text) => wrapped(text, "", out)?,
@@ -44,13 +45,13 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn wrapped(text: &str, indent: &str, out: &mut dyn Write) -> io::Result<()> {
+fn wrapped(text: &Text, indent: &str, out: &mut dyn Write) -> io::Result<()> {
     let options = textwrap::Options::new(WIDTH)
         .initial_indent(indent)
         .subsequent_indent(indent)
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    writeln!(out, "{}", textwrap::fill(&printable(text), options))
+    writeln!(out, "{}", textwrap::fill(&printable(&text.to_string()), options))
 }
 
 fn aligned(table: &Table, out: &mut dyn Write) -> io::Result<()> {

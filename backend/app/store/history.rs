@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 use sqlx::AssertSqlSafe;
+use thunkscope_text::{Span, Text};
 
 use super::{ProjectName, RunRecord, Store, Stored, plain_text};
 
@@ -28,16 +29,19 @@ pub struct ListedRun {
     pub total_alloc: Option<i64>,
     pub has_profile: Option<i64>,
     pub peak_heap: Option<i64>,
-    pub headline: Option<String>,
+    /// Spans of text, as JSON.
+    headline: Option<String>,
     pub flaw: Option<String>,
     pub failure: Option<String>,
-    centre_alloc: Option<i64>,
+    /// `None` unless its profile lists the centre that was asked for.
+    pub centre_alloc: Option<i64>,
 }
 
 impl ListedRun {
-    /// A centre that a profile does not list has allocated nothing.
-    pub fn centre_alloc(&self) -> Option<i64> {
-        self.centre_alloc.or((self.has_profile == Some(1)).then_some(0))
+    /// Empty while another analyser's summary waits to be rebuilt.
+    pub fn headline(&self) -> Text {
+        let spans = serde_json::from_str::<Vec<Span>>(self.headline.as_deref().unwrap_or_default());
+        spans.into_iter().flatten().collect()
     }
 }
 
@@ -190,7 +194,7 @@ impl Store {
     }
 
     /// The centres that allocate most in a run, by the names that [`RunFilter::centre`] takes.
-    pub async fn dearest_centres(&self, run: &str) -> Stored<Vec<String>> {
+    pub async fn costliest_centres(&self, run: &str) -> Stored<Vec<String>> {
         let query =
             sqlx::query_scalar("SELECT centre FROM centre_summaries WHERE run = $1 ORDER BY alloc DESC LIMIT 200");
         Ok(query.bind(run).fetch_all(&self.database).await?)

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use thunkscope_analysis::compare::stable_name;
-use thunkscope_analysis::{Counting, Finding, Run};
+use thunkscope_analysis::Selected;
+use thunkscope_analysis::model::{Counting, Flaw, Key};
+use thunkscope_analysis::queries::centres::top_allocators;
+use thunkscope_text::format::shortened;
+use thunkscope_text::{Span, Text, text};
 
 use super::rows::{self, Column, signed};
 use super::{RunRecord, Store, Stored, plain_text};
@@ -16,7 +19,7 @@ pub struct Summary {
     /// Whether a `.prof` gave the total.
     has_profile: bool,
     peak_heap: Option<u64>,
-    headline: String,
+    headline: Vec<Span>,
     flaw: Option<String>,
     centres: BTreeMap<String, u64>,
     /// The store may be mended, so such a summary holds only for now.
@@ -35,43 +38,28 @@ pub struct Examination {
 }
 
 impl Summary {
-    pub fn of(run: &Run) -> Self {
-        let diagnosis = |finding: &Finding| {
-            let place = finding
-                .centre
-                .as_ref()
-                .map(|centre| format!(" in `{}`", run.centre_name(centre)))
-                .unwrap_or_default();
-            format!("{}{place}: {}.", finding.kind.title(), finding.stake)
-        };
-        let allocators = || run.centres.indices().filter(|&centre| run.alloc(centre) > 0);
-        let dearest = || {
-            Some(format!(
-                "`{}` allocates most.",
-                run.centres[allocators().max_by_key(|&centre| run.alloc(centre))?].label()
-            ))
-        };
+    pub fn of(selected: &Selected) -> Self {
+        let run = selected.run();
         let mut centres = BTreeMap::<String, u64>::new();
-        for centre in allocators() {
-            let sum = centres.entry(Self::centre_key(&run.centres[centre])).or_default();
-            *sum = sum.saturating_add(run.alloc(centre));
+        for (centre, cost) in selected
+            .links
+            .alloc_profile()
+            .into_iter()
+            .flat_map(|own| own.program_costs())
+        {
+            let sum = centres
+                .entry(Self::centre_key(&Key::of_centre(run.centres(), centre)))
+                .or_default();
+            *sum = sum.saturating_add(cost.alloc);
         }
         Self {
             total_alloc: run.total_alloc(),
-            has_profile: run
-                .counted_alloc()
-                .is_some_and(|(counting, _)| counting == Counting::Profile),
+            has_profile: run.alloc().is_some_and(|total| total.counting == Counting::Profile),
             peak_heap: run.peak_heap(),
-            headline: plain_text(
-                &run.findings()
-                    .first()
-                    .map(diagnosis)
-                    .or_else(dearest)
-                    .unwrap_or_default(),
-            ),
-            flaw: run.flaw().map(|flaw| plain_text(&format!("The run {flaw}."))),
+            headline: headline(selected).unwrap_or_default().spans().to_vec(),
+            flaw: Flaw::of(run).map(|flaw| plain_text(&format!("The run {flaw}."))),
             centres,
-            has_lost_files: run.has_lost_files(),
+            has_lost_files: run.lost_files().next().is_some(),
             memory_bytes: 0,
         }
     }
@@ -85,10 +73,31 @@ impl Summary {
     }
 
     /// The name by which a centre is followed from run to run.
-    pub fn centre_key(centre: &thunkscope_formats::Centre) -> String {
-        let (module, name) = stable_name(centre);
-        plain_text(&format!("{module}.{name}"))
+    pub fn centre_key(key: &Key) -> String {
+        plain_text(&key.to_string())
     }
+}
+
+/// The first finding, or else the centre that allocates most.
+fn headline(selected: &Selected) -> Option<Text> {
+    const MAX_NAME_CHARS: usize = 200;
+    let centres = selected.links.centres();
+    let Some(finding) = selected.findings().first() else {
+        let (centre, _) = *top_allocators(selected.links.alloc_profile()?, 1).first()?;
+        return Some(text!(
+            "`{name}` allocates most.",
+            name = shortened(&centres.title(centre), MAX_NAME_CHARS)
+        ));
+    };
+    let mut headline = Text::from(finding.title());
+    if let Some(centre) = &finding.centre {
+        headline.push(text!(
+            " in `{name}`",
+            name = shortened(&centres.title_of(centre), MAX_NAME_CHARS)
+        ));
+    }
+    headline.push(format!(": {}.", finding.stake.with_noun()));
+    Some(headline)
 }
 
 impl Store {
@@ -117,7 +126,7 @@ impl Store {
             .bind(summary.total_alloc.map(signed))
             .bind(i64::from(summary.has_profile))
             .bind(summary.peak_heap.map(signed))
-            .bind(&summary.headline)
+            .bind(serde_json::json!(summary.headline).to_string())
             .bind(summary.flaw.as_deref().unwrap_or_default())
             .bind(outcome.err().unwrap_or_default())
             .bind(signed(summary.memory_bytes));

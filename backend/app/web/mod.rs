@@ -2,23 +2,12 @@
 
 mod access;
 mod api;
-mod assets;
-mod connections;
-mod context;
-mod error;
-mod files;
-mod links;
+mod failures;
 mod monitoring;
-mod multipart;
-mod openapi;
 mod pages;
+mod request;
 mod routes;
-mod streaming;
-mod upload;
-mod urls;
 mod views;
-
-use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -33,44 +22,13 @@ use tower_http::compression::CompressionLayer;
 use tower_http::csrf::CsrfLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-pub use self::access::{Keys, SingleSignOn};
-use self::monitoring::Metrics;
-pub use self::urls::{PublicUrl, Urls};
-use crate::library::Library;
+use self::request::connections;
+pub use self::request::{App, Keys, PublicUrl, SingleSignOn, Urls};
 use crate::signals::stop_requested;
 
 /// Nothing is loaded from another host, and no inline script or style runs.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                                        form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-
-#[derive(Clone)]
-pub struct App {
-    library: Library,
-    urls: Urls,
-    keys: Arc<Keys>,
-    metrics: Arc<Metrics>,
-}
-
-impl App {
-    pub fn new(library: Library, urls: Urls, keys: Keys) -> Self {
-        Self {
-            library,
-            urls,
-            keys: Arc::new(keys),
-            metrics: Arc::default(),
-        }
-    }
-
-    /// The link that signs its holder in, or `None` once the team has accounts to do that with.
-    pub async fn printed_link(&self) -> anyhow::Result<Option<String>> {
-        let secret = match self.library.store.new_printed_link().await {
-            // The store can still be read, by those who have a session or a token.
-            Err(error) if error.is_disk_full() => None,
-            outcome => outcome?,
-        };
-        Ok(secret.map(|secret| self.urls.absolute(None, format_args!("/sign-in?token={secret}"))))
-    }
-}
 
 fn router(app: App) -> anyhow::Result<Router> {
     let header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
@@ -85,7 +43,7 @@ fn router(app: App) -> anyhow::Result<Router> {
         .layer(CatchPanicLayer::new())
         .layer(from_fn_with_state(app.clone(), access::identify))
         .layer(map_request_with_state(app.clone(), make_room))
-        .layer(from_fn_with_state(app.clone(), error::present))
+        .layer(from_fn_with_state(app.clone(), failures::present))
         .layer(from_fn_with_state(app.clone(), monitoring::observe))
         .layer(header(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY))
         .layer(header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

@@ -11,10 +11,10 @@ use axum::routing::{MethodFilter, MethodRouter, on};
 use tokio::time::timeout;
 
 use super::access::{self, Need, invitation, password, single_sign_on};
-use super::context::RunView;
-use super::error::{Reply, WebError};
+use super::api::{files, openapi, runs, upload};
+use super::monitoring;
 use super::pages::{self, Page, comments, project, sharing, team};
-use super::{App, api, assets, files, monitoring, openapi, upload};
+use super::request::{App, Reply, RunView, WebError, assets};
 use crate::store::Role::{Administrator, Uploader, Viewer};
 
 #[cfg(test)]
@@ -127,12 +127,12 @@ fn table() -> Vec<Route> {
         post("/runs/{id}/shares", Role(Uploader), sharing::create),
         post("/runs/{id}/shares/{share}/revoke", Role(Uploader), sharing::revoke),
         get("/api/v1/openapi.json", Role(Viewer), openapi::describe),
-        get("/api/v1/projects/{project}/runs", Role(Viewer), api::list_runs),
+        get("/api/v1/projects/{project}/runs", Role(Viewer), runs::list_runs),
         upload("/api/v1/projects/{project}/runs", UploadToProject, upload::create_run),
-        route(Method::DELETE, "/api/v1/runs/{id}", Role(Uploader), api::delete_run),
-        get("/api/v1/runs/{id}/report", ViewRun, api::report),
-        get("/api/v1/runs/{id}/export", ViewRun, api::export),
-        get("/api/v1/runs/{id}/compare", CompareRun, api::compare),
+        route(Method::DELETE, "/api/v1/runs/{id}", Role(Uploader), runs::delete_run),
+        get("/api/v1/runs/{id}/report", ViewRun, runs::report),
+        get("/api/v1/runs/{id}/export", ViewRun, runs::export),
+        get("/api/v1/runs/{id}/compare", CompareRun, runs::compare),
         upload("/api/v1/runs/{id}/files", Role(Uploader), upload::add_files),
         get("/api/v1/runs/{id}/files/{*path}", ViewRun, files::download),
         route(

@@ -15,6 +15,7 @@ pub mod demand;
 mod dump;
 pub mod explain;
 pub mod facts;
+pub mod inspect;
 pub mod layout;
 pub mod names;
 pub mod print;

@@ -111,7 +111,7 @@ impl Program {
     }
 
     /// The top-level binding that a variable in `module` stands for.
-    pub fn definition_of_variable(&self, module: ModuleId, variable: ExprId) -> Option<Definition> {
+    pub(crate) fn definition_of_variable(&self, module: ModuleId, variable: ExprId) -> Option<Definition> {
         let tree = &self[module].dump.tree;
         match tree[variable] {
             Expr::Var {
@@ -236,7 +236,7 @@ impl Module {
     }
 
     /// What a variable takes up in a closure; `None` if it has no width.
-    pub fn representation(&self, binder: BinderId) -> Option<Field> {
+    pub(crate) fn representation(&self, binder: BinderId) -> Option<Field> {
         self.representations[binder]
     }
 
@@ -250,7 +250,7 @@ impl Module {
     }
 
     /// The dump that a site's constructor and captures are spelled in.
-    pub fn dump_of_contents(&self, site: &Site) -> &Dump {
+    pub(crate) fn dump_of_contents(&self, site: &Site) -> &Dump {
         self.stg
             .as_ref()
             .filter(|_| site.stg.is_some())
@@ -269,7 +269,7 @@ impl Module {
     }
 
     /// The closure's binder in STG, whose name `-hd`, `-hi` and ticky use.
-    pub fn stg_binder(&self, site: &Site) -> Option<(&Dump, BinderId)> {
+    pub(crate) fn stg_binder(&self, site: &Site) -> Option<(&Dump, BinderId)> {
         match (&self.stg, site.stg, site.cause) {
             (Some(stg), Some(exact), _) => Some((&stg.dump, exact.binder?)),
             (_, _, Cause::Let(binder)) if self.dump.language == Language::Stg => Some((&self.dump, binder)),
@@ -278,7 +278,7 @@ impl Module {
     }
 
     /// The STG of this module, whether beside its Core or alone.
-    pub fn stg_dump(&self) -> Option<&Dump> {
+    pub(crate) fn stg_dump(&self) -> Option<&Dump> {
         self.stg
             .as_ref()
             .map(|stg| &stg.dump)
@@ -286,7 +286,7 @@ impl Module {
     }
 
     /// The constructor of a type that this module defines, if it has just one.
-    pub fn sole_constructor_of(&self, ty: &str) -> Option<&str> {
+    pub(crate) fn sole_constructor_of(&self, ty: &str) -> Option<&str> {
         let constructors = type_names::own_constructors(&self.dump)
             .into_iter()
             .filter(|&(_, own)| own == Some(ty));
@@ -296,7 +296,7 @@ impl Module {
     }
 
     /// The bare name of the function or constructor that `call` applies.
-    pub fn callee_name(&self, call: ExprId) -> Option<&str> {
+    pub(crate) fn callee_name(&self, call: ExprId) -> Option<&str> {
         match self.dump.tree[self.dump.tree.call(call).0] {
             Expr::Var {
                 binder: Some(binder), ..
@@ -306,7 +306,7 @@ impl Module {
         }
     }
 
-    pub fn constructor_applied(&self, call: ExprId) -> Option<Cow<'_, str>> {
+    pub(crate) fn constructor_applied(&self, call: ExprId) -> Option<Cow<'_, str>> {
         match self.dump.tree[self.dump.tree.erased(call)] {
             Expr::Tuple { unboxed: true, .. } => Some("(#,#)".into()),
             Expr::Tuple { items, .. } => Some(names::tuple_constructor(items.len()).into()),
@@ -318,7 +318,7 @@ impl Module {
     }
 
     /// Whether `call` lies inside the definition of the function that it calls.
-    pub fn is_recursive_call(&self, call: ExprId) -> bool {
+    pub(crate) fn is_recursive_call(&self, call: ExprId) -> bool {
         let tree = &self.dump.tree;
         let Expr::Var {
             binder: Some(callee), ..

@@ -14,10 +14,13 @@ fn the_hidden_thunk_of_nodups_in_core_in_stg_and_in_both() {
         let main = &program(files).modules[0];
         assert_eq!(built(main, "ok"), ["I# 16", "THUNK_0_2 32"], "{files:?}");
         let thunk = &main.sites[main.sites_of(binding(main, "ok")).next().unwrap()];
-        assert_eq!(explain::site_holds(main, thunk).unwrap(), "capturing `x#` and `i#`");
+        assert_eq!(
+            explain::site_holds(main, thunk).unwrap().to_string(),
+            "capturing `x#` and `i#`"
+        );
         if files[0] == core {
             assert_eq!(
-                explain::site_builds(main, thunk),
+                explain::site_builds(main, thunk).to_string(),
                 "a thunk for argument 1 of its own recursive call"
             );
             assert!(

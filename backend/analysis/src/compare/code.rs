@@ -5,20 +5,24 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use thunkscope_ghc_core::print::{self, Detail, Line};
-use thunkscope_ghc_core::syntax::Language;
-use thunkscope_ghc_core::{Definition, names};
+use thunkscope_ghc_core::{Definition, explain, names};
+use thunkscope_text::Text;
 
-use super::{CentreChange, Comparison};
-use crate::queries::origins;
-use crate::run::{CentreId, Run, SiteId};
+use super::centres::CentreChange;
+use super::change::Side;
+use super::comparison::Comparison;
+use crate::Selected;
+use crate::model::{Build, CentreId, Key, SiteId};
 
 /// How many lines of one family are compared.
 const MAX_LINES: usize = 2000;
+const MAX_DIFF_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Clone, Default)]
 pub struct SiteChanges {
@@ -30,8 +34,7 @@ pub struct SiteChanges {
 
 #[derive(Debug, Clone)]
 pub struct CodeChange {
-    pub module: String,
-    pub name: String,
+    pub key: Key,
     pub base: Vec<Definition>,
     pub new: Vec<Definition>,
     pub sites: SiteChanges,
@@ -48,158 +51,156 @@ impl SiteChanges {
     pub fn is_empty(&self) -> bool {
         self.vanished.is_empty() && self.appeared.is_empty()
     }
-}
 
-fn family_name((instance, name): (&str, &str)) -> String {
-    if instance.is_empty() {
-        name.to_owned()
-    } else {
-        format!("{instance}.{name}")
-    }
-}
-
-fn sites_of(run: &Run, family: &[Definition]) -> Vec<SiteId> {
-    family
-        .iter()
-        .flat_map(|member| {
-            run.program[member.module]
-                .sites_of(member.binding)
-                .map(|site| run.site_id(member.module, site))
-        })
-        .collect()
-}
-
-fn lines(run: &Run, family: &[Definition]) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for &Definition { module, binding } in family {
-        let (module, window) = (&run.program[module], 0..MAX_LINES.saturating_sub(lines.len()));
-        lines.extend((!lines.is_empty() && !window.is_empty()).then(Line::default));
-        if module.dump.language == Language::Core && !window.is_empty() {
-            lines.extend(print::clean(module, binding, Detail::default(), window).lines);
+    /// Drops the pairs of sites that have the same key.
+    fn cancel_by<K: Eq + std::hash::Hash>(&mut self, base: &Build, new: &Build, key: impl Fn(&Build, SiteId) -> K) {
+        if self.vanished.is_empty() || self.appeared.is_empty() {
+            return;
         }
+        let mut waiting: HashMap<K, Vec<SiteId>> = HashMap::default();
+        for &site in self.appeared.iter().rev() {
+            waiting.entry(key(new, site)).or_default().push(site);
+        }
+        self.vanished
+            .retain(|&site| waiting.get_mut(&key(base, site)).and_then(Vec::pop).is_none());
+        self.appeared = waiting.into_values().flatten().sorted().collect();
     }
-    lines
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    fn both_have_core_of(self, module: &str) -> bool {
+        self.sides().iter().all(|(_, own)| own.links.build().has_module(module))
+    }
+
     /// Every family of the modules that both runs have: those in which most sites changed, and then by name.
-    pub fn families(self) -> Arc<Vec<CodeChange>> {
-        self.new.compared.families.get_or(self.base.compared.serial, || {
-            let modules = self.new.program.modules.iter().map(|module| module.name()).dedup();
-            let mut families: Vec<_> = modules.flat_map(|module| self.families_in(module)).collect();
+    pub fn families(self) -> &'a [CodeChange] {
+        self.memo.families.get_or_init(|| {
+            let modules = self
+                .new
+                .links
+                .build()
+                .program
+                .modules
+                .iter()
+                .map(|module| module.name())
+                .dedup();
+            let mut families = modules.flat_map(|module| self.families_in(module)).collect_vec();
             families.sort_by_key(|family| Reverse(family.sites.vanished.len() + family.sites.appeared.len()));
             families
         })
     }
 
-    pub fn family(self, module: &str, name: &str) -> Option<CodeChange> {
-        self.families_in(module).into_iter().find(|family| family.name == name)
+    pub fn family(self, key: &Key) -> Option<CodeChange> {
+        let is_it = |own: &Key| own.name == key.name && (key.package.is_none() || own.package == key.package);
+        self.families_in(&key.module)
+            .into_iter()
+            .find(|family| is_it(&family.key))
     }
 
     fn families_in(self, module: &str) -> Vec<CodeChange> {
-        let mut families: BTreeMap<(&str, &str), [Vec<Definition>; 2]> = BTreeMap::new();
-        for (side, (run, other)) in [(self.base, self.new), (self.new, self.base)].into_iter().enumerate() {
-            for id in run
-                .modules_named(module)
-                .filter(|_| other.modules_named(module).next().is_some())
-            {
-                let members = run.program[id]
-                    .dump
-                    .tree
-                    .bindings
-                    .indices()
-                    .zip(origins(&run.program[id]));
-                for (binding, origin) in members.filter(|(_, (_, name))| !names::is_type_metadata(name)) {
-                    families.entry(origin).or_default()[side].push(Definition { module: id, binding });
+        if !self.both_have_core_of(module) {
+            return Vec::new();
+        }
+        let mut families: BTreeMap<Key, [Vec<Definition>; 2]> = BTreeMap::new();
+        for (side, own) in self.sides() {
+            let build = own.links.build();
+            for module in build.modules_named(module) {
+                for (binding, origin) in build.program[module].origins().into_iter_enumerated() {
+                    if !names::is_type_metadata(origin.name) {
+                        let [base, new] = families.entry(Key::of_origin(build, module, origin)).or_default();
+                        let members = if side == Side::Base { base } else { new };
+                        members.push(Definition { module, binding });
+                    }
                 }
             }
         }
-        let change = |(origin, [base, new]): (_, [Vec<Definition>; 2])| {
-            let sites = self.site_changes(sites_of(self.base, &base), sites_of(self.new, &new));
-            CodeChange {
-                module: module.to_owned(),
-                name: family_name(origin),
-                base,
-                new,
-                sites,
-            }
+        let sites_of = |own: &Selected, members: &[Definition]| {
+            members
+                .iter()
+                .flat_map(|&member| own.links.build().sites_of(member))
+                .collect()
+        };
+        let change = |(key, [base, new]): (Key, [Vec<Definition>; 2])| CodeChange {
+            sites: self.site_changes(sites_of(self.base, &base), sites_of(self.new, &new)),
+            key,
+            base,
+            new,
         };
         families.into_iter().map(change).collect()
     }
 
-    /// The family that a binding of either run belongs to.
-    pub fn family_of(run: &Run, definition: Definition) -> String {
-        family_name(origins(&run.program[definition.module])[definition.binding.index()])
-    }
-
     pub fn sites_of_centre(self, centre: &CentreChange) -> SiteChanges {
-        let has_core = |run: &Run| run.modules_named(&centre.module).next().is_some();
-        let sites = |run: &Run, ids: &[CentreId]| {
-            ids.iter()
-                .flat_map(|&id| run.charges(id).sites)
-                .map(|(site, _)| site)
-                .collect()
-        };
-        if has_core(self.base) && has_core(self.new) {
-            self.site_changes(sites(self.base, &centre.base_ids), sites(self.new, &centre.new_ids))
-        } else {
-            SiteChanges::default()
+        if !self.both_have_core_of(&centre.key.module) {
+            return SiteChanges::default();
         }
+        let sites_of = |own: &Selected, ids: &[CentreId]| {
+            let charged = ids.iter().flat_map(|&id| own.links.attribution().charges(id).sites);
+            charged.map(|(site, _)| site).unique().collect()
+        };
+        self.site_changes(
+            sites_of(self.base, &centre.base_ids),
+            sites_of(self.new, &centre.new_ids),
+        )
     }
 
     /// Sites that build the same object cancel out, those with the same cause first.
-    fn site_changes(self, base: Vec<SiteId>, new: Vec<SiteId>) -> SiteChanges {
-        let mut changes = SiteChanges {
-            vanished: base,
-            appeared: new,
-        };
-        for with_cause in [true, false] {
-            if changes.vanished.is_empty() || changes.appeared.is_empty() {
-                break;
-            }
-            let key = |run: &Run, id: SiteId| {
-                let (module, site) = run.site(id);
-                (
-                    run.site_label(id),
-                    site.shape.bytes,
-                    with_cause.then(|| thunkscope_ghc_core::explain::site_builds(module, site)),
-                )
-            };
-            let mut waiting: foldhash::HashMap<_, Vec<SiteId>> = foldhash::HashMap::default();
-            changes
-                .appeared
-                .iter()
-                .rev()
-                .for_each(|&id| waiting.entry(key(self.new, id)).or_default().push(id));
-            changes
-                .vanished
-                .retain(|&id| waiting.get_mut(&key(self.base, id)).and_then(Vec::pop).is_none());
-            changes.appeared = waiting.into_values().flatten().collect();
-            changes.appeared.sort_unstable();
-        }
+    fn site_changes(self, vanished: Vec<SiteId>, appeared: Vec<SiteId>) -> SiteChanges {
+        let base = self.base.links.build();
+        let new = self.new.links.build();
+        let object = |build: &Build, site| (build.site_label(site), build.size_of(site));
+        let mut changes = SiteChanges { vanished, appeared };
+        changes.cancel_by(base, new, |build, site| (object(build, site), cause(build, site)));
+        changes.cancel_by(base, new, object);
         changes
     }
 
     pub fn side_by_side(self, change: &CodeChange) -> Vec<Row> {
-        let (base, new) = (lines(self.base, &change.base), lines(self.new, &change.new));
+        let base = lines(self.base.links.build(), &change.base);
+        let new = lines(self.new.links.build(), &change.new);
         // Indentation shifts whenever a `case` comes or goes, and says nothing of its own.
-        let text = |lines: &[Line]| {
+        let unindented = |lines: &[Line]| {
             lines
                 .iter()
                 .map(|line| line.to_string().trim_start().to_owned())
-                .collect::<Vec<_>>()
+                .collect_vec()
         };
-        let deadline = std::time::Instant::now() + std::time::Duration::from_millis(200);
+        let deadline = Some(Instant::now() + MAX_DIFF_TIME);
         let mut rows = Vec::new();
-        for operation in capture_diff_slices_deadline(Algorithm::Patience, &text(&base), &text(&new), Some(deadline)) {
-            let (old_lines, new_lines) = (&base[operation.old_range()], &new[operation.new_range()]);
-            let is_changed = !matches!(operation, DiffOp::Equal { .. });
-            rows.extend((0..old_lines.len().max(new_lines.len())).map(|at| Row {
-                base: old_lines.get(at).cloned(),
-                new: new_lines.get(at).cloned(),
-                is_changed,
-            }));
+        for operation in
+            capture_diff_slices_deadline(Algorithm::Patience, &unindented(&base), &unindented(&new), deadline)
+        {
+            for pair in base[operation.old_range()]
+                .iter()
+                .zip_longest(&new[operation.new_range()])
+            {
+                let (base, new) = pair.left_and_right();
+                rows.push(Row {
+                    base: base.cloned(),
+                    new: new.cloned(),
+                    is_changed: !matches!(operation, DiffOp::Equal { .. }),
+                });
+            }
         }
         rows
     }
+}
+
+fn cause(build: &Build, site: SiteId) -> Text {
+    let (module, site) = build.site(site);
+    explain::site_builds(module, site)
+}
+
+fn lines(build: &Build, family: &[Definition]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for &member in family {
+        let module = build.module_of(member);
+        let room = MAX_LINES.saturating_sub(lines.len());
+        if room > 0 && module.has_core() {
+            if !lines.is_empty() {
+                lines.push(Line::default());
+            }
+            lines.extend(print::clean(module, member.binding, Detail::default(), 0..room).lines);
+        }
+    }
+    lines
 }

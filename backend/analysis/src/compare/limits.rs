@@ -5,14 +5,15 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thunkscope_formats::Breakdown;
+use thunkscope_text::format::shortened;
 use utoipa::ToSchema;
 
+use super::centres::by_key;
+use super::change::{Change, NamedChange, Side, largest_first};
+use super::comparison::Comparison;
 use super::pairing::{Known, Pairing};
-use super::{Change, Comparison, NamedChange, Side, largest_first, stable_name};
-use crate::flaws::Flaw;
-use crate::format::shortened;
-use crate::run::Run;
-use crate::workloads::Counting;
+use crate::Selected;
+use crate::model::{Counting, Flaw, Run};
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -107,8 +108,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn pairs(self, limit: Limit, limits: Limits) -> Result<Vec<Pair<'a>>, (Side, Cause)> {
-        for (side, run) in self.sides() {
-            if let Some(flaw) = run.flaw() {
+        for (side, own) in self.sides() {
+            let run = own.run();
+            if let Some(flaw) = Flaw::of(run) {
                 return Err((side, Cause::Flawed(flaw)));
             }
             match limit {
@@ -117,9 +119,9 @@ impl<'a> Comparison<'a> {
                 _ => {}
             }
         }
-        let Pairing { pairs, base, new } = Pairing::of(self.base, self.new, limit == Limit::Peak);
+        let Pairing { pairs, base, new } = Pairing::of(self.base.run(), self.new.run(), limit == Limit::Peak);
         if pairs.is_empty() && limit == Limit::Alloc && self.alloc().is_none() {
-            let side = if self.base.lead().is_some() {
+            let side = if self.base.links.alloc_profile().is_some() {
                 Side::New
             } else {
                 Side::Base
@@ -127,8 +129,8 @@ impl<'a> Comparison<'a> {
             return Err((side, Cause::CountsDifferently));
         }
         for (base, new) in &pairs {
-            require_sound(self.base, base).map_err(|cause| (Side::Base, cause))?;
-            require_sound(self.new, new).map_err(|cause| (Side::New, cause))?;
+            require_sound(self.base.run(), base).map_err(|cause| (Side::Base, cause))?;
+            require_sound(self.new.run(), new).map_err(|cause| (Side::New, cause))?;
             if !limits.ignore_arguments && !base.invocation.may_have_same_arguments(new.invocation) {
                 let base = shortened(&base.invocation.to_string(), 200);
                 let new = shortened(&new.invocation.to_string(), 200);
@@ -175,25 +177,40 @@ impl<'a> Comparison<'a> {
         if base.measurement.counting != new.measurement.counting {
             return Vec::new();
         }
-        if new.measurement.counting.is_peak() {
-            let heap = |run: &'a Run, own: &Known| run.heaps.iter().find(|linked| linked.file == own.measurement.file);
-            let heaps = heap(self.base, base).zip(heap(self.new, new));
-            return heaps.map(|(base, new)| self.bands(base, new)).unwrap_or_default();
-        }
-        let mut changes: IndexMap<String, Change> = IndexMap::new();
-        for (side, run, own) in [(Side::Base, self.base, base), (Side::New, self.new, new)] {
-            for linked in run.profiles.iter().filter(|linked| linked.file == own.measurement.file) {
-                let costs = linked.profile.centres.iter().zip(&linked.profile.costs);
-                for (centre, cost) in costs.filter(|(centre, _)| !centre.is_overhead()) {
-                    let (module, name) = stable_name(centre);
-                    changes
-                        .entry(format!("{module}.{name}"))
-                        .or_default()
-                        .add(side, cost.alloc);
-                }
-            }
-        }
-        largest_first(changes.iter().map(|(name, &change)| (&**name, change)))
+        let changes = if new.measurement.counting.is_peak() {
+            self.growing_bands(base, new)
+        } else {
+            self.growing_centres(base, new)
+        };
+        changes.unwrap_or_default()
+    }
+
+    fn growing_bands(self, base: &Known, new: &Known) -> Option<Vec<NamedChange>> {
+        let heap = |own: &'a Selected, known: &Known| {
+            own.links
+                .all_heaps()
+                .find(|linked| linked.file == known.measurement.file)
+        };
+        Some(self.bands(heap(self.base, base)?, heap(self.new, new)?).to_vec())
+    }
+
+    fn growing_centres(self, base: &Known, new: &Known) -> Option<Vec<NamedChange>> {
+        let profile = |side, own: &'a Selected, known: &Known| {
+            let profile = own
+                .run()
+                .outputs
+                .profiles
+                .iter()
+                .find(|own| own.file == known.measurement.file)?;
+            Some((side, own.links.centres(), profile))
+        };
+        let changes = by_key([
+            profile(Side::Base, self.base, base)?,
+            profile(Side::New, self.new, new)?,
+        ]);
+        Some(largest_first(
+            changes.into_iter().map(|change| (change.key, change.alloc)),
+        ))
     }
 }
 
@@ -201,9 +218,10 @@ impl<'a> Comparison<'a> {
 fn require_sound(run: &Run, own: &Known) -> Result<(), Cause> {
     let file = &run.files[own.measurement.file];
     let is_summary = run
+        .outputs
         .summaries
         .iter()
-        .any(|(summary, _)| *summary == own.measurement.file);
+        .any(|summary| summary.file == own.measurement.file);
     let any_problem_matters = is_summary || own.measurement.counting.is_peak();
     if file
         .problems
@@ -231,10 +249,9 @@ fn require_checked<'a>(
 }
 
 fn largest(group: &[Pair]) -> Change {
-    Change {
-        base: group.iter().map(|(base, _)| base.measurement.bytes).max().unwrap_or(0),
-        new: group.iter().map(|(_, new)| new.measurement.bytes).max().unwrap_or(0),
-    }
+    let base = group.iter().map(|(base, _)| base.measurement.bytes).max();
+    let new = group.iter().map(|(_, new)| new.measurement.bytes).max();
+    Change::exact(base.unwrap_or(0), new.unwrap_or(0))
 }
 
 /// A workload's first pair speaks for it, unless only another is past the limit.

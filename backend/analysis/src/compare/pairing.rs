@@ -5,10 +5,8 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::invocation::Invocation;
-use crate::paths::folder_of;
-use crate::run::Run;
-use crate::workloads::{Counting, Measurement};
+use crate::model::paths::folder_of;
+use crate::model::{Counting, Invocation, Measurement, Run};
 
 /// A measurement with what it is recognised by.
 #[derive(Clone, Copy)]
@@ -133,7 +131,7 @@ fn known(run: &Run, of_peaks: bool) -> Vec<Known<'_>> {
         Known {
             measurement,
             name: name.strip_prefix(shared_folder).unwrap_or(name),
-            invocation: &run.workloads()[measurement.workload].invocation,
+            invocation: &run.workloads[measurement.workload].invocation,
             is_addition: arrival(&measurement) > arrival(first),
         }
     };

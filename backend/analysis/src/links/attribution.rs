@@ -10,30 +10,13 @@ use std::cmp::Reverse;
 use foldhash::HashSet;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
-use serde::Serialize;
-use thunkscope_ghc_core::facts::Role;
-use thunkscope_ghc_core::sites::Reference;
-use thunkscope_ghc_core::{Definition, Module, names};
+use thunkscope_ghc_core::sites::LocalRegionId;
+use thunkscope_ghc_core::{Definition, ModuleId};
 
-use super::CentreRef;
 use super::lists::Lists;
-use super::owners::label;
-use super::regions::{Node, RegionId, Regions};
-use crate::run::{CentreId, Run, SiteId};
-
-/// What ties a site to a cost centre, strongest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Evidence {
-    /// It stands under the centre's tick.
-    Tick,
-    /// Its binding or its tick has the centre's name.
-    Name,
-    /// Its binding has no centre, and is called from this one.
-    Call,
-    /// It is in a lambda that is passed to this centre's code, and runs there.
-    Passed,
-}
+use super::owners::{Evidence, OwnerFinder};
+use super::regions::{RegionId, Regions};
+use crate::model::{Build, CentreId, CentreRef, Centres, CostProfile, SiteId};
 
 /// All that one cost centre pays for.
 #[derive(Debug, Default)]
@@ -46,10 +29,22 @@ pub struct Charges {
     pub calls_unknown: bool,
     /// The class methods among its calls, which are looked up in a dictionary each time.
     pub methods: Vec<String>,
+    /// Whether some of this code may be another centre's instead.
+    pub is_shared: bool,
+}
+
+impl Charges {
+    pub fn site_ids(&self) -> impl Iterator<Item = SiteId> + Clone {
+        self.sites.iter().map(|&(site, _)| site)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = Definition> + Clone {
+        self.bindings.iter().map(|&(definition, _)| definition)
+    }
 }
 
 #[derive(Debug)]
-pub struct Attribution {
+pub(super) struct RegionGraph {
     regions: Regions,
     sites: Lists<RegionId, SiteId>,
     callees: Lists<RegionId, RegionId>,
@@ -57,98 +52,130 @@ pub struct Attribution {
     owned: Lists<CentreId, (RegionId, Evidence)>,
     /// Of the centres that pay for a region, the one that allocates most.
     likeliest: IndexVec<RegionId, Option<CentreId>>,
+    /// Centres that stand around one call, and left no tick.
+    call_centres: HashSet<CentreId>,
 }
 
-impl Attribution {
-    fn new(run: &Run) -> Self {
-        let regions = Regions::new(run);
-        let (count, calls) = (regions.nodes.len(), regions.calls(run));
-        let sites = run
+impl RegionGraph {
+    /// `profiles` are those of the build, and `selected` ranks their centres.
+    pub fn new(build: &Build, centres: &Centres, profiles: Vec<&CostProfile>, selected: Option<&CostProfile>) -> Self {
+        let finder = OwnerFinder::new(centres, profiles, selected);
+        let regions = Regions::new(build, &finder);
+        let count = regions.nodes.len();
+        let calls = regions.calls(build);
+        let reversed_calls = calls.iter().map(|&(caller, callee)| (callee, caller)).collect_vec();
+        let sites = build
             .site_ids()
-            .map(|site| (regions.region_of(run, site), site))
+            .map(|site| (regions.region_of(build, site), site))
             .collect_vec();
-        let owned = regions.nodes.iter_enumerated().flat_map(|(region, node)| {
-            node.owners
-                .iter()
-                .map(move |&(centre, evidence)| (centre, (region, evidence)))
-        });
+        let mut owned = Vec::new();
+        for (region, node) in regions.nodes.iter_enumerated() {
+            owned.extend(
+                node.owners
+                    .iter()
+                    .map(|&(centre, evidence)| (centre, (region, evidence))),
+            );
+        }
         let mut graph = Self {
-            sites: Lists::new(count, sites.iter().copied()),
-            callees: Lists::new(count, calls.iter().copied()),
-            callers: Lists::new(count, calls.iter().map(|&(caller, callee)| (callee, caller))),
-            owned: Lists::new(run.centres.len(), owned.collect_vec().into_iter()),
+            sites: Lists::new(count, &sites),
+            callees: Lists::new(count, &calls),
+            callers: Lists::new(count, &reversed_calls),
+            owned: Lists::new(centres.len(), &owned),
             likeliest: index_vec![None; count],
+            call_centres: finder.into_call_centres(),
             regions,
         };
-        graph.find_likeliest(run);
+        let alloc = |centre| selected.map_or(0, |profile| profile.cost(centre).alloc);
+        for centre in centres.ids().sorted_by_cached_key(|&centre| Reverse(alloc(centre))) {
+            graph.claim_unclaimed_regions(centre);
+        }
         graph
     }
 
-    fn find_likeliest(&mut self, run: &Run) {
-        for centre in run
-            .centres
-            .indices()
-            .sorted_by_key(|&centre| Reverse(run.alloc(centre)))
-        {
-            let mut pending: Vec<RegionId> = self.owned[centre].iter().map(|&(region, _)| region).collect();
-            while let Some(region) = pending.pop() {
-                if self.likeliest[region].is_none() {
-                    self.likeliest[region] = Some(centre);
-                    pending.extend(&self.callees[region]);
-                }
+    fn claim_unclaimed_regions(&mut self, centre: CentreId) {
+        let mut pending: Vec<RegionId> = self.owned[centre].iter().map(|&(region, _)| region).collect();
+        while let Some(region) = pending.pop() {
+            if self.likeliest[region].is_none() {
+                self.likeliest[region] = Some(centre);
+                pending.extend(&self.callees[region]);
+            }
+        }
+    }
+}
+
+/// Breadth first, so that what is nearest comes first.
+fn reach(mut found: Vec<(RegionId, Evidence)>, next: &Lists<RegionId, RegionId>) -> Vec<(RegionId, Evidence)> {
+    let mut seen: HashSet<RegionId> = HashSet::default();
+    found.retain(|&(region, _)| seen.insert(region));
+    let mut index = 0;
+    while let Some(&(region, _)) = found.get(index) {
+        for &other in &next[region] {
+            if seen.insert(other) {
+                found.push((other, Evidence::Call));
+            }
+        }
+        index += 1;
+    }
+    found
+}
+
+#[derive(Clone, Copy)]
+pub struct Attribution<'a> {
+    build: &'a Build,
+    graph: &'a RegionGraph,
+}
+
+impl<'a> Attribution<'a> {
+    pub(super) fn new(build: &'a Build, graph: &'a RegionGraph) -> Self {
+        Self { build, graph }
+    }
+
+    pub fn charges(self, centre: CentreId) -> Charges {
+        self.charges_from(self.graph.owned[centre].to_vec())
+    }
+
+    /// A centre that no profile lists is found by the label of its ticks.
+    pub fn charges_of(self, centre: &CentreRef) -> Charges {
+        match centre {
+            CentreRef::Known(id) => self.charges(*id),
+            CentreRef::Named(label) => {
+                let regions = self.graph.regions.labelled(label).iter();
+                self.charges_from(regions.map(|&region| (region, Evidence::Name)).collect())
             }
         }
     }
 
-    /// Breadth first, so that what is nearest comes first.
-    fn reach(
-        &self,
-        mut found: Vec<(RegionId, Evidence)>,
-        next: &Lists<RegionId, RegionId>,
-    ) -> Vec<(RegionId, Evidence)> {
-        let mut seen: HashSet<RegionId> = HashSet::default();
-        found.retain(|&(region, _)| seen.insert(region));
-        let mut index = 0;
-        while let Some(&(region, _)) = found.get(index) {
-            found.extend(
-                next[region]
-                    .iter()
-                    .filter(|&&other| seen.insert(other))
-                    .map(|&other| (other, Evidence::Call)),
-            );
-            index += 1;
-        }
-        found
+    /// What a binding does itself, without the bindings that it calls.
+    pub fn charges_within(self, definitions: &[Definition]) -> Charges {
+        let regions = definitions
+            .iter()
+            .flat_map(|&definition| self.graph.regions.regions_of(self.build, definition));
+        self.charges_in(regions.map(|region| (region, Evidence::Name)).collect())
     }
 
-    fn charges(&self, run: &Run, owned: Vec<(RegionId, Evidence)>) -> Charges {
+    fn charges_from(self, owned: Vec<(RegionId, Evidence)>) -> Charges {
+        self.charges_in(reach(owned, &self.graph.callees))
+    }
+
+    fn charges_in(self, regions: Vec<(RegionId, Evidence)>) -> Charges {
         let mut charges = Charges::default();
-        for (region, evidence) in self.reach(owned, &self.callees) {
-            let (&Node { module: id, local, .. }, sites) = (&self.regions.nodes[region], &self.sites[region]);
-            let (module, region) = (&run.program[id], &run.program[id].regions[local]);
+        for (id, evidence) in regions {
+            let node = &self.graph.regions.nodes[id];
+            let module = &self.build.program[node.module];
+            let region = node.region(self.build);
+            let sites = &self.graph.sites[id];
             charges.sites.extend(sites.iter().map(|&site| (site, evidence)));
             if evidence != Evidence::Call || !sites.is_empty() {
-                charges.bindings.push((
-                    Definition {
-                        module: id,
-                        binding: region.binding,
-                    },
-                    evidence,
-                ));
+                charges.bindings.push((node.definition(self.build), evidence));
             }
-            charges.calls.extend(
-                region
-                    .references
-                    .iter()
-                    .filter_map(|&reference| library_call(module, reference)),
-            );
-            charges.methods.extend(
-                region
-                    .references
-                    .iter()
-                    .filter_map(|&reference| method(module, reference)),
-            );
+            for &reference in &region.references {
+                charges.calls.extend(module.library_function(reference));
+                charges
+                    .methods
+                    .extend(module.class_method(reference).map(str::to_owned));
+            }
             charges.calls_unknown |= region.calls_unknown;
+            charges.is_shared |= evidence == Evidence::Name && node.owners.len() > 1;
         }
         charges.bindings = charges
             .bindings
@@ -160,114 +187,77 @@ impl Attribution {
         charges
     }
 
-    fn payers(&self, regions: impl Iterator<Item = RegionId>) -> Vec<(CentreId, Evidence)> {
-        let reached = self.reach(regions.map(|region| (region, Evidence::Tick)).collect(), &self.callers);
-        let owners = reached.into_iter().flat_map(|(region, path)| {
-            self.regions.nodes[region]
-                .owners
-                .iter()
-                .map(move |&(centre, evidence)| (centre, evidence.max(path)))
-        });
-        owners.unique_by(|&(centre, _)| centre).collect()
-    }
-}
-
-fn library_call(module: &Module, reference: Reference) -> Option<String> {
-    let Reference::Import(name) = reference else {
-        return None;
-    };
-    let printed = &module.dump.tree[name];
-    match module.import(name) {
-        Some(import) if import.definition.is_some() => None,
-        Some(import) if !import.guessed => Some(format!("{}.{}", import.module, names::unqualified(printed))),
-        _ => Some(printed.to_owned()),
-    }
-}
-
-fn method(module: &Module, reference: Reference) -> Option<String> {
-    let dump = &module.dump;
-    match reference {
-        Reference::Import(name) => {
-            (module.import(name)?.facts.role == Role::Method).then(|| dump.tree.unqualified(name))
-        }
-        Reference::Own(binding) => {
-            let info = dump.slice(dump.tree.binders[dump.tree.bindings[binding].binder].info);
-            info.starts_with("[GblId[ClassOp]")
-                .then(|| dump.bare_binding_name(binding))
-        }
-    }
-    .map(str::to_owned)
-}
-
-impl Run {
-    fn attribution(&self) -> &Attribution {
-        self.attribution.get_or_init(|| Attribution::new(self))
-    }
-
-    pub fn charges(&self, centre: CentreId) -> Charges {
-        self.attribution()
-            .charges(self, self.attribution().owned[centre].to_vec())
-    }
-
-    /// A centre that no profile lists is found by the label of its ticks.
-    pub fn charges_of(&self, centre: &CentreRef) -> Charges {
-        let label = match centre {
-            CentreRef::Known(id) => return self.charges(*id),
-            CentreRef::Named(label) => label,
-        };
-        let regions = self.attribution().regions.by_label.get(label).into_iter().flatten();
-        self.attribution()
-            .charges(self, regions.map(|&region| (region, Evidence::Name)).collect())
+    /// The regions under a centre's label that are some other centre's.
+    pub fn namesakes(self, centre: CentreId, label: &str) -> Vec<(ModuleId, LocalRegionId)> {
+        let nodes = self
+            .graph
+            .regions
+            .labelled(label)
+            .iter()
+            .map(|&region| &self.graph.regions.nodes[region]);
+        let foreign = nodes.filter(|node| !node.owners.is_empty() && node.centres().all(|owner| owner != centre));
+        foreign.map(|node| (node.module, node.local)).collect()
     }
 
     /// Whether the start of a binding has no centre of its own.
-    pub(crate) fn is_charged_to_callers(&self, definition: Definition) -> bool {
-        let regions = &self.attribution().regions;
-        regions.nodes[regions.entry(self, definition)].owners.is_empty()
+    pub fn is_charged_to_callers(self, definition: Definition) -> bool {
+        let regions = &self.graph.regions;
+        regions.nodes[regions.entry(self.build, definition)].owners.is_empty()
     }
 
     /// Whether any Core stands under the centre.
-    pub fn has_core(&self, centre: CentreId) -> bool {
-        !self.attribution().owned[centre].is_empty()
+    pub fn has_core(self, centre: CentreId) -> bool {
+        !self.graph.owned[centre].is_empty()
+    }
+
+    /// Whether it is one of `-fprof-late-overloaded-calls`, which is named after the function that is called.
+    pub fn is_call_centre(self, centre: CentreId) -> bool {
+        self.graph.call_centres.contains(&centre)
     }
 
     /// The centres that pay for any of these sites, nearest first.
-    pub fn payers(&self, sites: impl IntoIterator<Item = SiteId>) -> Vec<(CentreId, Evidence)> {
-        self.attribution().payers(
+    pub fn payers(self, sites: impl IntoIterator<Item = SiteId>) -> Vec<(CentreId, Evidence)> {
+        self.payers_of_regions(
             sites
                 .into_iter()
-                .map(|site| self.attribution().regions.region_of(self, site)),
+                .map(|site| self.graph.regions.region_of(self.build, site)),
         )
     }
 
     /// The centres that pay for any part of a binding.
-    pub fn payers_of_binding(&self, definition: Definition) -> Vec<(CentreId, Evidence)> {
-        let graph = self.attribution();
+    pub fn payers_of_binding(self, definition: Definition) -> Vec<(CentreId, Evidence)> {
         let does_something = |&region: &RegionId| {
-            let node = &graph.regions.nodes[region];
-            !node.owners.is_empty() || !graph.sites[region].is_empty() || !node.region(self).references.is_empty()
+            let node = &self.graph.regions.nodes[region];
+            let calls_something = !node.region(self.build).references.is_empty();
+            calls_something || !node.owners.is_empty() || !self.graph.sites[region].is_empty()
         };
-        graph.payers(graph.regions.regions_of(self, definition).filter(does_something))
+        self.payers_of_regions(
+            self.graph
+                .regions
+                .regions_of(self.build, definition)
+                .filter(does_something),
+        )
+    }
+
+    fn payers_of_regions(self, regions: impl Iterator<Item = RegionId>) -> Vec<(CentreId, Evidence)> {
+        let starts = regions.map(|region| (region, Evidence::Tick)).collect();
+        let mut payers = Vec::new();
+        for (region, of_path) in reach(starts, &self.graph.callers) {
+            let owners = &self.graph.regions.nodes[region].owners;
+            payers.extend(owners.iter().map(|&(centre, evidence)| (centre, evidence.max(of_path))));
+        }
+        payers.into_iter().unique_by(|&(centre, _)| centre).collect()
     }
 
     /// The centres whose ticks or name a binding has, with no search.
-    pub fn own_centres(&self, definition: Definition) -> impl Iterator<Item = CentreId> {
-        let regions = &self.attribution().regions;
-        regions
-            .regions_of(self, definition)
-            .flat_map(|region| &regions.nodes[region].owners)
-            .map(|&(centre, _)| centre)
-            .unique()
+    pub fn own_centres(self, definition: Definition) -> impl Iterator<Item = CentreId> + use<'a> {
+        let regions = &self.graph.regions;
+        let own = regions.regions_of(self.build, definition);
+        own.flat_map(|region| regions.nodes[region].centres()).unique()
     }
 
     /// Of the centres that pay for a site, the one that allocates most. `None` if it never ran.
-    pub fn likeliest_payer(&self, site: SiteId) -> Option<CentreId> {
-        self.attribution().likeliest[self.attribution().regions.region_of(self, site)]
-    }
-
-    /// The label of the tick that a site stands under, whether or not a profile lists it.
-    pub fn tick_over(&self, site: SiteId) -> Option<&str> {
-        let (module, site) = self.site(site);
-        label(module, &module.regions[site.region])
+    pub fn likeliest_payer(self, site: SiteId) -> Option<CentreId> {
+        self.graph.likeliest[self.graph.regions.region_of(self.build, site)]
     }
 }

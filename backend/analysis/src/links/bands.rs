@@ -1,25 +1,21 @@
 //! The sites and cost centres behind a heap band, for every breakdown.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
 use itertools::Itertools;
-use thunkscope_formats::{BandId, Breakdown, ConstructorLabel, DescriptionLabel, NumberedLabel, split_module};
-use thunkscope_ghc_core::explain::ClosureType;
-use thunkscope_ghc_core::sites::{Cause, Constructor, Site};
-use thunkscope_ghc_core::{Module, ModuleId, TypeName, names};
+use thunkscope_formats::{
+    BandId, Breakdown, Centre, ConstructorLabel, DescriptionLabel, Heap, InfoTable, NumberedLabel, RetainerSet,
+    StackId, Trace, split_module,
+};
+use thunkscope_ghc_core::explain::{ClosureType, Family};
 
-use super::provenance;
-use crate::run::{CentreId, LinkedHeap, Run, SiteId};
-
-/// A cost centre, or just its name where no profile tells more.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum CentreRef {
-    Known(CentreId),
-    Named(String),
-}
+use super::selected::Links;
+use super::stacks::{self, StackLinks};
+use super::{by_text, info_tables};
+use crate::model::{
+    BandFigures, CentreId, CentreRef, Centres, CostProfile, FileId, HeapId, Object, ProfileId, SiteId, TimeRange,
+};
 
 #[derive(Debug, Default)]
 pub struct BandLinks {
@@ -28,309 +24,271 @@ pub struct BandLinks {
     pub centres: Vec<CentreRef>,
 }
 
-type Sites<K> = HashMap<K, Vec<SiteId>>;
-
+/// Each applies to some breakdowns only.
 #[derive(Debug, Default)]
-pub struct BandIndex {
-    by_closure_type: Sites<&'static str>,
-    by_constructor: Sites<String>,
-    by_type: OnceLock<Sites<TypeName>>,
-    /// Functions and thunks by their name in STG, with its unique and without.
-    by_closure_name: OnceLock<Sites<(ModuleId, String)>>,
+pub(super) struct HeapLinks {
+    stacks: OnceLock<Option<StackLinks>>,
+    retainer_profile: OnceLock<Option<ProfileId>>,
+    /// A place among the run's logs.
+    log_with_tables: OnceLock<Option<usize>>,
+    recompiled: OnceLock<Vec<String>>,
 }
 
-impl Run {
-    fn band_index(&self) -> &BandIndex {
-        self.band_index.get_or_init(|| {
-            let mut index = BandIndex::default();
-            for id in self.site_ids() {
-                let (module, site) = self.site(id);
-                index
-                    .by_closure_type
-                    .entry(site.shape.closure_type)
-                    .or_default()
-                    .push(id);
-                if let Some(name) = module.constructor_name(site) {
-                    index.by_constructor.entry(name.into_owned()).or_default().push(id);
-                }
-            }
-            index
-        })
-    }
+/// A heap profile, with what lies behind its bands.
+#[derive(Clone, Copy)]
+pub struct LinkedHeap<'a> {
+    pub id: HeapId,
+    pub file: FileId,
+    pub heap: &'a Heap,
+    links: &'a Links,
+    known: &'a HeapLinks,
+}
 
-    /// Every closure type that some site builds, with how many do. Constructors go by their names.
-    pub fn built_closure_types(&self) -> impl Iterator<Item = (&str, usize)> {
-        let index = self.band_index();
-        let closures = index
-            .by_closure_type
-            .iter()
-            .filter(|(name, _)| !name.starts_with("CONSTR"))
-            .map(|(name, sites)| (*name, sites.len()));
-        closures.chain(index.by_constructor.iter().map(|(name, sites)| (&**name, sites.len())))
-    }
-
-    /// The sites that build `THUNK_1_0`, `Just` or `base:GHC.Maybe.Just`, in no particular order.
-    pub fn sites_building(&self, label: &str) -> Vec<SiteId> {
-        let index = self.band_index();
-        if let Some(closure_type) = ClosureType::named(label) {
-            return index
-                .by_closure_type
-                .get(closure_type.name)
-                .cloned()
-                .unwrap_or_default();
+impl<'a> LinkedHeap<'a> {
+    pub(super) fn new(links: &'a Links, id: HeapId, known: &'a HeapLinks) -> Self {
+        let own = &links.run().outputs.heaps[id];
+        Self {
+            id,
+            file: own.file,
+            heap: &own.heap,
+            links,
+            known,
         }
-        let qualified = ConstructorLabel::parse(label).filter(|_| !index.by_constructor.contains_key(label));
-        let sites = index
-            .by_constructor
-            .get(qualified.map_or(label, |label| label.name))
-            .into_iter()
-            .flatten()
-            .copied();
-        let may_be_it = |&id: &SiteId| {
-            let (module, site) = self.site(id);
-            qualified
-                .zip(home_of_constructor(module, site))
-                .is_none_or(|(label, home)| label.module == home)
-        };
-        sites.filter(may_be_it).collect()
     }
 
-    pub fn band_links(&self, linked: &LinkedHeap, band: BandId) -> BandLinks {
-        let label = &linked.heap.labels()[band];
-        match linked.heap.breakdown {
-            Breakdown::CostCentre => {
-                let name = || NumberedLabel::parse(label).map_or(Some(&**label), |label| label.innermost());
-                let centre = self
-                    .centre_of_band(linked, band)
-                    .map(CentreRef::Known)
-                    .or_else(|| name().map(|name| CentreRef::Named(name.to_owned())));
-                let charges = centre.iter().map(|centre| self.charges_of(centre));
-                BandLinks {
-                    sites: charges
-                        .flat_map(|charges| charges.sites)
-                        .map(|(site, _)| site)
-                        .collect(),
-                    centres: centre.into_iter().collect(),
-                }
-            }
+    pub fn file_name(self) -> &'a str {
+        self.links.run().file_name(self.file)
+    }
+
+    pub fn figures(self, range: TimeRange) -> Arc<BandFigures> {
+        self.links.run().outputs.heaps[self.id].figures(range)
+    }
+
+    /// The rest of the eventlog that it is part of.
+    pub fn trace(self) -> Option<&'a Trace> {
+        self.links.run().outputs.trace_of(self.file)
+    }
+
+    pub fn find_band(self, label: &str) -> Option<BandId> {
+        self.heap.labels().position(|known| known == label)
+    }
+
+    pub fn behind(self, band: BandId) -> BandLinks {
+        let Self { links, heap, .. } = self;
+        let label = &heap.labels()[band];
+        let only_centres = |centres| BandLinks {
+            sites: Vec::new(),
+            centres,
+        };
+        match heap.breakdown {
+            Breakdown::CostCentre => self.behind_stack(band),
             Breakdown::Module => {
-                let centres = self
-                    .centres
-                    .indices()
-                    .filter(|&centre| self.centres[centre].module == *label);
-                BandLinks {
-                    sites: Vec::new(),
-                    centres: self.ranked_centres(centres),
-                }
+                let own = links.centres().iter().filter(|(_, centre)| centre.module == *label);
+                only_centres(links.rank_centres(own.map(|(id, _)| id)))
             }
-            Breakdown::Retainer => BandLinks {
-                sites: Vec::new(),
-                centres: self.retaining_centres(linked, band),
-            },
-            Breakdown::ClosureType => self.links_of_sites(self.sites_building(label)),
-            Breakdown::Type => self.links_of_sites(self.sites_of_type(label)),
-            Breakdown::Description => self.links_of_sites(match DescriptionLabel::parse(label) {
-                Some(closure) => self.sites_of_closure(
-                    &closure,
-                    !self
-                        .heap_links(linked)
-                        .recompiled
-                        .iter()
-                        .any(|module| module == closure.module),
-                ),
-                None => self.sites_building(label),
-            }),
-            Breakdown::InfoTable => self.links_of_sites(
-                self.info_table(linked, band)
-                    .map(|table| self.sites_of_table(linked, &table))
-                    .unwrap_or_default(),
-            ),
+            Breakdown::Retainer => only_centres(self.retaining_centres(band)),
+            Breakdown::ClosureType => links.rank_sites(links.sites().building(&Object::parse(label))),
+            Breakdown::Type => links.rank_sites(links.sites().of_type(label)),
+            Breakdown::Description | Breakdown::InfoTable => links.rank_sites(self.sites_of_closure(band)),
             Breakdown::Biography | Breakdown::Era => BandLinks::default(),
         }
     }
 
+    fn behind_stack(self, band: BandId) -> BandLinks {
+        let centre = match self.centre_of(band) {
+            Some(centre) => CentreRef::Known(centre),
+            None if let Some(name) = by_text::innermost_name(&self.heap.labels()[band]) => {
+                CentreRef::Named(name.to_owned())
+            }
+            None => return BandLinks::default(),
+        };
+        BandLinks {
+            sites: self.links.attribution().charges_of(&centre).site_ids().collect(),
+            centres: vec![centre],
+        }
+    }
+
+    fn sites_of_closure(self, band: BandId) -> Vec<SiteId> {
+        if !self.links.is_of_build(self.file) {
+            return Vec::new();
+        }
+        let label = &self.heap.labels()[band];
+        let trusts = |module: &str| self.recompiled_modules().iter().all(|recompiled| recompiled != module);
+        let sites = self.links.sites();
+        match (self.info_table(band), DescriptionLabel::parse(label)) {
+            (Some(table), _) => info_tables::sites(self.links.build(), sites, &table, trusts(table.module)),
+            _ if self.heap.breakdown == Breakdown::InfoTable => Vec::new(),
+            (None, Some(closure)) => sites.of_closure(closure, trusts(closure.module)),
+            (None, None) => sites.building(&Object::parse(label)),
+        }
+    }
+
+    /// The modules whose STG has other uniques than this `-hd` or `-hi` profile.
+    pub fn recompiled_modules(self) -> &'a [String] {
+        self.known.recompiled.get_or_init(|| {
+            if !self.links.is_of_build(self.file) {
+                return Vec::new();
+            }
+            let closure = |band: BandId| match self.heap.breakdown {
+                Breakdown::Description => DescriptionLabel::parse(&self.heap.labels()[band]),
+                _ => info_tables::closure(&self.info_table(band)?),
+            };
+            self.links
+                .sites()
+                .recompiled_modules(self.heap.labels().indices().filter_map(closure))
+        })
+    }
+
+    fn stack_links(self) -> Option<&'a StackLinks> {
+        if self.heap.breakdown != Breakdown::CostCentre {
+            return None;
+        }
+        let find = || {
+            let by_number = stacks::by_number(&self.links.run().outputs, self.heap);
+            by_number.or_else(|| Some(by_text::link(self.links.profile()?, self.heap)))
+        };
+        self.known.stacks.get_or_init(find).as_ref()
+    }
+
+    /// Whether its `-hc` bands have the numbers of some profile's stacks.
+    pub fn has_profile_of_same_execution(self) -> bool {
+        self.stack_links().is_some_and(|links| links.is_same_execution)
+    }
+
+    /// The stack that a `-hc` band stands for.
+    pub fn stack_of(self, band: BandId) -> Option<(&'a CostProfile, StackId)> {
+        let links = self.stack_links()?;
+        Some((&self.links.run().outputs.profiles[links.profile], links.stacks[band]?))
+    }
+
+    /// A `-hc` band's innermost centre.
+    pub fn centre_of(self, band: BandId) -> Option<CentreId> {
+        self.stack_links()?.centres[band]
+    }
+
+    pub(super) fn peak_of_centre(self, centre: CentreId) -> Option<u64> {
+        self.stack_links()?.peaks.get(&centre).copied()
+    }
+
+    /// The profile that lists the retainer sets of a `-hr` heap.
+    pub fn retainer_profile(self) -> Option<&'a CostProfile> {
+        if self.heap.breakdown != Breakdown::Retainer {
+            return None;
+        }
+        let profiles = &self.links.run().outputs.profiles;
+        let find = || profiles.position(|own| stacks::lists_retainer_sets(&own.profile, self.heap));
+        self.known.retainer_profile.get_or_init(find).map(|id| &profiles[id])
+    }
+
+    fn retainer_set(self, band: BandId) -> Option<&'a RetainerSet> {
+        let label = NumberedLabel::parse(&self.heap.labels()[band])?;
+        stacks::retainer_set(&self.retainer_profile()?.profile, &label)
+    }
+
+    /// The stacks that keep a `-hr` band alive, each from its innermost centre to just below `MAIN`.
+    pub fn retainers(self, band: BandId) -> impl Iterator<Item = impl Iterator<Item = CentreRef>> {
+        let centres = self.links.centres();
+        let stacks = self.retainer_set(band).into_iter().flat_map(|set| &set.stacks);
+        stacks.map(move |stack| stack.iter().map(move |name| by_qualified_name(centres, name)))
+    }
+
+    fn retaining_centres(self, band: BandId) -> Vec<CentreRef> {
+        if self.retainer_set(band).is_some() {
+            let root = || by_qualified_name(self.links.centres(), "MAIN.MAIN");
+            let innermost = self.retainers(band).map(|mut stack| stack.next().unwrap_or_else(root));
+            return innermost.unique().collect();
+        }
+        let Some(label) = NumberedLabel::parse(&self.heap.labels()[band]) else {
+            return Vec::new();
+        };
+        label
+            .text
+            .split(',')
+            .unique()
+            .map(|name| CentreRef::Named(name.to_owned()))
+            .collect()
+    }
+
+    /// The eventlog that says what the addresses of a `-hi` profile are.
+    pub fn info_tables(self) -> Option<&'a Trace> {
+        if self.heap.breakdown != Breakdown::InfoTable {
+            return None;
+        }
+        let logs = &self.links.run().outputs.logs;
+        let find = || info_tables::find_log(logs, self.file, self.heap);
+        self.known
+            .log_with_tables
+            .get_or_init(find)
+            .map(|index| &logs[index].trace)
+    }
+
+    pub fn info_table(self, band: BandId) -> Option<InfoTable<'a>> {
+        self.info_tables()?.info_table(&self.heap.labels()[band])
+    }
+
     /// The closure type of all that a band holds, if its label or the eventlog tells.
-    pub fn closure_type_of_band(&self, linked: &LinkedHeap, band: BandId) -> Option<ClosureType> {
-        ClosureType::named(&linked.heap.labels()[band])
-            .or_else(|| ClosureType::numbered(self.info_table(linked, band)?.closure_type))
+    pub fn closure_type(self, band: BandId) -> Option<ClosureType> {
+        let by_label = ClosureType::named(&self.heap.labels()[band]);
+        by_label.or_else(|| ClosureType::numbered(self.info_table(band)?.closure_type))
     }
 
-    /// A band's label as lists show it.
-    pub fn band_label<'a>(&self, linked: &'a LinkedHeap, band: BandId) -> Cow<'a, str> {
-        self.info_table(linked, band)
-            .map_or(Cow::from(&linked.heap.labels()[band]), |table| {
-                provenance::describe(&table).into()
-            })
-    }
-
-    /// A band's label, for a sentence: a constructor without its package and module.
-    pub fn band_name(&self, linked: &LinkedHeap, band: BandId) -> String {
-        let label = self.band_label(linked, band);
-        ConstructorLabel::parse(&label)
-            .filter(|_| linked.heap.breakdown == Breakdown::ClosureType)
-            .map_or(&*label, |constructor| constructor.name)
-            .to_owned()
-    }
-
-    /// Ranks candidate sites, and finds the centres that pay for them.
-    pub fn links_of_sites(&self, mut sites: Vec<SiteId>) -> BandLinks {
-        sites.sort_by_cached_key(|&site| Reverse(self.likeliest_payer(site).map(|centre| self.weight(centre))));
-        let centres = self.ranked_centres(self.payers(sites.iter().copied()).into_iter().map(|(centre, _)| centre));
-        BandLinks { sites, centres }
-    }
-
-    fn ranked_centres(&self, centres: impl Iterator<Item = CentreId>) -> Vec<CentreRef> {
-        centres
-            .sorted_by_cached_key(|&centre| Reverse(self.weight(centre)))
-            .map(CentreRef::Known)
-            .collect()
-    }
-
-    /// What stays live says more about a band than what is allocated, unless it is next to nothing.
-    fn weight(&self, centre: CentreId) -> (u64, u64) {
-        let significant = self
-            .heap_by(Breakdown::CostCentre)
-            .map_or(0, |linked| linked.heap.peak() / 100);
-        let live = self.live_peak(centre).filter(|&live| live > significant).unwrap_or(0);
-        (live, self.alloc(centre))
-    }
-
-    /// The first heap profile of a breakdown that has samples.
-    pub fn heap_by(&self, breakdown: Breakdown) -> Option<&LinkedHeap> {
-        self.heaps
-            .iter()
-            .find(|linked| linked.heap.breakdown == breakdown && !linked.heap.samples().is_empty())
-    }
-
-    /// The peak of the centre's largest `-hc` band.
-    pub fn live_peak(&self, centre: CentreId) -> Option<u64> {
-        self.heap_links(self.heap_by(Breakdown::CostCentre)?)
-            .peaks
-            .get(&centre)
-            .copied()
-    }
-
-    pub fn centre_name(&self, centre: &CentreRef) -> String {
-        match centre {
-            CentreRef::Known(id) => self.centres[*id].label(),
-            CentreRef::Named(name) => name.clone(),
+    /// What kind of object all of a band is, if it is of one kind.
+    pub fn object(self, band: BandId) -> Option<Object> {
+        if self.heap.breakdown == Breakdown::ClosureType {
+            return Some(Object::parse(&self.heap.labels()[band]));
+        }
+        let constructor = self.info_table(band).and_then(|table| table.constructor());
+        match constructor {
+            Some(name) => Some(Object::parse(name)),
+            None => self
+                .closure_type(band)
+                .map(|closure_type| Object::Closure(closure_type.name)),
         }
     }
 
-    /// A retainer set's `Module.name`.
-    pub fn centre_by_qualified_name(&self, qualified: &str) -> CentreRef {
-        let named = |(module, name): (&str, &str)| {
-            self.centres
-                .position(|centre| centre.name == name && centre.module == module)
-        };
-        split_module(qualified)
-            .and_then(named)
-            .map_or_else(|| CentreRef::Named(qualified.to_owned()), CentreRef::Known)
-    }
-
-    fn retaining_centres(&self, linked: &LinkedHeap, band: BandId) -> Vec<CentreRef> {
-        match (
-            self.retainers_of_band(linked, band),
-            NumberedLabel::parse(&linked.heap.labels()[band]),
-        ) {
-            (Some(set), _) => set
-                .stacks
-                .iter()
-                .map(|stack| self.centre_by_qualified_name(stack.first().map_or("MAIN.MAIN", |name| name)))
-                .unique()
-                .collect(),
-            (None, Some(label)) => label
-                .text
-                .split(',')
-                .unique()
-                .map(|name| CentreRef::Named(name.to_owned()))
-                .collect(),
-            (None, None) => Vec::new(),
+    pub fn family(self, band: BandId) -> Family {
+        match self.closure_type(band) {
+            Some(closure_type) => closure_type.family,
+            None => Family::of(&self.heap.labels()[band]),
         }
     }
 
-    fn sites_of_type(&self, label: &str) -> Vec<SiteId> {
-        if ClosureType::named(label).is_some() {
-            return self.sites_building(label);
-        }
-        let by_type = self.band_index().by_type.get_or_init(|| {
-            let typed = self
-                .site_ids()
-                .filter_map(|id| Some((TypeName::of_site(self.site(id).0, self.site(id).1)?, id)));
-            grouped(typed)
-        });
-        TypeName::of_band(label)
-            .and_then(|name| by_type.get(&name))
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    pub(super) fn closures_named(&self, module: &str, name: &str) -> Vec<SiteId> {
-        let by_name = self.band_index().by_closure_name.get_or_init(|| {
-            grouped(self.site_ids().flat_map(|id| {
-                let ((module, site), (module_id, _)) = (self.site(id), self.locate(id));
-                closure_names(module, site)
-                    .into_iter()
-                    .flatten()
-                    .unique()
-                    .map(move |name| ((module_id, name.to_owned()), id))
-            }))
-        });
-        self.modules_named(module)
-            .filter_map(|id| by_name.get(&(id, name.to_owned())))
-            .flatten()
-            .copied()
-            .collect()
-    }
-
-    /// A unique leads to one site. Without one that can be trusted, all closures of the name remain.
-    pub(crate) fn sites_of_closure(&self, closure: &DescriptionLabel, trust_unique: bool) -> Vec<SiteId> {
-        let exact = if trust_unique {
-            self.closures_named(closure.module, closure.name)
-        } else {
-            Vec::new()
-        };
-        if exact.is_empty() {
-            self.closures_named(closure.module, names::without_unique(closure.name))
-        } else {
-            exact
+    /// As lists show it, with a `-hi` address named.
+    pub fn label(self, band: BandId) -> Cow<'a, str> {
+        match self.info_table(band) {
+            Some(table) => info_tables::describe(&table).into(),
+            None => Cow::from(&self.heap.labels()[band]),
         }
     }
 
-    /// Top-level closures are not sites, though `-hd` sees a CAF's thunk and a PAP's function.
-    pub(super) fn is_unknown_closure(&self, closure: &DescriptionLabel) -> bool {
-        let is_top_level = self
-            .modules_named(closure.module)
-            .filter_map(|id| self.program[id].stg_dump())
-            .any(|stg| {
-                stg.tree
-                    .bindings
-                    .indices()
-                    .any(|id| stg.tree.unqualified_binding_name(id) == closure.name)
-            });
-        !is_top_level && self.closures_named(closure.module, closure.name).is_empty()
+    /// For a sentence: a constructor without its package and module.
+    pub fn short_label(self, band: BandId) -> String {
+        let label = self.label(band);
+        match ConstructorLabel::parse(&label) {
+            Some(constructor) if self.heap.breakdown == Breakdown::ClosureType => constructor.name.to_owned(),
+            _ => label.into_owned(),
+        }
+    }
+
+    /// With a `-hc` stack in full where the runtime cut it short.
+    pub fn whole_label(self, band: BandId) -> String {
+        if let Some(label) = NumberedLabel::parse(&self.heap.labels()[band])
+            && label.cut
+            && let Some((profile, stack)) = self.stack_of(band)
+        {
+            let names = stacks::without_root(&profile.profile, stack)
+                .map(Centre::label)
+                .join("/");
+            return format!("({}){names}", label.number);
+        }
+        self.label(band).into_owned()
     }
 }
 
-fn grouped<K: Eq + std::hash::Hash>(pairs: impl Iterator<Item = (K, SiteId)>) -> Sites<K> {
-    let mut groups = Sites::default();
-    pairs.for_each(|(key, site)| groups.entry(key).or_default().push(site));
-    groups
-}
-
-fn closure_names<'a>(module: &'a Module, site: &Site) -> [Option<&'a str>; 2] {
-    match (module.stg_binder(site), site.cause) {
-        _ if site.constructor.is_some() || site.shape.closure_type == "PAP" => [None, None],
-        (Some((stg, binder)), _) => [Some(stg.tree.binder_name(binder)), Some(stg.bare_name(binder))],
-        (None, Cause::Let(binder)) => [None, Some(module.dump.bare_name(binder))],
-        (None, _) => [None, Some("sat")],
+/// A retainer set's `Module.name`.
+fn by_qualified_name(centres: &Centres, qualified: &str) -> CentreRef {
+    match split_module(qualified).and_then(|(module, name)| centres.named(module, name).next()) {
+        Some(id) => CentreRef::Known(id),
+        None => CentreRef::Named(qualified.to_owned()),
     }
-}
-
-/// The module that defines a site's constructor, where the dump spells it out.
-fn home_of_constructor<'a>(module: &'a Module, site: &Site) -> Option<&'a str> {
-    let Some(Constructor::Named(name)) = site.constructor else {
-        return None;
-    };
-    names::qualifier(&module.dump_of_contents(site).tree[name])
 }

@@ -4,107 +4,144 @@
 //! one name at a time.
 
 use foldhash::HashMap;
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
-use thunkscope_formats::{BandId, Heap, LocalCentreId, NumberedLabel, StackId};
+use thunkscope_formats::{BandId, Centre, Heap, LocalCentreId, NumberedLabel, StackId};
 
-use super::stacks::{HeapLinks, spells};
-use crate::run::LinkedProfile;
+use super::stacks::{ByBand, StackLinks, peaks_by_centre, spells};
+use crate::model::{CentreId, CostProfile};
 
 /// The bands that have one text.
-struct Text<'a> {
+struct Spelling<'a> {
     label: NumberedLabel<'a>,
     /// Those that are whole, innermost first.
     names: Vec<&'a str>,
     bands: Vec<BandId>,
 }
 
-/// Texts and stacks whose first `depth` names agree.
-struct Group<'a> {
-    depth: usize,
-    texts: Vec<Text<'a>>,
-    /// Each with the stack that its next name is of.
-    stacks: Vec<(StackId, StackId)>,
+#[derive(Clone, Copy)]
+struct Candidate {
+    stack: StackId,
+    /// The stack above it whose centre is the next to compare.
+    next: StackId,
 }
 
-pub fn link(linked: &LinkedProfile, heap: &Heap, links: &mut HeapLinks) {
-    let profile = &linked.profile;
-    let names: IndexVec<LocalCentreId, String> = profile.centres.iter().map(|centre| centre.label()).collect();
-    let centres_named = names
-        .iter()
-        .zip(&linked.centres)
-        .map(|(name, &centre)| (&**name, centre))
-        .into_group_map();
-    let mut texts: HashMap<(&str, bool), Text> = HashMap::default();
-    for (band, text) in heap.labels().iter_enumerated() {
-        let label = NumberedLabel::parse(text);
-        let named = label
-            .map_or(Some(&**text), |label| label.innermost())
-            .and_then(|name| centres_named.get(name));
-        links.centres[band] = named.and_then(|centres| centres.iter().copied().all_equal_value().ok());
-        if let Some(label) = label {
-            let names = || label.names().into_iter().filter(|&name| name != "…").collect();
-            texts
-                .entry((label.text, label.cut))
-                .or_insert_with(|| Text {
-                    label,
-                    names: names(),
-                    bands: Vec::new(),
-                })
-                .bands
-                .push(band);
-        } else if text == "MAIN" {
-            links.stacks[band] = profile.stacks.indices().next();
-        }
+/// Spellings and stacks whose first `depth` names agree.
+#[derive(Default)]
+struct Group<'a> {
+    depth: usize,
+    spellings: Vec<Spelling<'a>>,
+    candidates: Vec<Candidate>,
+}
+
+/// `None` if the label was cut within it.
+pub fn innermost_name(label: &str) -> Option<&str> {
+    match NumberedLabel::parse(label) {
+        Some(numbered) => numbered.innermost(),
+        None => Some(label),
+    }
+}
+
+pub fn link(own: &CostProfile, heap: &Heap) -> StackLinks {
+    let profile = &own.profile;
+    let names: IndexVec<LocalCentreId, String> = profile.centres.iter().map(Centre::label).collect();
+    let mut centres = centres_by_name(own, &names, heap);
+    let mut stacks: ByBand<StackId> = index_vec![None; heap.labels().len()];
+    if let Some(root) = heap.labels().position(|label| label == "MAIN") {
+        stacks[root] = profile.stacks.indices().next();
     }
 
-    let stacks = profile.stacks.indices().map(|stack| (stack, stack)).collect();
     let mut pending = vec![Group {
         depth: 0,
-        texts: texts.into_values().collect(),
-        stacks,
+        spellings: spellings(heap),
+        candidates: profile
+            .stacks
+            .indices()
+            .map(|stack| Candidate { stack, next: stack })
+            .collect(),
     }];
-    while let Some(Group { depth, texts, stacks }) = pending.pop() {
-        let mut below: HashMap<&str, Group> = HashMap::default();
-        for text in texts {
-            match text.names.get(depth) {
-                Some(&name) => below
-                    .entry(name)
-                    .or_insert_with(|| Group {
-                        depth: depth + 1,
-                        texts: Vec::new(),
-                        stacks: Vec::new(),
-                    })
-                    .texts
-                    .push(text),
-                None => settle(linked, &text, &stacks, links),
+    while let Some(group) = pending.pop() {
+        let mut by_next_name: HashMap<&str, Group> = HashMap::default();
+        for spelling in group.spellings {
+            match spelling.names.get(group.depth) {
+                Some(&name) => by_next_name.entry(name).or_default().spellings.push(spelling),
+                None => settle(own, &spelling, &group.candidates, &mut stacks, &mut centres),
             }
         }
-        for (stack, at) in stacks {
-            if let (Some(group), Some(parent)) = (
-                below.get_mut(&*names[profile.stacks[at].centre]),
-                profile.stacks[at].parent,
-            ) {
-                group.stacks.push((stack, parent));
+        for Candidate { stack, next } in group.candidates {
+            let compared = &profile.stacks[next];
+            if let Some(narrower) = by_next_name.get_mut(&*names[compared.centre])
+                && let Some(next) = compared.parent
+            {
+                narrower.candidates.push(Candidate { stack, next });
             }
         }
-        pending.extend(below.into_values().filter(|group| !group.stacks.is_empty()));
+        for narrower in by_next_name
+            .into_values()
+            .filter(|narrower| !narrower.candidates.is_empty())
+        {
+            pending.push(Group {
+                depth: group.depth + 1,
+                ..narrower
+            });
+        }
     }
+    StackLinks {
+        profile: own.id,
+        is_same_execution: false,
+        peaks: peaks_by_centre(heap, &centres),
+        stacks,
+        centres,
+    }
+}
+
+/// For each band, the only centre with its innermost name.
+fn centres_by_name(own: &CostProfile, names: &IndexVec<LocalCentreId, String>, heap: &Heap) -> ByBand<CentreId> {
+    let by_name = names
+        .iter()
+        .map(String::as_str)
+        .zip(own.centres.iter().copied())
+        .into_group_map();
+    let sole_centre = |label: &String| {
+        let centres = by_name.get(innermost_name(label)?)?;
+        centres.iter().copied().all_equal_value().ok()
+    };
+    heap.labels().iter().map(sole_centre).collect()
+}
+
+fn spellings(heap: &Heap) -> Vec<Spelling<'_>> {
+    let mut by_text: HashMap<(&str, bool), Spelling> = HashMap::default();
+    for (band, text) in heap.labels().iter_enumerated() {
+        let Some(label) = NumberedLabel::parse(text) else {
+            continue;
+        };
+        let spelling = by_text.entry((label.text, label.cut)).or_insert_with(|| Spelling {
+            label,
+            names: label.names().into_iter().filter(|&name| name != "…").collect(),
+            bands: Vec::new(),
+        });
+        spelling.bands.push(band);
+    }
+    by_text.into_values().collect()
 }
 
 /// Several stacks may spell a cut label, and still agree on its centre.
-fn settle(linked: &LinkedProfile, text: &Text, candidates: &[(StackId, StackId)], links: &mut HeapLinks) {
-    let spelled = candidates
-        .iter()
-        .map(|&(stack, _)| stack)
-        .filter(|&stack| spells(&linked.profile, stack, &text.label))
-        .collect_vec();
-    let centre = spelled
-        .iter()
-        .map(|&stack| linked.centre_of(stack))
-        .all_equal_value()
-        .ok();
-    for &band in text.bands.iter().filter(|_| !spelled.is_empty()) {
-        (links.stacks[band], links.centres[band]) = ((spelled.len() == 1).then_some(spelled[0]), centre);
+fn settle(
+    own: &CostProfile,
+    spelling: &Spelling,
+    candidates: &[Candidate],
+    stacks: &mut ByBand<StackId>,
+    centres: &mut ByBand<CentreId>,
+) {
+    let mut spelled = candidates.iter().map(|candidate| candidate.stack).collect_vec();
+    spelled.retain(|&stack| spells(&own.profile, stack, &spelling.label));
+    if spelled.is_empty() {
+        return;
+    }
+    let stack = spelled.iter().copied().exactly_one().ok();
+    let centre = spelled.iter().map(|&stack| own.centre_of(stack)).all_equal_value().ok();
+    for &band in &spelling.bands {
+        stacks[band] = stack;
+        centres[band] = centre;
     }
 }

@@ -13,17 +13,17 @@ pub struct Lists<K: Idx, V> {
 
 impl<K: Idx, V: Copy> Lists<K, V> {
     /// Each list keeps the order of `pairs`.
-    pub fn new(keys: usize, pairs: impl DoubleEndedIterator<Item = (K, V)> + Clone) -> Self {
+    pub fn new(keys: usize, pairs: &[(K, V)]) -> Self {
         let mut starts: IndexVec<K, u32> = index_vec![0; keys + 1];
-        let mut items: Vec<V> = pairs
-            .clone()
-            .inspect(|&(key, _)| starts[key] += 1)
-            .map(|(_, item)| item)
-            .collect();
+        for &(key, _) in pairs {
+            starts[key] += 1;
+        }
         for key in 1..=keys {
             starts.raw[key] += starts.raw[key - 1];
         }
-        for (key, item) in pairs.rev() {
+        // Each list is filled from its end, which leaves `starts` at the starts.
+        let mut items: Vec<V> = pairs.iter().map(|&(_, item)| item).collect();
+        for &(key, item) in pairs.iter().rev() {
             starts[key] -= 1;
             items[starts[key] as usize] = item;
         }
@@ -35,6 +35,8 @@ impl<K: Idx, V> Index<K> for Lists<K, V> {
     type Output = [V];
 
     fn index(&self, key: K) -> &[V] {
-        &self.items[self.starts[key] as usize..self.starts.raw[key.index() + 1] as usize]
+        let start = self.starts[key] as usize;
+        let end = self.starts.raw[key.index() + 1] as usize;
+        &self.items[start..end]
     }
 }

@@ -1,18 +1,23 @@
-//! The links between cost centres, sites and heap bands.
+//! The links between the cost centres, sites, bands, counters and sources of one selection.
 
 mod attribution;
 mod bands;
 mod by_text;
 mod counters;
+mod info_tables;
 mod lists;
+mod namesakes;
 mod owners;
-mod provenance;
 mod regions;
+mod selected;
+mod site_index;
+mod sources;
 mod stacks;
 
-pub(crate) use attribution::Attribution;
-pub use attribution::{Charges, Evidence};
-pub(crate) use bands::BandIndex;
-pub use bands::{BandLinks, CentreRef};
-pub use counters::{Counted, CounterLink, Counters};
-pub(crate) use stacks::HeapLinks;
+pub use attribution::{Attribution, Charges};
+pub use bands::{BandLinks, LinkedHeap};
+pub use counters::{Counted, CounterLink, LinkedCounters};
+pub use owners::Evidence;
+pub use selected::Links;
+pub use site_index::SiteIndex;
+pub use sources::Sources;

@@ -1,174 +1,245 @@
 //! Finds the cost centres that own each region of a module's Core.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
-use thunkscope_ghc_core::sites::{LocalRegionId, Region, Scope};
-use thunkscope_ghc_core::syntax::deeper;
+use itertools::Itertools;
+use thunkscope_ghc_core::inspect::BindingId;
+use thunkscope_ghc_core::sites::{LocalRegionId, Scope};
 use thunkscope_ghc_core::{Module, names};
 
-use super::Evidence;
-use crate::run::{CentreId, Run};
+use super::namesakes;
+use crate::model::{CentreId, Centres, CostProfile};
+
+/// What ties a site to a cost centre, strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Evidence {
+    /// It stands under the centre's tick.
+    Tick,
+    /// Its binding or its tick has the centre's name.
+    Name,
+    /// Its binding has no centre, and is called from this one.
+    Call,
+    /// It is in a lambda that is passed to this centre's code, and runs there.
+    Passed,
+}
 
 pub type Owners = Box<[(CentreId, Evidence)]>;
 
+type ByName<'a> = HashMap<&'a str, Vec<CentreId>>;
+
 pub struct OwnerFinder<'a> {
-    run: &'a Run,
-    by_name: HashMap<&'a str, Vec<CentreId>>,
-    by_module: HashMap<&'a str, Vec<CentreId>>,
+    pub centres: &'a Centres,
+    profiles: Vec<&'a CostProfile>,
+    pub selected: Option<&'a CostProfile>,
+    by_name: ByName<'a>,
+    by_module: ByName<'a>,
     /// Caller and callee, for each edge of any profile's tree.
     edges: OnceCell<HashSet<(CentreId, CentreId)>>,
+    call_centres: RefCell<HashSet<CentreId>>,
 }
 
 impl<'a> OwnerFinder<'a> {
-    pub fn new(run: &'a Run) -> Self {
-        let mut finder = Self {
-            run,
-            by_name: HashMap::default(),
-            by_module: HashMap::default(),
+    pub fn new(centres: &'a Centres, profiles: Vec<&'a CostProfile>, selected: Option<&'a CostProfile>) -> Self {
+        let mut by_name = ByName::default();
+        let mut by_module = ByName::default();
+        for id in profiles.iter().flat_map(|profile| &profile.centres).copied().unique() {
+            by_name.entry(&centres[id].name).or_default().push(id);
+            by_module.entry(&centres[id].module).or_default().push(id);
+        }
+        Self {
+            centres,
+            profiles,
+            selected,
+            by_name,
+            by_module,
             edges: OnceCell::new(),
-        };
-        for (id, centre) in run.centres.iter_enumerated() {
-            finder.by_name.entry(&centre.name).or_default().push(id);
-            finder.by_module.entry(&centre.module).or_default().push(id);
+            call_centres: RefCell::default(),
         }
-        finder
     }
 
-    pub fn owners(&self, module: &Module) -> IndexVec<LocalRegionId, Owners> {
-        if self.run.centres.is_empty() {
-            return module.regions.iter().map(|_| Owners::default()).collect();
-        }
-        let dump = &module.dump;
-        let defined: HashSet<&str> = dump
-            .tree
-            .bindings
+    /// `MAIN`.
+    pub fn root(&self) -> Option<CentreId> {
+        let profile = self.profiles.iter().find(|profile| profile.has_costs())?;
+        profile
+            .profile
+            .stacks
             .indices()
-            .map(|id| dump.bare_binding_name(id))
-            .collect();
-        let ticked: HashSet<&str> = module
-            .regions
-            .iter()
-            .filter_map(|region| label(module, region))
-            .collect();
-        // Centres that no tick names were added after the dump was made, or their ticks suppressed.
-        let own = self.by_module.get(module.name()).into_iter().flatten();
-        let mut unticked: HashMap<&str, Vec<CentreId>> = HashMap::default();
-        for &centre in own.filter(|&&centre| !ticked.contains(&*self.run.centres[centre].name)) {
-            unticked.entry(&self.run.centres[centre].name).or_default().push(centre);
-        }
-        let by_binder = ByBinder::new(&unticked, &defined);
-
-        let mut owners: IndexVec<LocalRegionId, Owners> = IndexVec::with_capacity(module.regions.len());
-        for region in &module.regions {
-            let (bare, printed) = (
-                dump.bare_binding_name(region.binding),
-                dump.tree.unqualified_binding_name(region.binding),
-            );
-            let named = || {
-                by_binder
-                    .centres(bare, printed)
-                    .iter()
-                    .map(|&centre| (centre, Evidence::Name))
-                    .collect::<Owners>()
-            };
-            let found = match region.scope {
-                Scope::Centre { label, outer } => self.of_tick(dump.slice(label), module, &defined, &owners[outer]),
-                Scope::Caller => named(),
-                Scope::Passed { outer, .. } => owners[outer].clone(),
-                Scope::Caf => Some(named()).filter(|found| !found.is_empty()).unwrap_or_else(|| {
-                    let pooled = [format!("CAF:{printed}"), format!("CAF:{bare}"), "CAF".to_owned()]
-                        .into_iter()
-                        .find_map(|name| unticked.get(&*name));
-                    pooled
-                        .into_iter()
-                        .flatten()
-                        .map(|&centre| (centre, Evidence::Tick))
-                        .collect()
-                }),
-            };
-            owners.push(found);
-        }
-        owners
-    }
-
-    /// A tick names no module, and travels with inlining.
-    fn of_tick(&self, label: &str, module: &Module, defined: &HashSet<&str>, outer: &Owners) -> Owners {
-        let named = self.by_name.get(label).map_or(&[][..], Vec::as_slice);
-        let (own, foreign): (Vec<CentreId>, Vec<CentreId>) = named
-            .iter()
-            .partition(|&&centre| self.run.centres[centre].module == module.name());
-        let called = |centres: &[CentreId]| -> Vec<CentreId> {
-            let is_called = |centre: &CentreId| {
-                outer
-                    .iter()
-                    .any(|&(caller, _)| self.edges().contains(&(caller, *centre)))
-            };
-            centres.iter().copied().filter(is_called).collect()
-        };
-        // The module's own centre of this name may simply never have been entered.
-        let is_native = label.split('.').next().is_some_and(|top| defined.contains(top));
-        let choices = match named {
-            [_] if !own.is_empty() => vec![own],
-            _ => vec![
-                called(&own),
-                called(&foreign),
-                own,
-                if is_native { Vec::new() } else { foreign },
-            ],
-        };
-        let centres = choices
-            .into_iter()
-            .find(|centres| !centres.is_empty())
-            .unwrap_or_default();
-        let evidence = if centres.len() > 1 {
-            Evidence::Name
-        } else {
-            Evidence::Tick
-        };
-        centres.into_iter().map(|centre| (centre, evidence)).collect()
+            .next()
+            .map(|stack| profile.centre_of(stack))
     }
 
     pub fn edges(&self) -> &HashSet<(CentreId, CentreId)> {
         self.edges.get_or_init(|| {
-            let edges = self.run.profiles.iter().flat_map(|linked| {
-                let stacks = linked.profile.stacks.iter_enumerated();
-                stacks.filter_map(|(id, stack)| Some((linked.centre_of(stack.parent?), linked.centre_of(id))))
-            });
-            edges.collect()
+            let mut edges = HashSet::default();
+            for profile in &self.profiles {
+                for (id, stack) in profile.profile.stacks.iter_enumerated() {
+                    edges.extend(
+                        stack
+                            .parent
+                            .map(|parent| (profile.centre_of(parent), profile.centre_of(id))),
+                    );
+                }
+            }
+            edges
         })
+    }
+
+    pub fn centres_named(&self, name: &str) -> &[CentreId] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn into_call_centres(self) -> HashSet<CentreId> {
+        self.call_centres.into_inner()
+    }
+
+    pub fn owners(&self, module: &Module) -> IndexVec<LocalRegionId, Owners> {
+        if self.by_name.is_empty() {
+            return module.regions.iter().map(|_| Owners::default()).collect();
+        }
+        let defined: HashSet<&str> = module.bindings().map(|binding| module.bare_name(binding)).collect();
+        let unticked = self.unticked_centres(module, &defined);
+        let by_binder = ByBinder::new(module, &unticked, &defined);
+
+        let mut owners: IndexVec<LocalRegionId, Owners> = IndexVec::with_capacity(module.regions.len());
+        for (id, region) in module.regions.iter_enumerated() {
+            let found = match region.scope {
+                Scope::Centre { outer, .. } => {
+                    let label = module.tick_over(id).unwrap_or_default();
+                    self.owners_of_tick(label, module, &defined, &owners[outer])
+                }
+                Scope::Caller => owned_by(by_binder.centres(region.binding), Evidence::Name),
+                Scope::Passed { outer, .. } => owners[outer].clone(),
+                Scope::Caf => match by_binder.centres(region.binding) {
+                    [] => owned_by(by_binder.caf_centres(region.binding), Evidence::Tick),
+                    named => owned_by(named, Evidence::Name),
+                },
+            };
+            owners.push(found);
+        }
+        namesakes::tell_apart(self, module, &mut owners);
+        owners
+    }
+
+    /// Centres that no tick names were added after the dump was made, or their ticks were suppressed.
+    fn unticked_centres(&self, module: &Module, defined: &HashSet<&str>) -> ByName<'a> {
+        let ticked: HashSet<&str> = module
+            .regions
+            .indices()
+            .filter_map(|region| module.tick_over(region))
+            .collect();
+        let mut unticked = ByName::default();
+        for &centre in self.by_module.get(module.name()).into_iter().flatten() {
+            let name = &*self.centres[centre].name;
+            if !ticked.contains(name) {
+                unticked.entry(name).or_default().push(centre);
+            }
+        }
+        self.set_call_centres_aside(module, defined, &mut unticked);
+        unticked
+    }
+
+    /// `-fprof-late-overloaded-calls` names a centre after the function that is called, and gives it the call's span.
+    fn set_call_centres_aside(&self, module: &Module, defined: &HashSet<&str>, unticked: &mut ByName) {
+        let called = OnceCell::new();
+        let has_span = |centre: CentreId| self.centres.span(centre).is_some();
+        let spans_its_name = |centre: CentreId| {
+            self.centres.span(centre).is_some_and(|span| {
+                let width = span.end.1.saturating_sub(span.start.1) as usize + 1;
+                span.start.0 == span.end.0 && width == self.centres[centre].name.chars().count()
+            })
+        };
+        let mut call_centres = self.call_centres.borrow_mut();
+        for (name, centres) in unticked.iter_mut() {
+            if !defined.contains(name) {
+                if called.get_or_init(|| module.referenced_names()).contains(name) {
+                    call_centres.extend(centres.extract_if(.., |centre| has_span(*centre)));
+                }
+            } else if centres.len() > 1 && centres.iter().copied().any(spans_its_name) {
+                call_centres.extend(centres.extract_if(.., |centre| has_span(*centre) && !spans_its_name(*centre)));
+            }
+        }
+        unticked.retain(|_, centres| !centres.is_empty());
+    }
+
+    /// A tick names no module, and travels with inlining.
+    fn owners_of_tick(&self, label: &str, module: &Module, defined: &HashSet<&str>, outer: &Owners) -> Owners {
+        let named = self.centres_named(label);
+        let is_own = |centre: &&CentreId| self.centres[**centre].module == module.name();
+        let (own, foreign): (Vec<CentreId>, Vec<CentreId>) = named.iter().partition(is_own);
+        if named.len() == 1 && !own.is_empty() {
+            return owned_by(&own, Evidence::Tick);
+        }
+        let is_called = |callee: &CentreId| {
+            outer
+                .iter()
+                .any(|&(caller, _)| self.edges().contains(&(caller, *callee)))
+        };
+        let own_called = own.iter().copied().filter(is_called).collect_vec();
+        let foreign_called = foreign.iter().copied().filter(is_called).collect_vec();
+        // The module's own centre of this name may simply never have been entered.
+        let is_native = label.split('.').next().is_some_and(|top| defined.contains(top));
+
+        let centres = if !own_called.is_empty() {
+            // Pushing a centre that is on the stack already adds no edge, so one namesake can hide below another.
+            let is_below = |callee: &CentreId| {
+                own_called
+                    .iter()
+                    .any(|&caller| self.edges().contains(&(caller, *callee)))
+            };
+            own.into_iter()
+                .filter(|centre| own_called.contains(centre) || is_below(centre))
+                .collect()
+        } else if !foreign_called.is_empty() {
+            foreign_called
+        } else if !own.is_empty() || is_native {
+            own
+        } else {
+            foreign
+        };
+        owned_by_one_of(&centres)
     }
 }
 
-pub fn label<'a>(module: &'a Module, region: &Region) -> Option<&'a str> {
-    match region.scope {
-        Scope::Centre { label, .. } => Some(module.dump.slice(label)),
-        Scope::Passed { outer, .. } => deeper(|| label(module, &module.regions[outer])),
-        Scope::Caller | Scope::Caf => None,
-    }
+fn owned_by(centres: &[CentreId], evidence: Evidence) -> Owners {
+    centres.iter().map(|&centre| (centre, evidence)).collect()
+}
+
+/// For a tick whose label they all have.
+pub fn owned_by_one_of(centres: &[CentreId]) -> Owners {
+    let evidence = if centres.len() > 1 {
+        Evidence::Name
+    } else {
+        Evidence::Tick
+    };
+    owned_by(centres, evidence)
 }
 
 /// Matches centres to top-level bindings by name.
 struct ByBinder<'a> {
-    exact: &'a HashMap<&'a str, Vec<CentreId>>,
+    module: &'a Module,
+    exact: &'a ByName<'a>,
     /// `ok` for `nodups'.ok`, since local functions float to the top level under their own name.
-    by_last_part: HashMap<&'a str, Vec<CentreId>>,
+    by_last_part: ByName<'a>,
     /// Whether the centres are named after Core's binders, as with `-fprof-late`. A binding
     /// without one of its own then has none.
     are_late: bool,
 }
 
 impl<'a> ByBinder<'a> {
-    fn new(exact: &'a HashMap<&'a str, Vec<CentreId>>, defined: &HashSet<&str>) -> Self {
-        let mut by_last_part: HashMap<&str, Vec<CentreId>> = HashMap::default();
+    fn new(module: &'a Module, exact: &'a ByName<'a>, defined: &HashSet<&str>) -> Self {
+        let mut by_last_part = ByName::default();
         for (name, centres) in exact {
             if let Some((_, last)) = name.rsplit_once('.') {
                 by_last_part.entry(last).or_default().extend(centres);
             }
         }
-        by_last_part.values_mut().for_each(|centres| centres.sort_unstable());
+        for centres in by_last_part.values_mut() {
+            centres.sort_unstable();
+        }
         Self {
+            module,
             exact,
             by_last_part,
             are_late: exact
@@ -177,16 +248,26 @@ impl<'a> ByBinder<'a> {
         }
     }
 
-    fn centres(&self, bare: &str, printed: &str) -> &[CentreId] {
-        let from_source = || {
-            let is_centre = |name: &str| self.exact.contains_key(name) || self.by_last_part.contains_key(name);
-            let source = names::source_name(bare, is_centre).filter(|_| !self.are_late)?;
-            self.exact.get(source).or_else(|| self.by_last_part.get(source))
-        };
-        self.exact
-            .get(printed)
-            .or_else(|| self.exact.get(bare))
-            .or_else(from_source)
+    fn centres(&self, binding: BindingId) -> &[CentreId] {
+        let bare = self.module.bare_name(binding);
+        let with_unique = self.module.unqualified_name(binding);
+        if let Some(centres) = self.exact.get(with_unique).or_else(|| self.exact.get(bare)) {
+            return centres;
+        }
+        if self.are_late {
+            return &[];
+        }
+        let named = |name: &str| self.exact.get(name).or_else(|| self.by_last_part.get(name));
+        let in_source = names::source_name(bare, |name| named(name).is_some());
+        in_source.and_then(named).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its own with `-fprof-cafs`, and otherwise the one that the module's top-level values share.
+    fn caf_centres(&self, binding: BindingId) -> &[CentreId] {
+        let own = |name: &str| self.exact.get(&*format!("CAF:{name}"));
+        own(self.module.unqualified_name(binding))
+            .or_else(|| own(self.module.bare_name(binding)))
+            .or_else(|| self.exact.get("CAF"))
             .map_or(&[], Vec::as_slice)
     }
 }

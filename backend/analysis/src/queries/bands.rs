@@ -1,50 +1,32 @@
 //! The table of a heap's bands, over any stretch of time.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use index_vec::{IndexVec, index_vec};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use thunkscope_formats::{BandId, Heap, Sample};
 
-use super::{Page, Pattern};
-use crate::run::{LinkedHeap, Run};
+use super::rows::{Page, RowQuery, Sort};
+use super::series::Series;
+use crate::links::LinkedHeap;
+use crate::model::{BandFigures, TimeRange, without_number};
 
-/// In seconds, both ends included. An open end is the profile's own.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct TimeRange {
-    pub from: Option<f64>,
-    pub to: Option<f64>,
-}
-
-impl TimeRange {
-    pub fn samples(self, heap: &Heap) -> &[Sample] {
-        self.of(heap.samples(), |sample| sample.seconds)
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum BandSort {
-    #[default]
-    Area,
-    Peak,
-    Growth,
-    Label,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct BandQuery {
-    pub filter: String,
+    /// Start at this time
+    #[arg(long, value_name = "SECONDS")]
     pub from: Option<f64>,
+    /// End at this time
+    #[arg(long, value_name = "SECONDS")]
     pub to: Option<f64>,
-    /// How many bands a chart draws before "other".
+    /// How many bands to draw before "other"
+    #[arg(long, value_name = "COUNT")]
     pub bands: Option<usize>,
-    /// The label of the only band to draw.
+    /// Keep only the band with this label
+    #[arg(long, value_name = "LABEL")]
     pub only: Option<String>,
-    pub sort: BandSort,
-    pub reverse: bool,
-    pub page: usize,
 }
 
 impl BandQuery {
@@ -56,121 +38,129 @@ impl BandQuery {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct BandFigure {
-    pub peak: u64,
-    /// The sample of the peak, counted within the range.
-    pub peak_at: usize,
-    /// Live bytes averaged over time; the area under the band is this times the duration.
-    pub mean: f64,
-    /// The last sample's bytes less the first's.
-    pub growth: i64,
+/// The bands that a view of a heap has. Its chart, its table and its exports all come from this.
+pub struct Bands<'a> {
+    pub linked: LinkedHeap<'a>,
+    pub range: TimeRange,
+    pub figures: Arc<BandFigures>,
+    /// Those that hold something in the range, and pass the filter.
+    matching: Vec<BandId>,
+    drawn: usize,
+    rows: RowQuery,
 }
 
-pub type BandFigures = IndexVec<BandId, BandFigure>;
-
-fn figures(heap: &Heap, samples: &[Sample]) -> BandFigures {
-    let mut figures = index_vec![BandFigure::default(); heap.labels().len()];
-    let (Some(first), Some(last)) = (samples.first(), samples.last()) else {
-        return figures;
-    };
-    let duration = last.seconds - first.seconds;
-    for (index, sample) in samples.iter().enumerate() {
-        // The trapezoid rule gives each sample half of the time on either side.
-        let (before, after) = (
-            &samples[index.saturating_sub(1)],
-            samples.get(index + 1).unwrap_or(last),
-        );
-        let weight = if duration > 0.0 {
-            (after.seconds - before.seconds) / 2.0 / duration
-        } else {
-            1.0 / samples.len() as f64
+impl<'a> Bands<'a> {
+    pub fn new(linked: LinkedHeap<'a>, query: &BandQuery, rows: &RowQuery) -> Self {
+        let figures = linked.figures(query.range());
+        let pattern = rows.pattern();
+        let is_wanted = |band: BandId| match &query.only {
+            Some(only) => linked.heap.labels()[band] == *only || linked.whole_label(band) == *only,
+            None => pattern.is_empty() || pattern.matches(&linked.whole_label(band)),
         };
-        for (band, bytes) in heap.cells(sample) {
-            let figure = &mut figures[band];
-            figure.mean += bytes as f64 * weight;
-            if bytes > figure.peak {
-                (figure.peak, figure.peak_at) = (bytes, index);
-            }
-        }
-    }
-    heap.cells(last)
-        .for_each(|(band, bytes)| figures[band].growth = bytes as i64);
-    heap.cells(first)
-        .for_each(|(band, bytes)| figures[band].growth = figures[band].growth.saturating_sub(bytes as i64));
-    figures
-}
-
-impl LinkedHeap {
-    pub fn figures(&self, range: TimeRange) -> Arc<BandFigures> {
-        let samples = range.samples(&self.heap);
-        let compute = || Arc::new(figures(&self.heap, samples));
-        if samples.len() == self.heap.samples().len() {
-            Arc::clone(self.figures.get_or_init(compute))
-        } else {
-            compute()
+        Self {
+            matching: figures
+                .indices()
+                .filter(|&band| figures[band].peak > 0 && is_wanted(band))
+                .collect(),
+            linked,
+            range: query.range(),
+            figures,
+            drawn: query.bands.unwrap_or(Series::DEFAULT_BANDS),
+            rows: rows.clone(),
         }
     }
 
-    pub fn find_band(&self, label: &str) -> Option<BandId> {
-        self.heap.labels().position(|known| known == label)
-    }
-}
-
-impl Run {
-    /// The bands that hold something in the range and pass the filter.
-    pub(crate) fn matching_bands(&self, linked: &LinkedHeap, figures: &BandFigures, filter: &str) -> Vec<BandId> {
-        let pattern = Pattern::new(filter);
-        let matches = |band| pattern.is_empty() || pattern.matches(&self.whole_label(linked, band));
-        figures
-            .indices()
-            .filter(|&band| figures[band].peak > 0 && matches(band))
-            .collect()
+    pub fn all(linked: LinkedHeap<'a>) -> Self {
+        Self::new(linked, &BandQuery::default(), &RowQuery::default())
     }
 
-    pub fn band_table(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Page<BandId> {
-        Page::sorted(
-            self.matching_bands(linked, figures, &query.filter),
-            query.page,
-            band_order(linked, figures, query),
+    pub fn is_empty(&self) -> bool {
+        self.matching.is_empty()
+    }
+
+    pub fn samples(&self) -> &'a [Sample] {
+        self.range.samples(self.linked.heap)
+    }
+
+    pub fn series(&self) -> Series {
+        Series::of_bands(
+            self.linked,
+            self.range,
+            &self.figures,
+            self.matching.clone(),
+            self.drawn,
         )
     }
 
+    pub fn page(&self) -> Page<BandId> {
+        Page::sorted(self.matching.clone(), self.rows.page, |&one, &other| {
+            self.order(one, other)
+        })
+    }
+
     /// The whole table, for export.
-    pub fn all_bands(&self, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Vec<BandId> {
-        let mut bands = self.matching_bands(linked, figures, &query.filter);
-        bands.retain(|&band| {
-            query
-                .only
-                .as_ref()
-                .is_none_or(|only| linked.heap.labels()[band] == *only)
-        });
-        bands.sort_unstable_by(band_order(linked, figures, query));
+    pub fn sorted(&self) -> Vec<BandId> {
+        let mut bands = self.matching.clone();
+        bands.sort_unstable_by(|&one, &other| self.order(one, other));
         bands
     }
-}
 
-fn band_order(
-    linked: &LinkedHeap,
-    figures: &BandFigures,
-    query: &BandQuery,
-) -> impl Fn(&BandId, &BandId) -> std::cmp::Ordering {
-    |&a, &b| {
-        let order = match query.sort {
-            BandSort::Area => figures[b].mean.total_cmp(&figures[a].mean),
-            BandSort::Peak => figures[b].peak.cmp(&figures[a].peak),
-            BandSort::Growth => figures[b].growth.cmp(&figures[a].growth),
-            BandSort::Label => without_number(&linked.heap.labels()[a]).cmp(without_number(&linked.heap.labels()[b])),
+    /// The mean of the whole heap, filtered or not.
+    pub fn whole_mean(&self) -> f64 {
+        self.figures.iter().map(|figure| figure.mean).sum()
+    }
+
+    /// For each of `bands`, its largest value in each of `points` stretches of the range.
+    pub fn sparklines(&self, bands: &[BandId], points: usize) -> Vec<Vec<u64>> {
+        let heap = self.linked.heap;
+        let samples = self.samples();
+        let points = points.min(samples.len());
+        let mut row_of: IndexVec<BandId, u32> = index_vec![u32::MAX; heap.labels().len()];
+        for (row, &band) in (0..).zip(bands) {
+            row_of[band] = row;
+        }
+        let mut lines = vec![vec![0; points]; bands.len()];
+        for (index, sample) in samples.iter().enumerate() {
+            let point = index * points / samples.len();
+            for (band, bytes) in heap.cells(sample) {
+                if let Some(line) = lines.get_mut(row_of[band] as usize) {
+                    line[point] = bytes.max(line[point]);
+                }
+            }
+        }
+        lines
+    }
+
+    fn order(&self, one: BandId, other: BandId) -> Ordering {
+        let figures = &self.figures;
+        let label = |band: BandId| without_number(&self.linked.heap.labels()[band]);
+        let order = match self.rows.sort {
+            Some(Sort::Peak) => figures[other].peak.cmp(&figures[one].peak),
+            Some(Sort::Growth) => figures[other].growth.cmp(&figures[one].growth),
+            Some(Sort::Label) => label(one).cmp(label(other)),
+            _ => figures[other].mean.total_cmp(&figures[one].mean),
         };
-        if query.reverse { order.reverse() } else { order }.then(a.cmp(&b))
+        self.rows.direct(order).then(one.cmp(&other))
     }
 }
 
-/// A `-hc` or `-hr` label without the number that changes from one execution to the next.
-pub fn without_number(label: &str) -> &str {
-    let numbered = label
-        .strip_prefix('(')
-        .and_then(|rest| rest.split_once(')'))
-        .filter(|(number, _)| number.parse::<u32>().is_ok());
-    numbered.map_or(label, |(_, text)| text)
+/// The place of the sample that is nearest to a time.
+pub fn sample_near(heap: &Heap, seconds: f64) -> Option<usize> {
+    let distance = |index: usize| (heap.samples()[index].seconds - seconds).abs();
+    (0..heap.samples().len()).min_by(|&one, &other| distance(one).total_cmp(&distance(other)))
+}
+
+/// The place of the first of the largest samples.
+pub fn largest_sample(heap: &Heap) -> Option<usize> {
+    (0..heap.samples().len())
+        .rev()
+        .max_by_key(|&index| heap.samples()[index].total)
+}
+
+/// The bands of one sample with their bytes, the largest first.
+pub fn cells(heap: &Heap, sample: &Sample, page: usize) -> Page<(BandId, u64)> {
+    let key = |&(band, bytes): &(BandId, u64)| (std::cmp::Reverse(bytes), band);
+    Page::sorted(heap.cells(sample).collect(), page, |one, other| {
+        key(one).cmp(&key(other))
+    })
 }

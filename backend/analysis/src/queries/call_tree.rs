@@ -5,49 +5,49 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
-use serde::{Deserialize, Serialize};
-use thunkscope_formats::{Cost, NumberedLabel, Sample};
+use serde::Deserialize;
+use thunkscope_formats::{NumberedLabel, Sample};
 
-use super::Pattern;
 use super::nodes::{FrameId, Merger, Node, NodeId, Nodes, Tally};
-use crate::compare::{Comparison, stable_name};
-use crate::run::{CentreId, LinkedHeap, LinkedProfile, Run};
+use super::pattern::Pattern;
+use crate::links::{LinkedHeap, Links};
+use crate::model::{CentreId, Centres, CostProfile, ProfileId, Scale, Unit};
+use crate::recent::Recent;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Weight {
-    #[default]
     Alloc,
     Time,
     Entries,
 }
 
-impl Weight {
-    pub fn of(self, cost: Cost) -> u64 {
-        match self {
-            Self::Alloc => cost.alloc,
-            Self::Time => cost.ticks,
-            Self::Entries => cost.entries,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct TreeQuery {
-    pub weight: Weight,
-    /// Keeps only what lies below a matching centre.
+    /// What the stacks are weighted by [default: alloc]
+    #[arg(long, value_enum)]
+    pub weight: Option<Weight>,
+    /// Keep only what lies below matching cost centres
+    #[arg(long, value_name = "PATTERN", default_value_t, hide_default_value = true)]
     pub focus: String,
-    /// Drops matching centres with all below them.
+    /// Drop matching cost centres, with all below them
+    #[arg(long, value_name = "PATTERN", default_value_t, hide_default_value = true)]
     pub hide: String,
-    /// Gives the cost of matching centres to their callers.
+    /// Give the cost of matching cost centres to their callers
+    #[arg(long, value_name = "PATTERN", default_value_t, hide_default_value = true)]
     pub merge: String,
-    /// Takes a centre that recurs on a stack back to where it first stood.
+    /// Fold recursion
+    #[arg(long)]
     pub fold: bool,
-    /// Starts from the centres that allocate, and branches into their callers.
+    /// Start from the cost centres that allocate
+    #[arg(long)]
     pub invert: bool,
+    /// Highlight matching cost centres in a flame graph
+    #[arg(long, value_name = "PATTERN", default_value_t, hide_default_value = true)]
     pub search: String,
-    /// The frames from the root to the one that fills the view, by number, with dots between.
+    /// Start at one frame: its path as in a page's address (0.3.7), or as in folded stacks (MAIN;Main.main)
+    #[arg(long, value_name = "PATH", default_value_t, hide_default_value = true)]
     pub zoom: String,
 }
 
@@ -60,139 +60,132 @@ pub struct Frame<'a> {
     pub centre: Option<CentreId>,
 }
 
+impl<'a> Frame<'a> {
+    pub fn of_centre(centres: &'a Centres, id: CentreId) -> Self {
+        Self {
+            name: centres.title(id),
+            module: &centres[id].module,
+            source: &centres[id].source,
+            centre: Some(id),
+        }
+    }
+
+    fn named(name: &'a str) -> Self {
+        Self {
+            name: name.into(),
+            module: "",
+            source: "",
+            centre: None,
+        }
+    }
+
+    pub fn qualified_name(&self) -> String {
+        let has_module = self
+            .name
+            .strip_prefix(self.module)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        if self.module.is_empty() || has_module {
+            return self.name.to_string();
+        }
+        format!("{}.{}", self.module, self.name)
+    }
+}
+
 #[derive(Debug)]
 pub struct CallTree<'a> {
     pub frames: IndexVec<FrameId, Frame<'a>>,
     pub nodes: Arc<Nodes>,
-    pub(super) weight: Weight,
+    pub scale: Scale,
+    pub counts_entries: bool,
 }
 
-fn frames_of(run: &Run) -> IndexVec<FrameId, Frame<'_>> {
-    let frames = run.centres.iter_enumerated().map(|(id, centre)| {
-        let name = if centre.name == "CAF" {
-            centre.label().into()
-        } else {
-            Cow::from(&centre.name)
-        };
-        Frame {
-            name,
-            module: &centre.module,
-            source: &centre.source,
-            centre: Some(id),
+/// Keeps the trees that were built last.
+#[derive(Debug, Default)]
+pub struct Trees {
+    of_profiles: Recent<(ProfileId, Weight), Nodes>,
+}
+
+/// A centre's frame has the centre's number.
+fn frames_of(centres: &Centres) -> IndexVec<FrameId, Frame<'_>> {
+    centres.ids().map(|id| Frame::of_centre(centres, id)).collect()
+}
+
+fn frame_of(centre: CentreId) -> FrameId {
+    FrameId::new(centre.index())
+}
+
+impl Trees {
+    pub fn of_profile<'a>(&self, links: &'a Links, profile: &CostProfile, weight: Weight) -> CallTree<'a> {
+        CallTree {
+            frames: frames_of(links.centres()),
+            nodes: self
+                .of_profiles
+                .get_or((profile.id, weight), || nodes_of(profile, weight)),
+            scale: match weight {
+                Weight::Alloc => profile.alloc_scale(),
+                Weight::Time => profile.time_scale(),
+                Weight::Entries => Scale::exact(Unit::Entries),
+            },
+            counts_entries: profile.has_alloc(),
         }
+    }
+}
+
+fn nodes_of(own: &CostProfile, weight: Weight) -> Nodes {
+    let profile = &own.profile;
+    let nodes = profile.stacks.iter().map(|stack| {
+        let value = match weight {
+            Weight::Alloc => stack.own.alloc,
+            Weight::Time => stack.own.ticks,
+            Weight::Entries => stack.own.entries,
+        };
+        let parent = stack.parent.map(|parent| NodeId::new(parent.index()));
+        Node::new(parent, frame_of(own.centres[stack.centre])).costing(value, stack.own.entries)
     });
-    frames.collect()
+    nodes.collect()
 }
 
 impl<'a> CallTree<'a> {
-    pub fn of_profile(run: &'a Run, linked: &LinkedProfile, weight: Weight) -> Self {
-        let nodes = linked.profile.stacks.iter().map(|stack| {
-            let parent = stack.parent.map(|parent| NodeId::new(parent.index()));
-            Node::new(parent, FrameId::new(linked.centres[stack.centre].index()))
-                .costing(weight.of(stack.own), stack.own.entries)
-        });
-        Self {
-            frames: frames_of(run),
-            nodes: linked.nodes.get_or(weight, || nodes.collect()),
-            weight,
-        }
-    }
-
     /// The live bytes of one `-hc` sample. Bands without a known stack go by their text.
-    pub fn of_sample(run: &'a Run, linked: &'a LinkedHeap, sample: &Sample) -> Self {
-        let (mut frames, mut merger, mut named) = (
-            frames_of(run),
-            Merger::with_capacity(0),
-            HashMap::<&str, FrameId>::default(),
-        );
+    pub fn of_sample(links: &'a Links, linked: LinkedHeap<'a>, sample: &Sample) -> Self {
+        let mut frames = frames_of(links.centres());
+        let mut by_name: HashMap<&str, FrameId> = HashMap::default();
+        let mut merger = Merger::with_capacity(0);
         for (band, bytes) in linked.heap.cells(sample) {
-            let label = &linked.heap.labels()[band];
-            let path: Vec<FrameId> = match run.stack_of_band(linked, band) {
-                Some((profile, stack)) => profile.path(stack).map(|centre| FrameId::new(centre.index())).collect(),
+            let innermost_first: Vec<FrameId> = match linked.stack_of(band) {
+                Some((profile, stack)) => profile.path(stack).map(frame_of).collect(),
                 None => {
-                    let names = NumberedLabel::parse(label).map_or_else(|| vec![&**label], |label| label.names());
-                    let mut frame = |name| {
-                        *named.entry(name).or_insert_with(|| {
-                            frames.push(Frame {
-                                name: Cow::from(name),
-                                module: "",
-                                source: "",
-                                centre: None,
-                            })
-                        })
-                    };
-                    names.into_iter().map(&mut frame).collect()
+                    let label = linked.heap.labels()[band].as_str();
+                    let names = NumberedLabel::parse(label).map_or_else(|| vec![label], |label| label.names());
+                    let frame = |name| *by_name.entry(name).or_insert_with(|| frames.push(Frame::named(name)));
+                    names.into_iter().map(frame).collect()
                 }
             };
-            if let Some(leaf) = path
-                .into_iter()
-                .rev()
-                .fold(None, |parent, frame| Some(merger.child(parent, frame)))
-            {
+            let mut leaf = None;
+            for &frame in innermost_first.iter().rev() {
+                leaf = Some(merger.child(leaf, frame));
+            }
+            if let Some(leaf) = leaf {
                 merger.nodes[leaf].own += Tally { value: bytes, base: 0 };
             }
         }
         Self {
             frames,
             nodes: Arc::new(merger.finish()),
-            weight: Weight::Alloc,
+            scale: Scale::exact(Unit::Live),
+            counts_entries: false,
         }
-    }
-
-    /// Both runs' stacks in one tree. Frames lead to the new run's centres.
-    pub fn of_comparison(comparison: Comparison<'a>) -> Option<Self> {
-        let (mut frames, mut by_name) = (IndexVec::new(), HashMap::default());
-        let mut side = |run: &'a Run, is_new: bool| {
-            let own_frames = frames_of(run).into_iter().zip(&run.centres).map(|(frame, centre)| {
-                let new = || {
-                    frames.push(Frame {
-                        centre: frame.centre.filter(|_| is_new),
-                        ..frame
-                    })
-                };
-                (
-                    *by_name.entry(stable_name(centre)).or_insert_with(new),
-                    centre.is_overhead(),
-                )
-            });
-            Some((run.lead()?, own_frames.collect::<IndexVec<CentreId, _>>(), is_new))
-        };
-        let sides = [side(comparison.new, true)?, side(comparison.base, false)?];
-        let nodes = comparison.nodes_or(|| {
-            let mut merger = Merger::with_capacity(sides[0].0.profile.stacks.len());
-            for (lead, own_frames, is_new) in sides {
-                let mut placed: Vec<NodeId> = Vec::with_capacity(lead.profile.stacks.len());
-                for stack in &lead.profile.stacks {
-                    let (frame, is_overhead) = own_frames[lead.centres[stack.centre]];
-                    let node = merger.child(stack.parent.map(|parent| placed[parent.index()]), frame);
-                    let bytes = if is_overhead { 0 } else { stack.own.alloc };
-                    merger.nodes[node].own += if is_new {
-                        Tally { value: bytes, base: 0 }
-                    } else {
-                        Tally { value: 0, base: bytes }
-                    };
-                    placed.push(node);
-                }
-            }
-            merger.finish()
-        });
-        Some(Self {
-            frames,
-            nodes,
-            weight: Weight::Alloc,
-        })
     }
 
     /// The frames of a node, innermost first.
     pub fn path(&self, node: NodeId) -> impl Iterator<Item = FrameId> {
-        std::iter::successors(Some(node), |&node| self.nodes[node].parent()).map(|node| self.nodes[node].frame)
+        let nodes = std::iter::successors(Some(node), |&node| self.nodes[node].parent());
+        nodes.map(|node| self.nodes[node].frame)
     }
 
-    pub fn matching(&self, text: &str) -> IndexVec<FrameId, bool> {
-        let pattern = Pattern::new(text);
-        self.frames
-            .iter()
-            .map(|frame| !pattern.is_empty() && pattern.matches_in(frame.module, &frame.name))
-            .collect()
+    /// The empty pattern matches no frame.
+    pub(super) fn matching(&self, pattern: &Pattern) -> IndexVec<FrameId, bool> {
+        let matches = |frame: &Frame| !pattern.is_empty() && pattern.matches_in(frame.module, &frame.name);
+        self.frames.iter().map(matches).collect()
     }
 }

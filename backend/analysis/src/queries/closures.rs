@@ -1,108 +1,146 @@
 //! The heap by closure type and family, beside the sites that build each type.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-use thunkscope_formats::{BandId, Breakdown, ConstructorLabel};
+use itertools::Itertools;
+use thunkscope_formats::{BandId, Breakdown};
 use thunkscope_ghc_core::explain::{ClosureType, Family};
 
-use super::{Page, Pattern, TimeRange};
-use crate::run::{LinkedHeap, Run};
+use super::rows::{Page, RowQuery};
+use super::series::Series;
+use crate::links::{BandLinks, LinkedHeap, Links};
+use crate::model::{Object, TimeRange};
 
 #[derive(Debug)]
 pub struct ClosureRow {
-    /// As `-hT` spells it, or as the Core does if it was never seen live.
-    pub label: String,
+    pub object: Object,
     pub family: Family,
+    /// `None` if it was never seen live.
     pub peak: Option<u64>,
     pub mean: Option<u64>,
     pub sites: usize,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct FamilyShare {
-    pub family: Family,
-    pub bytes: u64,
+/// The selected heap that tells most about closure types.
+pub fn heap_by_type(links: &Links) -> Option<LinkedHeap<'_>> {
+    links.heap_by(Breakdown::ClosureType)
 }
 
-/// The name under which sites know what a `-hT` band holds.
-fn short_name(label: &str) -> &str {
-    ClosureType::named(label)
-        .map(|closure_type| closure_type.name)
-        .or(ConstructorLabel::parse(label).map(|label| label.name))
-        .unwrap_or(label)
-}
-
-impl LinkedHeap {
-    /// What the heap consisted of when it was largest.
-    pub fn families_at_peak(&self) -> Vec<FamilyShare> {
-        let mut shares = Family::ALL.map(|family| FamilyShare { family, bytes: 0 });
-        for (band, bytes) in self
-            .heap
-            .peak_sample()
-            .into_iter()
-            .flat_map(|sample| self.heap.cells(sample))
-        {
-            let share = &mut shares[Family::of(&self.heap.labels()[band]) as usize];
-            share.bytes = share.bytes.saturating_add(bytes);
-        }
-        shares.into_iter().filter(|share| share.bytes > 0).collect()
+/// What the heap consisted of when it was largest.
+pub fn families_at_peak(linked: LinkedHeap) -> BTreeMap<Family, u64> {
+    let mut families: BTreeMap<Family, u64> = BTreeMap::new();
+    for (band, bytes) in linked
+        .heap
+        .peak_sample()
+        .into_iter()
+        .flat_map(|sample| linked.heap.cells(sample))
+    {
+        let sum = families.entry(linked.family(band)).or_default();
+        *sum = sum.saturating_add(bytes);
     }
+    families.retain(|_, bytes| *bytes > 0);
+    families
 }
 
-impl Run {
-    pub fn closure_table(&self, filter: &str, family: Option<Family>, page: usize) -> Page<ClosureRow> {
-        let (mut rows, mut live) = (Vec::new(), HashSet::default());
-        if let Some(linked) = self.heap_by(Breakdown::ClosureType) {
-            let figures = linked.figures(TimeRange::default());
-            for band in linked.heap.bands() {
-                let (label, figure) = (&linked.heap.labels()[band], figures[band]);
-                live.insert(short_name(label));
-                let sites = self.sites_building(label).len();
-                rows.push(ClosureRow {
-                    label: label.clone(),
-                    family: Family::of(label),
-                    peak: Some(figure.peak),
-                    mean: Some(figure.mean as u64),
-                    sites,
-                });
-            }
-        }
-        for (name, sites) in self.built_closure_types().filter(|(name, _)| !live.contains(name)) {
-            let family = ClosureType::named(name).map_or(Family::Constructor, |closure_type| closure_type.family);
+pub fn table(links: &Links, family: Option<Family>, query: &RowQuery) -> Page<ClosureRow> {
+    let mut rows = heap_by_type(links)
+        .map(|linked| live_rows(links, linked))
+        .unwrap_or_default();
+    let live = rows
+        .iter()
+        .map(|row| row.object.clone())
+        .into_group_map_by(|object| object.name().to_owned());
+    for (object, sites) in links.sites().objects() {
+        let mut namesakes = live.get(object.name()).into_iter().flatten();
+        if !namesakes.any(|other| other.may_be(&object)) {
             rows.push(ClosureRow {
-                label: name.to_owned(),
-                family,
+                family: object.family(),
+                object,
                 peak: None,
                 mean: None,
                 sites,
             });
         }
-        let pattern = Pattern::new(filter);
-        rows.retain(|row| pattern.matches(&row.label) && family.is_none_or(|family| row.family == family));
-        Page::sorted(rows, page, |a, b| {
-            (Reverse((a.peak, a.sites)), &a.label).cmp(&(Reverse((b.peak, b.sites)), &b.label))
+    }
+    let pattern = query.pattern();
+    rows.retain(|row| pattern.matches(&row.object.to_string()) && family.is_none_or(|family| row.family == family));
+    Page::sorted(rows, query.page, |one, other| {
+        let size = |row: &ClosureRow| Reverse((row.peak, row.sites));
+        size(one).cmp(&size(other)).then_with(|| one.object.cmp(&other.object))
+    })
+}
+
+fn live_rows(links: &Links, linked: LinkedHeap) -> Vec<ClosureRow> {
+    let figures = linked.figures(TimeRange::WHOLE);
+    let by_object = linked
+        .heap
+        .bands()
+        .filter_map(|band| Some((linked.object(band)?, band)))
+        .into_group_map();
+    let row = |(object, bands): (Object, Vec<BandId>)| ClosureRow {
+        family: linked.family(bands[0]),
+        mean: Some(bands.iter().map(|&band| figures[band].mean).sum::<f64>() as u64),
+        peak: Some(match bands[..] {
+            [only] => figures[only].peak,
+            _ => Series::of_some(linked, bands).peak(),
+        }),
+        sites: links.sites().building(&object).len(),
+        object,
+    };
+    by_object.into_iter().map(row).collect()
+}
+
+/// One closure type or constructor.
+pub struct Closure<'a> {
+    /// How the runtime lays it out. `None` for a constructor whose sites are unknown, or disagree.
+    pub layout: Option<ClosureType>,
+    pub size: Option<u64>,
+    pub builders: BandLinks,
+    pub live: Option<(LinkedHeap<'a>, Series)>,
+}
+
+impl<'a> Closure<'a> {
+    /// `None` if the run knows nothing of it.
+    pub fn of(links: &'a Links, object: &Object) -> Option<Self> {
+        let build = links.build();
+        let builders = links.rank_sites(links.sites().building(object));
+        let live = heap_by_type(links).and_then(|linked| {
+            let is_it = |&band: &BandId| linked.object(band).is_some_and(|own| own.may_be(object));
+            let bands = linked.heap.bands().filter(is_it).collect_vec();
+            (!bands.is_empty()).then(|| (linked, Series::of_some(linked, bands)))
+        });
+        if let Some(closure_type) = object.closure_type() {
+            return Some(Self {
+                layout: Some(closure_type),
+                size: closure_type.bytes().map(|bytes| bytes as u64),
+                builders,
+                live,
+            });
+        }
+        if builders.sites.is_empty() && live.is_none() {
+            return None;
+        }
+        let shapes = builders
+            .sites
+            .iter()
+            .map(|&site| (build.site(site).1.shape.closure_type, build.size_of(site)));
+        let shape = shapes.into_iter().all_equal_value().ok();
+        Some(Self {
+            layout: shape.and_then(|(closure_type, _)| ClosureType::named(closure_type)),
+            size: shape.and_then(|(_, size)| size),
+            builders,
+            live,
         })
     }
 
-    /// The `-hT` bands of a closure type, under any of its spellings.
-    pub fn bands_of_closure_type(&self, label: &str) -> Option<(&LinkedHeap, Vec<BandId>)> {
-        let linked = self.heap_by(Breakdown::ClosureType)?;
-        let is_qualified = ConstructorLabel::parse(label).is_some();
-        let is_it = |known: &str| {
-            if is_qualified {
-                known == label
-            } else {
-                short_name(known) == short_name(label)
-            }
-        };
-        Some((
-            linked,
-            linked
-                .heap
-                .bands()
-                .filter(|&band| is_it(&linked.heap.labels()[band]))
-                .collect(),
-        ))
+    pub fn peak(&self) -> Option<u64> {
+        self.live.as_ref().map(|(_, series)| series.peak())
+    }
+
+    pub fn objects_at_peak(&self) -> Option<u64> {
+        let peak = self.peak()?;
+        let size = self.size?;
+        peak.is_multiple_of(size).then(|| peak / size)
     }
 }

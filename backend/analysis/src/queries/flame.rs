@@ -1,12 +1,17 @@
 //! Lays a call tree out as a flame graph, descending only into what is wide enough to see.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::{CallTree, FrameId, NodeId, Tally, TreeQuery};
+use super::call_tree::{CallTree, TreeQuery};
+use super::nodes::{FrameId, NodeId, Tally};
+use super::pattern::Pattern;
+
+const MAX_DEPTH: usize = 160;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Bar {
@@ -46,141 +51,181 @@ struct Group {
     tally: Tally,
 }
 
-struct Layout<'a> {
-    tree: &'a CallTree<'a>,
-    query: &'a TreeQuery,
-}
-
-impl Flame {
-    const MAX_DEPTH: usize = 160;
-
-    /// The widest `max_bars` that are at least `1 / resolution` of the view.
-    pub fn of(tree: &CallTree, query: &TreeQuery, resolution: u64, max_bars: usize) -> Self {
-        let layout = Layout { tree, query };
-        let mut level = layout.below(None);
-        let total = level.iter().fold(0, |sum, group| group.tally.value.saturating_add(sum));
-        let mut flame = Self {
-            total,
-            matched: matched(tree, query),
-            ..Self::default()
-        };
-        let mut zoomed: Option<Group> = None;
-        for frame in query.zoom.split('.').map_while(|number| number.parse::<u32>().ok()) {
-            let Some(at) = level.iter().position(|group| group.frame.raw() == frame) else {
-                break;
-            };
-            flame.trail.extend(zoomed.map(|outer| outer.frame));
-            let group = level.swap_remove(at);
-            level = layout.below(Some(&group));
-            zoomed = Some(group);
-        }
-        flame.is_zoomed = zoomed.is_some();
-        let top = zoomed.map_or(level, |group| vec![group]);
-        flame.width = top.iter().fold(0, |sum, group| group.width().saturating_add(sum));
-        flame.fill(&layout, top, (flame.width / resolution).max(1), max_bars);
-        flame
-    }
-
-    /// Widest first, so that the limit on bars cuts what matters least.
-    fn fill(&mut self, layout: &Layout, top: Vec<Group>, min_width: u64, max_bars: usize) {
-        let matches = layout.tree.matching(&layout.query.search);
-        let (mut waiting, mut widest) = (Vec::<Option<(Bar, Group)>>::new(), BinaryHeap::new());
-        let (mut groups, mut parent, mut start, mut depth) = (top, None, 0u64, 0);
-        loop {
-            for group in groups {
-                let (width, Tally { value, base }) = (group.width(), group.tally);
-                if width >= min_width && depth < Self::MAX_DEPTH {
-                    widest.push((width, std::cmp::Reverse(waiting.len())));
-                    waiting.push(Some((
-                        Bar {
-                            frame: group.frame,
-                            parent,
-                            depth,
-                            start,
-                            width,
-                            value,
-                            base,
-                            is_match: matches[group.frame],
-                        },
-                        group,
-                    )));
-                }
-                start = start.saturating_add(width);
-            }
-            let Some((bar, group)) = widest
-                .pop()
-                .filter(|_| self.bars.len() < max_bars)
-                .and_then(|(_, at)| waiting[at.0].take())
-            else {
-                return;
-            };
-            (groups, parent, start, depth) = (
-                layout.below(Some(&group)),
-                Some(self.bars.len()),
-                bar.start,
-                bar.depth + 1,
-            );
-            self.bars.push(bar);
-        }
-    }
-}
-
 impl Group {
     fn width(&self) -> u64 {
         self.tally.value.saturating_add(self.tally.base)
     }
 }
 
-impl Layout<'_> {
-    /// The groups under a bar, or at the top; the widest first.
-    fn below(&self, above: Option<&Group>) -> Vec<Group> {
-        let nodes = &self.tree.nodes;
-        let mut groups: HashMap<FrameId, Group> = HashMap::default();
-        let mut add = |node: NodeId, tally: Tally| {
-            if tally != Tally::default() {
-                let group = groups.entry(nodes[node].frame).or_insert_with_key(|&frame| Group {
-                    frame,
-                    members: Vec::new(),
-                    tally: Tally::default(),
-                });
-                group.members.push((node, tally));
-                group.tally += tally;
+/// Where a query's zoom leads.
+pub(super) struct Zoom {
+    /// Outermost first. It stops where the tree has no such frame.
+    pub path: Vec<FrameId>,
+    pub is_found: bool,
+    /// The zoomed group, or else all at the top.
+    top: Vec<Group>,
+    total: u64,
+}
+
+impl Zoom {
+    pub fn find(tree: &CallTree, query: &TreeQuery) -> Self {
+        let is_by_number = query.zoom.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let is_named = |frame: FrameId, step: &str| {
+            if is_by_number {
+                step.parse() == Ok(frame.raw())
+            } else {
+                tree.frames[frame].qualified_name() == step || tree.frames[frame].name == step
             }
         };
-        let total = |node: NodeId| nodes.inherited()[node];
-        match (self.query.invert, above) {
-            (false, None) => nodes.children(None).for_each(|root| add(root, total(root))),
-            (false, Some(above)) => above
-                .members
-                .iter()
-                .flat_map(|&(node, _)| nodes.children(Some(node)))
-                .for_each(|child| add(child, total(child))),
-            (true, None) => nodes.iter_enumerated().for_each(|(id, node)| add(id, node.own)),
-            (true, Some(above)) => above
-                .members
-                .iter()
-                .for_each(|&(node, tally)| nodes[node].parent().into_iter().for_each(|caller| add(caller, tally))),
+        let steps = query
+            .zoom
+            .split_terminator(if is_by_number { '.' } else { ';' })
+            .collect_vec();
+
+        let mut level = groups_below(tree, query.invert, None);
+        let total = level.iter().map(|group| group.tally.value).fold(0, u64::saturating_add);
+        let mut path = Vec::new();
+        let mut zoomed = None;
+        for step in &steps {
+            let Some(position) = level.iter().position(|group| is_named(group.frame, step)) else {
+                break;
+            };
+            let group = level.swap_remove(position);
+            level = groups_below(tree, query.invert, Some(&group));
+            path.push(group.frame);
+            zoomed = Some(group);
         }
-        groups
-            .into_values()
-            .sorted_unstable_by_key(|group| (std::cmp::Reverse(group.width()), group.frame))
-            .collect()
+        Self {
+            is_found: path.len() == steps.len(),
+            path,
+            top: zoomed.map_or(level, |group| vec![group]),
+            total,
+        }
     }
 }
 
-fn matched(tree: &CallTree, query: &TreeQuery) -> u64 {
-    if query.search.is_empty() {
+impl Flame {
+    /// The widest `max_bars` that are at least `1 / resolution` of the view.
+    pub fn of(tree: &CallTree, query: &TreeQuery, resolution: u64, max_bars: usize) -> Self {
+        let Zoom {
+            mut path, top, total, ..
+        } = Zoom::find(tree, query);
+        let width = top.iter().map(Group::width).fold(0, u64::saturating_add);
+        let is_match = tree.matching(&Pattern::new(&query.search));
+        let mut queue = Queue {
+            is_match: &is_match,
+            min_width: (width / resolution).max(1),
+            waiting: Vec::new(),
+            by_width: BinaryHeap::new(),
+        };
+        queue.add(top, None);
+
+        let mut bars = Vec::new();
+        while bars.len() < max_bars
+            && let Some((bar, group)) = queue.take_widest()
+        {
+            queue.add(groups_below(tree, query.invert, Some(&group)), Some((bars.len(), &bar)));
+            bars.push(bar);
+        }
+        Self {
+            is_zoomed: path.pop().is_some(),
+            trail: path,
+            bars,
+            width,
+            total,
+            matched: matched_value(tree, &is_match),
+        }
+    }
+}
+
+/// Bars are drawn widest first, so that the limit on their number cuts what matters least.
+struct Queue<'a> {
+    is_match: &'a IndexVec<FrameId, bool>,
+    min_width: u64,
+    waiting: Vec<Option<(Bar, Group)>>,
+    /// Widths, with places in `waiting`.
+    by_width: BinaryHeap<(u64, Reverse<usize>)>,
+}
+
+impl Queue<'_> {
+    /// `parent` is a bar that has been drawn, with its place.
+    fn add(&mut self, groups: Vec<Group>, parent: Option<(usize, &Bar)>) {
+        let depth = parent.map_or(0, |(_, bar)| bar.depth + 1);
+        if depth >= MAX_DEPTH {
+            return;
+        }
+        let mut start = parent.map_or(0, |(_, bar)| bar.start);
+        for group in groups.into_iter().take_while(|group| group.width() >= self.min_width) {
+            let bar = Bar {
+                frame: group.frame,
+                parent: parent.map(|(place, _)| place),
+                depth,
+                start,
+                width: group.width(),
+                value: group.tally.value,
+                base: group.tally.base,
+                is_match: self.is_match[group.frame],
+            };
+            start = start.saturating_add(bar.width);
+            self.by_width.push((bar.width, Reverse(self.waiting.len())));
+            self.waiting.push(Some((bar, group)));
+        }
+    }
+
+    fn take_widest(&mut self) -> Option<(Bar, Group)> {
+        let (_, Reverse(place)) = self.by_width.pop()?;
+        self.waiting[place].take()
+    }
+}
+
+/// The groups under a bar, or at the top; the widest first.
+fn groups_below(tree: &CallTree, is_inverted: bool, above: Option<&Group>) -> Vec<Group> {
+    let nodes = &tree.nodes;
+    let mut groups: HashMap<FrameId, Group> = HashMap::default();
+    let mut add = |node: NodeId, tally: Tally| {
+        if tally != Tally::default() {
+            let group = groups.entry(nodes[node].frame).or_insert_with_key(|&frame| Group {
+                frame,
+                members: Vec::new(),
+                tally: Tally::default(),
+            });
+            group.members.push((node, tally));
+            group.tally += tally;
+        }
+    };
+    match above {
+        None if is_inverted => nodes.iter_enumerated().for_each(|(id, node)| add(id, node.own)),
+        None => nodes.children(None).for_each(|root| add(root, nodes.inherited()[root])),
+        Some(above) => {
+            for &(node, tally) in &above.members {
+                if !is_inverted {
+                    nodes
+                        .children(Some(node))
+                        .for_each(|child| add(child, nodes.inherited()[child]));
+                } else if let Some(caller) = nodes[node].parent() {
+                    add(caller, tally);
+                }
+            }
+        }
+    }
+    groups
+        .into_values()
+        .sorted_unstable_by_key(|group| (Reverse(group.width()), group.frame))
+        .collect()
+}
+
+fn matched_value(tree: &CallTree, is_match: &IndexVec<FrameId, bool>) -> u64 {
+    if !is_match.raw.contains(&true) {
         return 0;
     }
-    let (matches, mut is_under, mut sum) = (
-        tree.matching(&query.search),
-        IndexVec::<NodeId, bool>::with_capacity(tree.nodes.len()),
-        0u64,
-    );
+    let mut is_under_match: IndexVec<NodeId, bool> = IndexVec::with_capacity(tree.nodes.len());
+    let mut sum = 0u64;
     for node in tree.nodes.iter() {
-        let under = matches[node.frame] || node.parent().is_some_and(|parent| is_under[parent]);
-        is_under.push(under);
-        sum = sum.saturating_add(if under { node.own.value } else { 0 });
+        let is_under = is_match[node.frame] || node.parent().is_some_and(|parent| is_under_match[parent]);
+        if is_under {
+            sum = sum.saturating_add(node.own.value);
+        }
+        is_under_match.push(is_under);
     }
     sum
 }

@@ -1,30 +1,33 @@
-//! Questions about a run. URL parameters and command-line flags fill the same query types, and each
-//! answer is pruned to what fits a screen.
+//! Questions about a selection. Each answer is pruned to what fits a screen.
+//!
+//! A query type is read from an address and from the command line alike, so its fields are
+//! documented as flags are.
 
-mod bands;
-mod bindings;
+pub mod accounts;
+pub mod bands;
+pub mod bindings;
 mod call_tree;
-mod centres;
-mod closures;
+pub mod centres;
+pub mod closures;
+pub mod counters;
 mod flame;
+pub mod lines;
 mod nodes;
 mod outline;
-mod paging;
+mod pattern;
 mod reshaping;
-mod search;
+mod rows;
+pub mod search;
 mod series;
-mod timeline;
+mod shown_stacks;
+pub mod timeline;
 
-pub use bands::{BandFigure, BandFigures, BandQuery, BandSort, TimeRange, without_number};
-pub use bindings::BindingRow;
-pub(crate) use bindings::origins;
-pub use call_tree::{CallTree, Frame, TreeQuery, Weight};
-pub use centres::{CentreQuery, CentreRow, CentreSort, ModuleRow, Neighbours};
-pub use closures::{ClosureRow, FamilyShare};
+pub use call_tree::{CallTree, Frame, TreeQuery, Trees, Weight};
 pub use flame::{Bar, Flame};
+pub(crate) use nodes::Merger;
 pub use nodes::{FrameId, Node, NodeId, Nodes, Tally};
 pub use outline::{Entry, OutlineRow};
-pub use paging::{Page, Pattern};
-pub use search::Hits;
+pub use pattern::Pattern;
+pub use rows::{Page, RowQuery, Sort};
 pub use series::{Layer, LayerKind, Series};
-pub use timeline::Phase;
+pub use shown_stacks::ShownStacks;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use index_vec::{IndexVec, index_vec};
 
-use super::reshaping::Reshaping;
+use super::pattern::Pattern;
 use crate::recent::Recent;
 
 index_vec::define_index_type! { pub struct NodeId = u32; }
@@ -23,10 +23,8 @@ pub struct Tally {
 impl AddAssign for Tally {
     #[inline]
     fn add_assign(&mut self, other: Self) {
-        (self.value, self.base) = (
-            self.value.saturating_add(other.value),
-            self.base.saturating_add(other.base),
-        );
+        self.value = self.value.saturating_add(other.value);
+        self.base = self.base.saturating_add(other.base);
     }
 }
 
@@ -68,6 +66,15 @@ impl Node {
     }
 }
 
+/// The part of a query that decides a tree's shape.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Reshaping {
+    pub focus: Pattern,
+    pub hide: Pattern,
+    pub merge: Pattern,
+    pub fold: bool,
+}
+
 /// Parents come before their children. There may be several roots.
 #[derive(Debug)]
 pub struct Nodes {
@@ -100,7 +107,8 @@ impl Nodes {
         self.inherited.get_or_init(|| {
             let mut totals: IndexVec<NodeId, Tally> = self.iter().map(|node| node.own).collect();
             for (id, node) in self.iter_enumerated().rev() {
-                if let (Some(parent), below) = (node.parent(), totals[id]) {
+                if let Some(parent) = node.parent() {
+                    let below = totals[id];
                     totals[parent] += below;
                 }
             }
@@ -172,7 +180,7 @@ impl Children {
 }
 
 /// Builds a tree in which no two siblings have the same frame.
-pub(super) struct Merger {
+pub(crate) struct Merger {
     pub nodes: IndexVec<NodeId, Node>,
     children: Children,
     /// The first few children of a node are searched for in its list, which lies close by in memory.
@@ -196,12 +204,14 @@ impl Merger {
 
     #[inline]
     pub fn child(&mut self, parent: Option<NodeId>, frame: FrameId) -> NodeId {
-        let (mut passed, mut last) = (0, None);
+        let mut passed = 0;
+        let mut last = None;
         for child in self.children.of(parent).take(Self::FEW) {
             if self.nodes[child].frame == frame {
                 return child;
             }
-            (passed, last) = (passed + 1, Some(child));
+            passed += 1;
+            last = Some(child);
         }
         let new = self.nodes.next_idx();
         let child = if passed < Self::FEW {

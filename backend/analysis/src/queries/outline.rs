@@ -4,7 +4,12 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{CallTree, NodeId};
+use super::nodes::{NodeId, Nodes};
+
+/// Between these counts, siblings are shown while they have a thousandth of the costliest one's cost.
+const MIN_SIBLINGS: usize = 6;
+const MAX_SIBLINGS: usize = 25;
+const MAX_ROWS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Entry {
@@ -22,66 +27,71 @@ pub struct OutlineRow {
     pub entries: u64,
     pub own: u64,
     pub inherited: u64,
+    is_on_hot_path: bool,
 }
 
-/// Between these counts, siblings are shown while they have a thousandth of the dearest one's cost.
-const MIN_SIBLINGS: usize = 6;
-const MAX_SIBLINGS: usize = 25;
-const MAX_ROWS: usize = 500;
-
-impl CallTree<'_> {
-    /// The hot path starts open: from the root, each dearest child while it has a tenth of the whole.
+impl OutlineRow {
+    /// The hot path starts open: from the root, each costliest child while it has a tenth of the whole.
     /// `toggled` nodes are the other way round.
-    pub fn outline(&self, toggled: &[NodeId]) -> Vec<OutlineRow> {
-        let (nodes, totals) = (&self.nodes, self.nodes.inherited());
-        let whole = nodes.total();
-        let rows_below = |parent: Option<NodeId>, depth: usize, is_hot: bool| {
-            let ranked = nodes
-                .children(parent)
-                .sorted_by_key(|&child| (Reverse(totals[child].value), child))
-                .collect_vec();
-            let weights = ranked.iter().map(|&child| totals[child].value);
-            let least = weights.clone().next().unwrap_or(0) / 1000;
-            let notable = weights
-                .filter(|&value| value > least)
-                .count()
-                .clamp(MIN_SIBLINGS, MAX_SIBLINGS);
-            let (shown, rest) = ranked.split_at(if ranked.len() > notable + 1 {
-                notable
-            } else {
-                ranked.len()
-            });
-            let row = |entry, members: &[NodeId]| {
-                let sum =
-                    |part: &dyn Fn(NodeId) -> u64| members.iter().fold(0, |sum, &node| part(node).saturating_add(sum));
-                OutlineRow {
-                    entry,
-                    depth,
-                    entries: sum(&|node| nodes[node].entries),
-                    own: sum(&|node| nodes[node].own.value),
-                    inherited: sum(&|node| totals[node].value),
-                }
-            };
-            let mut rows = Vec::new();
-            for (rank, &node) in shown.iter().enumerate() {
-                let is_hot = is_hot && rank == 0 && totals[node].value >= whole / 10;
-                let entry = match nodes.children(Some(node)).next() {
-                    None => Entry::Leaf(node),
-                    Some(_) if is_hot != toggled.contains(&node) => Entry::Open(node),
-                    Some(_) => Entry::Closed(node),
-                };
-                rows.push((row(entry, &[node]), is_hot));
-            }
-            rows.extend((!rest.is_empty()).then(|| (row(Entry::Rest(rest.len()), rest), false)));
-            rows.into_iter().rev()
-        };
-        let (mut pending, mut rows): (Vec<_>, _) = (rows_below(None, 0, true).collect(), Vec::new());
-        while let Some((row, is_hot)) = pending.pop().filter(|_| rows.len() < MAX_ROWS) {
+    pub fn all(nodes: &Nodes, toggled: &[NodeId]) -> Vec<Self> {
+        let mut pending = rows_below(nodes, toggled, None);
+        pending.reverse();
+        let mut rows = Vec::new();
+        while rows.len() < MAX_ROWS
+            && let Some(row) = pending.pop()
+        {
             if let Entry::Open(node) = row.entry {
-                pending.extend(rows_below(Some(node), row.depth + 1, is_hot));
+                pending.extend(rows_below(nodes, toggled, Some((node, &row))).into_iter().rev());
             }
             rows.push(row);
         }
         rows
     }
+
+    fn summing(nodes: &Nodes, members: &[NodeId], entry: Entry, depth: usize) -> Self {
+        let sum = |part: &dyn Fn(NodeId) -> u64| members.iter().map(|&node| part(node)).fold(0, u64::saturating_add);
+        Self {
+            entry,
+            depth,
+            entries: sum(&|node| nodes[node].entries),
+            own: sum(&|node| nodes[node].own.value),
+            inherited: sum(&|node| nodes.inherited()[node].value),
+            is_on_hot_path: false,
+        }
+    }
+}
+
+fn rows_below(nodes: &Nodes, toggled: &[NodeId], parent: Option<(NodeId, &OutlineRow)>) -> Vec<OutlineRow> {
+    let cost = |node: NodeId| nodes.inherited()[node].value;
+    let children = nodes.children(parent.map(|(node, _)| node));
+    let ranked = children
+        .sorted_by_key(|&child| (Reverse(cost(child)), child))
+        .collect_vec();
+    let least_notable = ranked.first().map_or(0, |&first| cost(first) / 1000);
+    let notable = ranked.iter().filter(|&&child| cost(child) > least_notable).count();
+    let mut count = notable.clamp(MIN_SIBLINGS, MAX_SIBLINGS);
+    if ranked.len() <= count + 1 {
+        count = ranked.len();
+    }
+    let (shown, rest) = ranked.split_at(count);
+
+    let depth = parent.map_or(0, |(_, row)| row.depth + 1);
+    let continues_hot_path = parent.is_none_or(|(_, row)| row.is_on_hot_path);
+    let mut rows = Vec::new();
+    for (rank, &node) in shown.iter().enumerate() {
+        let is_on_hot_path = continues_hot_path && rank == 0 && cost(node) >= nodes.total() / 10;
+        let entry = match nodes.children(Some(node)).next() {
+            None => Entry::Leaf(node),
+            Some(_) if is_on_hot_path != toggled.contains(&node) => Entry::Open(node),
+            Some(_) => Entry::Closed(node),
+        };
+        rows.push(OutlineRow {
+            is_on_hot_path,
+            ..OutlineRow::summing(nodes, &[node], entry, depth)
+        });
+    }
+    if !rest.is_empty() {
+        rows.push(OutlineRow::summing(nodes, rest, Entry::Rest(rest.len()), depth));
+    }
+    rows
 }

@@ -2,15 +2,10 @@
 
 use index_vec::IndexVec;
 
-use super::nodes::{FrameId, Merger, NodeId, Nodes, Tally};
-use super::{CallTree, Pattern, TreeQuery, Weight};
-
-/// The part of a [`TreeQuery`] that decides the tree's shape.
-#[derive(Debug, Default, PartialEq)]
-pub(super) struct Reshaping {
-    patterns: [Pattern; 3],
-    fold: bool,
-}
+use super::call_tree::{CallTree, TreeQuery};
+use super::nodes::{FrameId, Merger, NodeId, Nodes, Reshaping};
+use super::pattern::Pattern;
+use crate::model::Unit;
 
 #[derive(Clone, Copy)]
 enum Fate {
@@ -19,36 +14,44 @@ enum Fate {
     Kept(NodeId),
 }
 
+impl Reshaping {
+    fn of(query: &TreeQuery) -> Self {
+        Self {
+            focus: Pattern::new(&query.focus),
+            hide: Pattern::new(&query.hide),
+            merge: Pattern::new(&query.merge),
+            fold: query.fold,
+        }
+    }
+}
+
 impl CallTree<'_> {
     pub fn reshaped(self, query: &TreeQuery) -> Self {
-        let reshaping = Reshaping {
-            patterns: [&query.focus, &query.hide, &query.merge].map(|text| Pattern::new(text)),
-            fold: query.fold,
-        };
+        let reshaping = Reshaping::of(query);
         if reshaping == Reshaping::default() {
             return self;
         }
-        Self {
-            nodes: self.nodes.reshaped.get_or(reshaping, || self.rebuilt(query)),
-            ..self
-        }
+        let nodes = self
+            .nodes
+            .reshaped
+            .get_or(reshaping, || self.rebuilt(&Reshaping::of(query)));
+        Self { nodes, ..self }
     }
 
-    fn rebuilt(&self, query: &TreeQuery) -> Nodes {
-        let [focused, hidden, merged] = [&query.focus, &query.hide, &query.merge].map(|text| self.matching(text));
-        let (is_focusing, mut merger) = (
-            !Pattern::new(&query.focus).is_empty(),
-            Merger::with_capacity(self.nodes.len()),
-        );
+    fn rebuilt(&self, reshaping: &Reshaping) -> Nodes {
+        let is_focused = self.matching(&reshaping.focus);
+        let is_hidden = self.matching(&reshaping.hide);
+        let is_merged = self.matching(&reshaping.merge);
+        let mut merger = Merger::with_capacity(self.nodes.len());
         let mut fates: IndexVec<NodeId, Fate> = IndexVec::with_capacity(self.nodes.len());
-        let mut folding = query.fold.then(Folding::default);
+        let mut folding = reshaping.fold.then(Folding::default);
         for node in self.nodes.iter() {
             let fate = match node.parent().map_or(Fate::AboveFocus, |parent| fates[parent]) {
-                _ if hidden[node.frame] => Fate::Hidden,
+                _ if is_hidden[node.frame] => Fate::Hidden,
                 Fate::Hidden => Fate::Hidden,
-                Fate::AboveFocus if is_focusing && !focused[node.frame] => Fate::AboveFocus,
+                Fate::AboveFocus if !reshaping.focus.is_empty() && !is_focused[node.frame] => Fate::AboveFocus,
                 Fate::AboveFocus => Fate::Kept(merger.child(None, node.frame)),
-                Fate::Kept(caller) if merged[node.frame] => Fate::Kept(caller),
+                Fate::Kept(caller) if is_merged[node.frame] => Fate::Kept(caller),
                 Fate::Kept(caller) => {
                     let earlier = folding
                         .as_mut()
@@ -59,13 +62,12 @@ impl CallTree<'_> {
             if let Fate::Kept(kept) = fate {
                 let kept = &mut merger.nodes[kept];
                 // Entries of a merged centre are not entries of its caller.
-                let is_own = kept.frame == node.frame;
-                kept.own += if is_own || self.weight != Weight::Entries {
-                    node.own
-                } else {
-                    Tally::default()
-                };
-                kept.entries = kept.entries.saturating_add(if is_own { node.entries } else { 0 });
+                if kept.frame == node.frame {
+                    kept.own += node.own;
+                    kept.entries = kept.entries.saturating_add(node.entries);
+                } else if self.scale.unit != Unit::Entries {
+                    kept.own += node.own;
+                }
             }
             fates.push(fate);
         }

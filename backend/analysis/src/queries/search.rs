@@ -1,4 +1,4 @@
-//! One search over everything in a run that has a name.
+//! One search over everything in a selection that has a name.
 
 use std::cmp::Reverse;
 
@@ -6,73 +6,101 @@ use itertools::Itertools;
 use thunkscope_formats::BandId;
 use thunkscope_ghc_core::Definition;
 
-use super::Pattern;
-use crate::run::{CentreId, LinkedHeap, Run};
+use super::pattern::Pattern;
+use super::rows::RowQuery;
+use super::{bindings, closures};
+use crate::links::{LinkedHeap, Links};
+use crate::model::{CentreId, Object};
 
-/// The best few of each kind: exact names first, and then the dearest.
+/// The best few of each kind: exact names first, and then the costliest.
 #[derive(Default)]
 pub struct Hits<'a> {
     pub centres: Vec<CentreId>,
     pub bindings: Vec<Definition>,
-    pub bands: Vec<(&'a LinkedHeap, BandId)>,
-    pub closure_types: Vec<String>,
+    pub bands: Vec<(LinkedHeap<'a>, BandId)>,
+    pub objects: Vec<Object>,
     pub modules: Vec<&'a str>,
 }
 
-impl Run {
-    pub fn search(&self, text: &str, each: usize) -> Hits<'_> {
-        let (pattern, text) = (Pattern::new(text), text.trim());
-        if pattern.is_empty() {
-            return Hits::default();
-        }
-        let closeness = |name: &str| {
-            Reverse((
-                name == text || name.rsplit('.').next() == Some(text),
-                pattern.matches(name),
-            ))
-        };
-        let centres = self
-            .centres
-            .indices()
-            .filter(|&id| pattern.matches_in(&self.centres[id].module, &self.centres[id].name));
-        let bindings = self
-            .binding_table(None, text, 1)
+pub fn search<'a>(links: &'a Links, text: &str, of_each_kind: usize) -> Hits<'a> {
+    let search = Search {
+        links,
+        text: text.trim(),
+        pattern: Pattern::new(text),
+        count: of_each_kind,
+    };
+    if search.pattern.is_empty() {
+        return Hits::default();
+    }
+    let rows = RowQuery {
+        filter: search.text.to_owned(),
+        ..RowQuery::default()
+    };
+    let objects = closures::table(links, None, &rows)
+        .rows
+        .into_iter()
+        .map(|row| row.object);
+    Hits {
+        centres: search.centres(),
+        bindings: search.bindings(&rows),
+        bands: search.bands(),
+        objects: objects.take(of_each_kind).collect(),
+        modules: search.modules(),
+    }
+}
+
+struct Search<'a, 't> {
+    links: &'a Links,
+    text: &'t str,
+    pattern: Pattern,
+    count: usize,
+}
+
+impl<'a> Search<'a, '_> {
+    /// Least for the very name, and less for a name that matches without its module.
+    fn distance(&self, name: &str) -> impl Ord + use<> {
+        let is_exact = name == self.text || name.rsplit('.').next() == Some(self.text);
+        Reverse((is_exact, self.pattern.matches(name)))
+    }
+
+    fn centres(&self) -> Vec<CentreId> {
+        let centres = self.links.centres().iter();
+        let matching = centres.filter(|(_, centre)| self.pattern.matches_in(&centre.module, &centre.name));
+        let best = matching.k_smallest_by_key(self.count, |&(id, centre)| {
+            (self.distance(&centre.name), Reverse(self.links.alloc(id)))
+        });
+        best.map(|(id, _)| id).collect()
+    }
+
+    fn bindings(&self, rows: &RowQuery) -> Vec<Definition> {
+        let matching = bindings::table(self.links, None, rows)
             .rows
             .into_iter()
             .map(|row| row.definition);
+        let ranked = matching.sorted_by_key(|&definition| self.distance(self.links.build().bare_name(definition)));
+        ranked.take(self.count).collect()
+    }
+
+    fn bands(&self) -> Vec<(LinkedHeap<'a>, BandId)> {
         let bands = self
-            .heaps
-            .iter()
+            .links
+            .all_heaps()
             .flat_map(|linked| linked.heap.bands().map(move |band| (linked, band)));
-        let bands = bands.filter(|&(linked, band)| pattern.matches(&self.band_label(linked, band)));
-        let modules = self
-            .centres
-            .iter()
-            .map(|centre| &*centre.module)
-            .chain(self.program.modules.iter().map(|module| module.name()));
-        Hits {
-            centres: centres
-                .k_smallest_by_key(each, |&id| (closeness(&self.centres[id].name), Reverse(self.alloc(id))))
-                .collect(),
-            bindings: bindings
-                .sorted_by_key(|&definition| closeness(self.bare_name(definition)))
-                .take(each)
-                .collect(),
-            bands: bands
-                .k_smallest_by_key(each, |&(linked, band)| Reverse(linked.heap.peaks()[band]))
-                .collect(),
-            closure_types: self
-                .closure_table(text, None, 1)
-                .rows
-                .into_iter()
-                .take(each)
-                .map(|row| row.label)
-                .collect(),
-            modules: modules
-                .unique()
-                .filter(|module| pattern.matches(module))
-                .k_smallest_by_key(each, |&module| (module.len(), module))
-                .collect(),
-        }
+        let matching = bands.filter(|&(linked, band)| self.pattern.matches(&linked.label(band)));
+        matching
+            .k_smallest_by_key(self.count, |&(linked, band)| Reverse(linked.heap.peaks()[band]))
+            .collect()
+    }
+
+    fn modules(&self) -> Vec<&'a str> {
+        let with_centres = self.links.centres().iter().map(|(_, centre)| &*centre.module);
+        let with_core = self.links.build().program.modules.iter().map(|module| module.name());
+        let matching = with_centres
+            .chain(with_core)
+            .unique()
+            .filter(|module| self.pattern.matches(module));
+        matching
+            .k_smallest_by_key(self.count, |&module| (module.len(), module))
+            .collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::time::Duration;
 
-use thunkscope_analysis::Run;
+use thunkscope_analysis::Analysis;
 
 use super::protocol::{Frames, Message, Order, Task};
 use crate::intake::{HeldFile, IntakeError, Stage, Staged};
@@ -61,9 +61,9 @@ fn follow_orders(frames: &mut Frames<impl Read>) -> Result<(Staged, Summary), In
         Task::TakeIn { replaces } => stage.finish(replaces)?,
     };
     // The process is about to end, and its last report of memory is to cover the run.
-    let run = Box::leak(Box::new(Run::link(files)));
-    run.notices();
-    Ok((staged, Summary::of(run)))
+    let run = Box::leak(Box::new(Analysis::new(files)));
+    run.main_per_build().notices();
+    Ok((staged, Summary::of(run.main())))
 }
 
 fn held(file: &StoredFile, compressed: Option<impl Read>) -> io::Result<HeldFile> {

@@ -9,9 +9,7 @@ use serde::Deserialize;
 
 use super::{Visitor, admit, password};
 use crate::store::{Credential, Invitation};
-use crate::web::App;
-use crate::web::error::{Reply, WebError};
-use crate::web::urls::Url;
+use crate::web::request::{App, Reply, Url, WebError};
 use crate::web::views::Frame;
 
 #[derive(Template)]

@@ -8,61 +8,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, Request, State};
-use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
+use thunkscope_text::text;
 
-pub use self::single_sign_on::SingleSignOn;
-use super::App;
-use super::connections::Connection;
-use super::error::{Reply, WebError};
+use super::request::connections::Connection;
+use super::request::{App, Reply, Visitor, WebError};
 use crate::secret::digest;
 use crate::store::{Account, Role, RunRecord, Store};
-
-/// The credentials that come from the server's settings.
-pub struct Keys {
-    admin_token: Option<blake3::Hash>,
-    metrics_token: Option<blake3::Hash>,
-    single_sign_on: Option<SingleSignOn>,
-}
-
-impl Keys {
-    pub fn new(
-        admin_token: Option<String>,
-        metrics_token: Option<String>,
-        single_sign_on: Option<SingleSignOn>,
-    ) -> Self {
-        let hashed = |token: Option<String>| {
-            token
-                .as_deref()
-                .map(str::trim)
-                .filter(|token| !token.is_empty())
-                .map(digest)
-        };
-        Self {
-            admin_token: hashed(admin_token),
-            metrics_token: hashed(metrics_token),
-            single_sign_on,
-        }
-    }
-}
-
-#[derive(Clone, Default)]
-pub enum Visitor {
-    #[default]
-    Nobody,
-    /// By the printed link or the administrator's token, the account's id is empty.
-    Member(Account),
-    Guest {
-        run: String,
-    },
-    UploadToken {
-        project: String,
-    },
-    Monitor,
-}
 
 #[derive(Debug, Clone, Copy)]
 pub enum Need {
@@ -76,53 +31,6 @@ pub enum Need {
     CompareRun,
     UploadToProject,
     Monitor,
-}
-
-impl Visitor {
-    pub fn account(&self) -> Option<&Account> {
-        if let Self::Member(account) = self {
-            Some(account)
-        } else {
-            None
-        }
-    }
-
-    pub fn is_admitted(&self) -> bool {
-        matches!(self, Self::Member(_) | Self::Guest { .. })
-    }
-
-    pub fn account_id(&self) -> &str {
-        self.account().map_or("", |account| &account.id)
-    }
-
-    /// What tells one uploader from another. A project's tokens count as one.
-    pub fn sender(&self) -> String {
-        match self {
-            Self::UploadToken { project } => format!("project {project}"),
-            _ => format!("account {}", self.account_id()),
-        }
-    }
-
-    pub fn is(&self, role: Role) -> bool {
-        self.account().is_some_and(|account| account.role >= role)
-    }
-
-    /// Whether the visitor may remove what `author` added.
-    pub fn is_author_or_administrator(&self, author: &str) -> bool {
-        self.is(Role::Administrator) || !author.is_empty() && self.account_id() == author
-    }
-
-    pub fn may_compare(&self, run: &RunRecord) -> bool {
-        self.is(Role::Viewer) || matches!(self, Self::UploadToken { project } if *project == run.project)
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Visitor {
-    type Rejection = std::convert::Infallible;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
-        Ok(parts.extensions.get().cloned().unwrap_or_default())
-    }
 }
 
 pub async fn identify(State(app): State<App>, cookies: CookieJar, mut request: Request, next: Next) -> Reply<Response> {
@@ -224,15 +132,16 @@ pub async fn require(
 fn refusal(visitor: &Visitor) -> WebError {
     let cause = match visitor {
         Visitor::Nobody => return WebError::new(StatusCode::UNAUTHORIZED, "Sign in, or send a valid bearer token."),
-        Visitor::Member(account) => {
-            format!(
-                "The role of {} does not allow this. An administrator can change it.",
-                account.role.name()
-            )
-        }
-        Visitor::Guest { .. } => "The link that you came by shows one run, and nothing else.".to_owned(),
-        Visitor::UploadToken { project } => format!("This token can only upload to `{project}`, and compare its runs."),
-        Visitor::Monitor => "This token can only read the metrics.".to_owned(),
+        Visitor::Member(account) => text!(
+            "The role of {role} does not allow this. An administrator can change it.",
+            role = account.role.name()
+        ),
+        Visitor::Guest { .. } => text!("The link that you came by shows one run, and nothing else."),
+        Visitor::UploadToken { project } => text!(
+            "This token can only upload to `{project}`, and compare its runs.",
+            project
+        ),
+        Visitor::Monitor => text!("This token can only read the metrics."),
     };
     WebError::new(StatusCode::FORBIDDEN, cause)
 }

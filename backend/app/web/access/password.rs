@@ -16,9 +16,7 @@ use tokio::sync::Semaphore;
 
 use super::{Visitor, admit};
 use crate::store::{Account, Store};
-use crate::web::App;
-use crate::web::error::{Reply, WebError};
-use crate::web::urls::Url;
+use crate::web::request::{App, Reply, Url, WebError};
 use crate::web::views::Frame;
 
 const MIN_LENGTH: usize = 10;

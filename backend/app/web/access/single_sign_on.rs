@@ -16,26 +16,17 @@ use openidconnect::core::{
 };
 use openidconnect::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
-    HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError,
-    Scope, TokenResponse,
+    HttpRequest, HttpResponse, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope,
+    TokenResponse,
 };
 use serde::{Deserialize, Serialize};
+use thunkscope_text::{Text, text};
 
 use super::{admit, invitation};
-use crate::store::{Credential, Role};
-use crate::web::App;
-use crate::web::error::{Reply, WebError};
-use crate::web::urls::Url;
+use crate::store::Credential;
+use crate::web::request::{App, Reply, SingleSignOn, Url, WebError};
 
 const PATH: &str = "/sign-in/sso";
-
-pub struct SingleSignOn {
-    pub issuer: IssuerUrl,
-    pub client_id: String,
-    pub client_secret: Option<String>,
-    /// For anyone whom the provider knows. Without it, only invited people get in.
-    pub role_without_invitation: Option<Role>,
-}
 
 type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
@@ -146,13 +137,13 @@ pub async fn finish(State(app): State<App>, cookies: CookieJar, here: Url) -> Re
         cookies.add(app.urls.cookie("sso", String::new(), PATH, 0)),
         store.account_with_identity(&identity).await?,
     );
-    let refused = |cause: String| WebError::new(StatusCode::FORBIDDEN, cause);
+    let refused = |cause: Text| WebError::new(StatusCode::FORBIDDEN, cause);
     if let Some(secret) = &pending.invitation {
         let invitation = invitation::find(&app, secret).await?;
         if let Some(other) = known.filter(|account| account.name != invitation.name) {
-            return Err(refused(format!(
-                "You already have an account here, as `{}`.",
-                other.name
+            return Err(refused(text!(
+                "You already have an account here, as `{name}`.",
+                name = other.name
             )));
         }
         return invitation::join(&app, cookies, &invitation, Credential::Identity(identity)).await;
@@ -160,16 +151,18 @@ pub async fn finish(State(app): State<App>, cookies: CookieJar, here: Url) -> Re
     // Accounts are never matched by name or address, which people can often choose at their provider.
     let account = match (known, settings.role_without_invitation) {
         (None, _) if store.was_removed(&identity).await? => {
-            return Err(refused(format!(
-                "`{name}` was removed from this team. Only a new invitation admits you again."
+            return Err(refused(text!(
+                "`{name}` was removed from this team. Only a new invitation admits you again.",
+                name
             )));
         }
         (None, Some(role)) => store.enrol(&name, role, &identity).await?,
         (known, _) => known,
     };
     let account = account.ok_or_else(|| {
-        refused(format!(
-            "`{name}` cannot sign in this way yet. Ask an administrator for an invitation."
+        refused(text!(
+            "`{name}` cannot sign in this way yet. Ask an administrator for an invitation.",
+            name
         ))
     })?;
     admit(&app, cookies, Some(&account), pending.next.as_deref()).await

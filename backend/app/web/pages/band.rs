@@ -1,16 +1,17 @@
 //! One band of a heap profile, and what lies behind it.
 
 use askama::Template;
-use thunkscope_analysis::format::{self, share};
-use thunkscope_analysis::queries::TimeRange;
-use thunkscope_formats::Breakdown;
-
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::{Quantity, TimeRange};
+use thunkscope_analysis::queries::Series;
+use thunkscope_formats::{BandId, Breakdown, SourceSpan};
 use thunkscope_ghc_core::zencoding::Symbol;
+use thunkscope_text::format::{percent, share, shortened, signed_bytes};
+use thunkscope_text::text;
 
 use super::Page;
-use crate::web::context::{RunView, Section};
-use crate::web::error::WebError;
-use crate::web::views::{HeapChart, Link, Prose, SourceView, Stat, Table, centres_table, sites_table};
+use crate::web::request::{RunView, WebError};
+use crate::web::views::{HeapChart, Link, Prose, Section, SourceView, Stat, Table, centres_table, sites_table};
 
 #[derive(Template)]
 #[template(path = "pages/band.html")]
@@ -31,91 +32,92 @@ struct BandPage {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, label) = (&*view.run, view.here.required("label")?);
-    let found = view.heap()?.and_then(|linked| Some((linked, linked.find_band(label)?)));
-    let (linked, band) =
-        found.ok_or_else(|| WebError::not_found(format!("This heap profile has no band `{label}`.")))?;
-    let (heap, figures, links) = (
-        &linked.heap,
-        linked.figures(TimeRange::default()),
-        run.band_links(linked, band),
-    );
-    let figure = figures[band];
-
-    let own = run.stack_of_band(linked, band).map(|(profile, stack)| {
-        profile
-            .path(stack)
-            .take(200)
-            .map(|centre| view.centre_link(centre))
-            .collect()
+    let label = view.here.required("label")?;
+    let view = &view.around_heap()?;
+    let linked = view.chosen().heap()?;
+    let missing = || WebError::not_found(text!("This heap profile has no band `{label}`.", label));
+    let band = linked.find_band(label).ok_or_else(missing)?;
+    let breakdown = linked.heap.breakdown;
+    let behind = linked.behind(band);
+    let object = linked.object(band).filter(|object| {
+        breakdown == Breakdown::ClosureType || object.closure_type().is_some() || !behind.sites.is_empty()
     });
-    let retainers = run
-        .retainers_of_band(linked, band)
-        .into_iter()
-        .flat_map(|set| &set.stacks)
-        .take(20)
-        .map(|stack| {
-            let named = stack
-                .iter()
-                .take(40)
-                .map(|name| view.centre_ref_link(&run.centre_by_qualified_name(name)));
-            named.chain([Link::plain("MAIN")]).collect()
-        });
-    let (closure_type, table) = (run.closure_type_of_band(linked, band), run.info_table(linked, band));
-    let decoded =
-        Symbol::find_in(label).map(|symbol| format!("This is the {} of `{}`.", symbol.role, symbol.qualified()));
-    let about = [
-        closure_type.as_ref().map(|closure_type| closure_type.meaning.clone()),
-        decoded,
-        table.map(|table| {
-            format!(
-                "Its info table is `{}` of `{}`, at `{label}`.",
-                table.name, table.module
-            )
-        }),
-        Some(super::heap::about(heap.breakdown).to_owned()),
-    ];
-    let series = run.series_of(linked, &figures, TimeRange::default(), vec![band], 1);
+    let place = linked.info_table(band).and_then(|table| {
+        view.links()
+            .sources()
+            .at(table.module, SourceSpan::parse(table.source)?)
+    });
     let page = BandPage {
-        label: format::shortened(&run.band_label(linked, band), 120),
-        source: table
-            .and_then(|table| run.source_of_table(&table))
-            .map(|place| (view.source_link(place), SourceView::around(place))),
-        heap: Link::new(&format!("Heap by {}", heap.breakdown.noun()), view.heap_url(linked)),
-        stats: vec![
-            Stat::bytes(figure.peak, true, "live at its peak"),
-            Stat::new(
-                format::percent(share(
-                    figure.peak,
-                    heap.samples().get(figure.peak_at).map_or(0, |sample| sample.total),
-                )),
-                "of the heap then",
-            ),
-            Stat::bytes(figure.mean as u64, true, "on average"),
-            Stat::new(format::signed_bytes(figure.growth), "from first sample to last"),
-        ],
-        about: about.into_iter().flatten().map(Prose).collect(),
-        closure_type: (closure_type.is_some() && table.is_none()
-            || heap.breakdown == Breakdown::ClosureType
-            || !links.sites.is_empty() && table.is_some())
-        .then(|| {
-            view.closure_link(table.map_or(label, |table| {
-                table
-                    .constructor()
-                    .or(closure_type.map(|own| own.name))
-                    .unwrap_or(label)
-            }))
-        }),
-        chart: HeapChart::linked(view, linked, &series, HeapChart::LOW),
-        stacks: own.into_iter().chain(retainers).collect(),
-        stacks_title: if heap.breakdown == Breakdown::Retainer {
+        label: shortened(&linked.label(band), 120),
+        heap: Link::new(&format!("Heap by {}", breakdown.noun()), view.heap_url(linked)),
+        stats: stats(linked, band),
+        about: about(linked, band),
+        closure_type: object.map(|object| view.object_link(&object)),
+        chart: HeapChart::linked(view, linked, &Series::of_some(linked, vec![band]), HeapChart::LOW),
+        source: place.map(|place| (view.source_link(place), SourceView::around(place))),
+        stacks: stacks(view, linked, band),
+        stacks_title: if breakdown == Breakdown::Retainer {
             "Kept alive by"
         } else {
             "Stack"
         },
-        sites_are_candidates: links.sites.len() > 1,
-        sites: sites_table(view, links.sites),
-        centres: centres_table(view, links.centres),
+        sites_are_candidates: behind.sites.len() > 1,
+        sites: sites_table(view, behind.sites),
+        centres: centres_table(view, behind.centres),
     };
     view.page(Section::Heap, &page.label, &page)
+}
+
+fn stats(linked: LinkedHeap, band: BandId) -> Vec<Stat> {
+    let figure = linked.figures(TimeRange::WHOLE)[band];
+    let whole_at_peak = linked
+        .heap
+        .samples()
+        .get(figure.peak_at)
+        .map_or(0, |sample| sample.total);
+    vec![
+        Stat::of(Quantity::live(figure.peak), "live at its peak"),
+        Stat::new(percent(share(figure.peak, whole_at_peak)), "of the heap then"),
+        Stat::of(Quantity::live(figure.mean as u64), "on average"),
+        Stat::new(signed_bytes(figure.growth), "from first sample to last"),
+    ]
+}
+
+fn about(linked: LinkedHeap, band: BandId) -> Vec<Prose> {
+    let label = &linked.heap.labels()[band];
+    let mut about = Vec::from_iter(linked.closure_type(band).map(|closure_type| closure_type.meaning()));
+    if let Some(symbol) = Symbol::find_in(label) {
+        about.push(text!(
+            "This is the {role} of `{name}`.",
+            role = symbol.role,
+            name = symbol.qualified()
+        ));
+    }
+    if let Some(table) = linked.info_table(band).filter(|table| !table.module.is_empty()) {
+        about.push(text!(
+            "Its info table is `{name}` of `{module}`, at `{label}`.",
+            name = table.name,
+            module = table.module,
+            label
+        ));
+    }
+    about.push(super::heap::about(linked.heap.breakdown));
+    about.into_iter().map(Prose).collect()
+}
+
+fn stacks(view: &RunView, linked: LinkedHeap, band: BandId) -> Vec<Vec<Link>> {
+    if let Some((profile, stack)) = linked.stack_of(band) {
+        return vec![
+            profile
+                .path(stack)
+                .take(200)
+                .map(|centre| view.centre_link(centre))
+                .collect(),
+        ];
+    }
+    let stacks = linked.retainers(band).take(20).map(|stack| {
+        let links = stack.take(40).map(|centre| view.centre_ref_link(&centre));
+        links.chain([Link::plain("MAIN")]).collect()
+    });
+    stacks.collect()
 }

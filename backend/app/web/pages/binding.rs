@@ -1,16 +1,29 @@
 //! One top-level binding, with its family, its sites and its users.
 
 use askama::Template;
-use itertools::Itertools;
-use thunkscope_analysis::CentreRef;
+use serde::Deserialize;
+use thunkscope_analysis::model::{CentreRef, SiteId};
+use thunkscope_analysis::queries::{bindings, counters, lines};
 use thunkscope_ghc_core::{Definition, explain};
+use thunkscope_text::text;
 
 use super::Page;
-use crate::web::context::{RunView, Section};
-use crate::web::error::WebError;
+use crate::web::request::{RunView, WebError};
 use crate::web::views::{
-    CodeOptions, CodeView, Link, Prose, SourceView, Tab, Table, centres_table, demands, sites_table,
+    CodeOptions, CodeView, Link, Prose, Section, SourceView, Tab, Table, centres_table, sites_table,
 };
+
+#[derive(Deserialize)]
+struct BindingQuery {
+    module: String,
+    name: String,
+    /// Among the bindings that are spelled alike.
+    #[serde(default)]
+    nth: usize,
+    /// Among the binding's own, counted from 1.
+    site: Option<usize>,
+    from: Option<usize>,
+}
 
 #[derive(Template)]
 #[template(path = "pages/binding.html")]
@@ -18,7 +31,7 @@ struct BindingPage<'a> {
     name: &'a str,
     module: Link,
     place: String,
-    source_name: String,
+    source_name: &'a str,
     family: Vec<Tab>,
     notes: Vec<Prose>,
     source: Option<(Link, SourceView)>,
@@ -33,91 +46,83 @@ struct BindingPage<'a> {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, here, name) = (&*view.run, &view.here, view.here.required("name")?);
-    let number = |key| here.get(key).and_then(|number| number.parse::<usize>().ok());
-    let definition = run.find_binding(here.required("module")?, name, number("nth").unwrap_or(0));
-    let definition = definition.ok_or_else(|| WebError::not_found(format!("This run has no binding `{name}`.")))?;
-    let (module, bare) = (&run.program[definition.module], run.bare_name(definition));
-    let binding = module.dump.tree.bindings[definition.binding];
-    let sites: Vec<_> = module
-        .sites_of(definition.binding)
-        .map(|site| run.site_id(definition.module, site))
-        .collect();
-    let focus = number("site")
-        .and_then(|number| sites.get(number.checked_sub(1)?))
-        .copied();
+    let links = view.links();
+    let build = view.build();
+    let query: BindingQuery = view.here.read()?;
+    let missing = || WebError::not_found(text!("This run has no binding `{name}`.", name = query.name));
+    let definition = build
+        .find_binding(&query.module, &query.name, query.nth)
+        .ok_or_else(missing)?;
+    let module = build.module_of(definition);
+    let name = build.bare_name(definition);
+    let sites: Vec<SiteId> = build.sites_of(definition).collect();
+    let focus = query.site.and_then(|number| sites.get(number.checked_sub(1)?)).copied();
     let options = CodeOptions {
         focus,
-        from: number("from"),
-        ..CodeOptions::from_url(here, 300)
+        from: query.from,
+        ..CodeOptions::from_url(&view.here, 300)?
     };
-    let (source_name, family) = run.family(definition);
-    let own_place = || {
-        run.own_centres(definition)
-            .find_map(|centre| run.source_of_centre(&run.centres[centre]))
+    let place = match focus {
+        Some(site) => lines::source_of_site(links, site),
+        None => lines::source_of_binding(links, definition),
     };
-    let qualified = |user: Definition| {
-        let link = view.binding_link(user);
-        if user.module == definition.module {
-            link
-        } else {
-            Link {
-                text: format!("{}.{}", run.program[user.module].name(), link.text),
-                ..link
-            }
-        }
+    let (origin, family) = module.family(definition.binding);
+    let member_tab = |binding| Tab {
+        link: view.binding_link(Definition { binding, ..definition }),
+        current: binding == definition.binding,
     };
+    let file = view.run().file_name(build.module_files[definition.module].main);
+    let payers = links.attribution().payers_of_binding(definition);
+    let notes = explain::name(name)
+        .into_iter()
+        .chain(explain::demands(module, definition.binding));
     let page = BindingPage {
-        name: bare,
-        module: Link::new(module.name(), view.url("/core").with("module", module.name())),
-        place: format!(
-            "{}, line {}",
-            run.file_name(run.module_files[definition.module].0),
-            module.dump.line(binding.span.start)
-        ),
-        source: run
-            .source_of_name(module.name(), &source_name)
-            .or_else(own_place)
-            .map(|place| (view.source_link(place), SourceView::around(place))),
-        source_name,
-        family: family
-            .into_iter()
-            .take(80)
-            .map(|member| Tab {
-                link: view.binding_link(member),
-                current: member == definition,
-            })
-            .collect(),
-        notes: explain::name(bare)
-            .into_iter()
-            .chain(demands(&module.dump, binding.binder))
-            .map(Prose)
-            .collect(),
-        forms: CodeOptions::forms(here, module.stg.is_some()),
-        toggles: options.toggles(here),
+        name,
+        module: Link::new(module.name(), view.build_url("/core").with("module", module.name())),
+        place: format!("{file}, line {}", module.line_of_binding(definition.binding)),
+        source_name: origin.name,
+        family: family.into_iter().take(80).map(member_tab).collect(),
+        notes: notes.map(Prose).collect(),
+        source: place.map(|place| (view.source_link(place), SourceView::around(place))),
+        forms: CodeOptions::forms(&view.here, module.has_stg_beside_core()),
+        toggles: options.toggles(&view.here),
         code: CodeView::new(view, definition, options),
         sites: sites_table(view, sites).or_else("This binding allocates nothing itself."),
-        counters: run.counters.first().map(|counters| {
-            let own = run
-                .counter_links(counters)
-                .iter()
-                .positions(|link| link.binding == Some(definition));
-            super::counters::table(view, counters, own.take(100))
-                .or_else("Ticky has no counter here: this code never ran.")
-        }),
+        counters: counters_table(view, definition),
         centres: centres_table(
             view,
-            run.payers_of_binding(definition)
-                .into_iter()
-                .map(|(centre, _)| CentreRef::Known(centre))
-                .collect(),
+            payers.into_iter().map(|(centre, _)| CentreRef::Known(centre)).collect(),
         ),
-        uses: run.uses(definition).into_iter().take(200).map(qualified).collect(),
+        uses: user_links(view, definition),
         guide: view.urls.guide("core"),
     };
-    let title = focus.map_or_else(
-        || bare.to_owned(),
-        |site| format!("the {} in {bare}", run.site_label(site)),
-    );
+    let title = match focus {
+        Some(site) => format!("the {} in {name}", build.site_label(site)),
+        None => name.to_owned(),
+    };
     view.page(Section::Core, &title, &page)
+}
+
+fn counters_table(view: &RunView, definition: Definition) -> Option<Table> {
+    let all = view
+        .links()
+        .counters()
+        .filter(|own| view.links().is_of_build(own.file))?;
+    let table = super::counters::table(view, all, counters::in_binding(all, definition).take(100));
+    Some(table.or_else("Ticky has no counter here: this code never ran."))
+}
+
+fn user_links(view: &RunView, used: Definition) -> Vec<Link> {
+    let link = |user: Definition| {
+        let mut link = view.binding_link(user);
+        if user.module != used.module {
+            link.text = format!("{}.{}", view.build().module_of(user).name(), link.text);
+        }
+        link
+    };
+    bindings::users(view.build(), used)
+        .into_iter()
+        .take(200)
+        .map(link)
+        .collect()
 }

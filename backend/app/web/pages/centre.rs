@@ -1,29 +1,45 @@
 //! One cost centre: what it allocates, and the source and Core that do it.
 
+use std::cmp::Reverse;
+
 use askama::Template;
 use itertools::Itertools;
-use thunkscope_analysis::format::{self, share};
-use thunkscope_analysis::{CentreId, CentreRef, Charges, Evidence, LinkedProfile, SiteId};
-use thunkscope_formats::{Centre, Cost, SourceSpan};
+use serde::Deserialize;
+use thunkscope_analysis::links::{Charges, Evidence};
+use thunkscope_analysis::model::{CentreId, CentreRef, CostProfile, Key, Quantity, SiteId};
+use thunkscope_analysis::queries::Series;
+use thunkscope_analysis::queries::accounts::Reconciliation;
+use thunkscope_analysis::queries::centres::{CentreRow, Neighbours};
+use thunkscope_analysis::wording::{describe_charges, describe_reconciliation};
+use thunkscope_formats::Cost;
 use thunkscope_ghc_core::Definition;
+use thunkscope_text::format::{percent, share};
+use thunkscope_text::{Text, text};
 
 use super::Page;
 use super::centres::without_profile;
 use crate::store::{Role, Summary};
-use crate::web::context::{RunView, Section};
-use crate::web::error::WebError;
-use crate::web::urls::Url;
+use crate::web::request::{RunView, Url, WebError};
 use crate::web::views::{
-    Cell, Chip, CodeOptions, CodeView, Column, FindingView, HeapChart, Link, Prose, SourceView, Stat, Tab, Table,
-    sites_table,
+    Cell, Chip, CodeOptions, CodeView, Column, FindingView, HeapChart, Link, Prose, Section, SourceView, Stat, Tab,
+    Table, sites_table,
 };
 
 const SHOWN_BINDINGS: usize = 3;
+const SHOWN_NEIGHBOURS: usize = 15;
+const MAX_NAMES: usize = 60;
+
+#[derive(Deserialize)]
+struct CentreQuery {
+    module: String,
+    name: String,
+    source: Option<String>,
+}
 
 #[derive(Template)]
 #[template(path = "pages/centre.html")]
 struct CentrePage<'a> {
-    centre: &'a Centre,
+    title: &'a str,
     module: Link,
     stats: Vec<Stat>,
     verdict: Prose,
@@ -44,196 +60,214 @@ struct CentrePage<'a> {
     live: Option<HeapChart>,
 }
 
+/// A binding that the centre pays for.
+struct Charged {
+    definition: Definition,
+    evidence: Evidence,
+    sites: Vec<SiteId>,
+}
+
 pub fn show(view: &RunView) -> Page {
-    let Some(linked) = view.profile() else {
+    let view = &view.around_profile();
+    let links = view.links();
+    let Some(profile) = links.profile() else {
         return without_profile(view, Section::Centres);
     };
-    let (run, name) = (&*view.run, view.here.required("name")?);
-    let id = run.find_centre(view.here.required("module")?, name, view.here.get("source"));
-    let id = id.ok_or_else(|| WebError::not_found(format!("This run has no cost centre `{name}`.")))?;
-    let (centre, charges, neighbours) = (&run.centres[id], run.charges(id), linked.neighbours(id));
-    let sites: Vec<SiteId> = charges.sites.iter().map(|&(site, _)| site).collect();
+    let query: CentreQuery = view.here.read()?;
+    let missing = || WebError::not_found(text!("This run has no cost centre `{name}`.", name = query.name));
+    let id = links
+        .find_centre(&query.module, &query.name, query.source.as_deref())
+        .ok_or_else(missing)?;
+    let centre = &links.centres()[id];
+    let title = links.centres().title(id);
+    let charges = links.attribution().charges(id);
+    let neighbours = Neighbours::of(profile, id);
+    let place = links.sources().of_centre(id);
 
-    let charged = sites.iter().copied().sorted_unstable().collect_vec();
+    let sorted_sites = charges.site_ids().sorted_unstable().collect_vec();
     let options = CodeOptions {
-        charged: Some(&charged),
-        ..CodeOptions::from_url(&view.here, 110)
+        charged: Some(&sorted_sites),
+        ..CodeOptions::from_url(&view.here, 110)?
     };
     let ranked = ranked_bindings(view, &charges);
     let (shown, others) = ranked.split_at(ranked.len().min(SHOWN_BINDINGS));
-    let bindings = shown.iter().map(|&(definition, evidence, focus)| {
-        let why = match evidence {
-            Evidence::Tick => "",
-            Evidence::Name => "matched by name",
-            Evidence::Call => "has no centre of its own, and is called from this one",
-            Evidence::Passed => "passes a lambda to this centre, which runs it",
-        };
-        (
-            view.binding_link(definition),
-            why,
-            CodeView::new(view, definition, CodeOptions { focus, ..options }),
-        )
-    });
-    let by_type = sites.iter().copied().into_group_map_by(|&site| run.site_label(site));
-    let closure_types = by_type
-        .into_values()
-        .sorted_by_key(|sites| (std::cmp::Reverse(sites.len()), sites[0]))
-        .take(30)
-        .map(|sites| {
-            (
-                Chip {
-                    bytes: None,
-                    is_guess: false,
-                    ..Chip::of_site(run, sites[0], |label| view.closure_link(label))
-                },
-                sites.len(),
-            )
-        });
-    let unexplained = || {
-        format!(
-            "The Core of `{}` is not in this run. Build it with `-ddump-simpl -ddump-to-file` and add the dump to see what this centre builds.",
-            centre.module
-        )
-    };
-    let has_dump = run.modules_named(&centre.module).next().is_some();
+    let has_stg = shown
+        .iter()
+        .any(|own| view.build().module_of(own.definition).has_stg_beside_core());
+    let findings = view
+        .selected
+        .findings()
+        .iter()
+        .filter(|finding| finding.centre == Some(CentreRef::Known(id)));
+    let account = Reconciliation::of(links, id, &charges);
+
     let page = CentrePage {
-        centre,
+        title: &title,
         module: view.module_link(&centre.module),
-        account: run
-            .account(linked, id, &charges)
-            .map(|account| account.describe())
-            .filter(|text| !text.is_empty())
-            .map(Prose),
-        findings: run
-            .findings()
-            .iter()
-            .filter(|finding| finding.centre == Some(CentreRef::Known(id)))
-            .map(|finding| FindingView::new(view, finding))
-            .collect(),
-        views: [("Flame graph", "/flame"), ("Call tree", "/tree")]
-            .map(|(text, path)| {
-                Link::new(
-                    text,
-                    view.url(path)
-                        .with("focus", format_args!("={}.{}", centre.module, centre.label())),
-                )
-            })
-            .into_iter()
-            .chain(view.visitor.is(Role::Viewer).then(|| {
-                Link::new(
-                    "Over time",
-                    Url::new(view.urls.project(&view.record.project)).with("centre", Summary::centre_key(centre)),
-                )
-            }))
-            .collect(),
-        source_link: run.source_of_centre(centre).map(|place| view.source_link(place)),
-        stats: stats(view, linked, id),
-        verdict: Prose(run.describe_charges(&charges).unwrap_or_else(|| {
-            if has_dump {
-                "No Core of this run stands under this centre.".to_owned()
-            } else {
-                unexplained()
-            }
-        })),
-        source: run.source_of_centre(centre).map(SourceView::around).ok_or_else(|| {
-            Prose(
-                SourceSpan::parse(&centre.source)
-                    .map_or("The profile gives no place in the source.".to_owned(), |span| {
-                        format!("Add `{}` to see it here.", span.path)
-                    }),
-            )
-        }),
-        forms: CodeOptions::forms(
-            &view.here,
-            shown
-                .iter()
-                .any(|(definition, ..)| run.program[definition.module].stg.is_some()),
-        ),
+        stats: stats(view, profile, id),
+        verdict: Prose(describe_charges(view.build(), &charges).unwrap_or_else(|| why_no_core(view, id))),
+        account: account.as_ref().and_then(describe_reconciliation).map(Prose::new),
+        findings: findings.map(|finding| FindingView::new(view, finding)).collect(),
+        views: other_views(view, id),
+        source_link: place.map(|place| view.source_link(place)),
+        source: place
+            .map(SourceView::around)
+            .ok_or_else(|| Prose(why_no_source(view, id))),
+        forms: CodeOptions::forms(&view.here, has_stg),
         toggles: options.toggles(&view.here),
-        bindings: bindings.collect(),
+        bindings: shown.iter().map(|own| code_of(view, own, options)).collect(),
         other_bindings: others
             .iter()
-            .take(60)
-            .map(|&(definition, ..)| view.binding_link(definition))
+            .take(MAX_NAMES)
+            .map(|own| view.binding_link(own.definition))
             .collect(),
-        closure_types: closure_types.collect(),
-        sites: sites_table(view, sites),
-        calls: charges.calls.iter().take(60).cloned().collect(),
-        callers: neighbour_table(view, linked, "Called from", &neighbours.callers)
+        closure_types: closure_types(view, &charges),
+        sites: sites_table(view, charges.site_ids().collect()),
+        calls: charges.calls.iter().take(MAX_NAMES).cloned().collect(),
+        callers: neighbour_table(view, profile, "Called from", &neighbours.callers)
             .or_else("Nothing: this is the root."),
-        callees: neighbour_table(view, linked, "Calls", &neighbours.callees).or_else("No other cost centre."),
-        live: run
-            .centre_series(id)
-            .map(|(heap, series)| HeapChart::linked(view, heap, &series, HeapChart::LOW)),
+        callees: neighbour_table(view, profile, "Calls", &neighbours.callees).or_else("No other cost centre."),
+        live: Series::of_centre(links, id).map(|(heap, series)| HeapChart::linked(view, heap, &series, HeapChart::LOW)),
     };
-    let related: Vec<_> = shown
-        .iter()
-        .map(|&(definition, ..)| view.binding_url(definition))
-        .collect();
-    view.page_about(Section::Centres, &centre.name, &related, &page)
+    let related = shown.iter().map(|own| view.binding_url(own.definition)).collect_vec();
+    view.page_about(Section::Centres, &title, &related, &page)
 }
 
-/// The bindings with most of the centre's sites first, each with the first of those sites.
-fn ranked_bindings(view: &RunView, charges: &Charges) -> Vec<(Definition, Evidence, Option<SiteId>)> {
-    let sites = charges
-        .sites
-        .iter()
-        .map(|&(site, _)| site)
-        .into_group_map_by(|&site| view.run.definition_of(site));
-    let ranked = charges
-        .bindings
-        .iter()
-        .sorted_by_key(|(definition, _)| std::cmp::Reverse(sites.get(definition).map_or(0, Vec::len)));
-    ranked
-        .map(|&(definition, evidence)| (definition, evidence, sites.get(&definition).map(|sites| sites[0])))
-        .collect()
+fn why_no_core(view: &RunView, id: CentreId) -> Text {
+    let module = &view.links().centres()[id].module;
+    if view.links().attribution().is_call_centre(id) {
+        text!("It stands around one call of an overloaded function, and pays for whatever that runs.")
+    } else if view.build().has_module(module) {
+        text!("No Core of this run stands under this centre.")
+    } else {
+        text!(
+            "The Core of `{module}` is not in this run. Build it with `-ddump-simpl -ddump-to-file` and add the \
+             dump to see what this centre builds.",
+            module
+        )
+    }
 }
 
-fn stats(view: &RunView, linked: &LinkedProfile, id: CentreId) -> Vec<Stat> {
-    let (row, profile) = (view.run.centre_row(linked, id), &linked.profile);
-    let mut stats = vec![
-        Stat::bytes(row.own.alloc, profile.exact, "allocated"),
-        Stat::new(format::percent(share(row.own.alloc, profile.total_alloc)), "of all"),
-        Stat::count(row.own.entries, "entries"),
+fn why_no_source(view: &RunView, id: CentreId) -> Text {
+    let links = view.links();
+    match (
+        links.centres().span(id),
+        links.sources().changed(&links.centres()[id].module),
+    ) {
+        (None, _) => text!("The profile gives no place in the source."),
+        (_, Some(source)) => text!("`{path}` has changed since it was profiled.", path = source.path),
+        (Some(span), None) => text!("Add `{path}` to see it here.", path = span.path),
+    }
+}
+
+fn other_views(view: &RunView, id: CentreId) -> Vec<Link> {
+    let centres = view.links().centres();
+    let focus = format!("={}.{}", centres[id].module, centres.title(id));
+    let mut views = vec![
+        Link::new("Flame graph", view.url("/flame").with("focus", &focus)),
+        Link::new("Call tree", view.url("/tree").with("focus", &focus)),
     ];
-    stats.extend(
-        row.bytes_per_entry()
-            .map(|bytes| Stat::bytes(bytes, profile.exact, "per entry")),
-    );
-    stats.push(Stat::bytes(row.inherited.alloc, profile.exact, "with callees"));
-    stats.retain(|_| profile.has_alloc());
-    stats.extend(row.live_peak.map(|peak| Stat::bytes(peak, true, "peak live")));
-    stats.extend(
-        (profile.total_ticks > 0)
-            .then(|| Stat::new(format::percent(share(row.own.ticks, profile.total_ticks)), "of time")),
-    );
+    if view.visitor.is(Role::Viewer) {
+        let key = Summary::centre_key(&Key::of_centre(centres, id));
+        views.push(Link::new(
+            "Over time",
+            Url::new(view.urls.project(&view.record.project)).with("centre", key),
+        ));
+    }
+    views
+}
+
+/// Those with most of the centre's sites first.
+fn ranked_bindings(view: &RunView, charges: &Charges) -> Vec<Charged> {
+    let mut sites = charges
+        .site_ids()
+        .into_group_map_by(|&site| view.build().definition_of(site));
+    let charged = charges.bindings.iter().map(|&(definition, evidence)| Charged {
+        definition,
+        evidence,
+        sites: sites.remove(&definition).unwrap_or_default(),
+    });
+    charged.sorted_by_key(|own| Reverse(own.sites.len())).collect()
+}
+
+fn code_of(view: &RunView, charged: &Charged, options: CodeOptions) -> (Link, &'static str, CodeView) {
+    let why = match charged.evidence {
+        Evidence::Tick => "",
+        Evidence::Name => "matched by name",
+        Evidence::Call => "has no centre of its own, and is called from this one",
+        Evidence::Passed => "passes a lambda to this centre, which runs it",
+    };
+    let focus = charged.sites.first().copied();
+    let code = CodeView::new(view, charged.definition, CodeOptions { focus, ..options });
+    (view.binding_link(charged.definition), why, code)
+}
+
+fn closure_types(view: &RunView, charges: &Charges) -> Vec<(Chip, usize)> {
+    let by_object = charges
+        .site_ids()
+        .into_group_map_by(|&site| view.build().object_of(site));
+    let ranked = by_object
+        .into_values()
+        .sorted_by_key(|sites| (Reverse(sites.len()), sites[0]));
+    let chip = |site| Chip {
+        bytes: None,
+        is_guess: false,
+        ..Chip::leading_to_type(view, site)
+    };
+    ranked.take(30).map(|sites| (chip(sites[0]), sites.len())).collect()
+}
+
+fn stats(view: &RunView, profile: &CostProfile, id: CentreId) -> Vec<Stat> {
+    let row = CentreRow::new(view.links(), profile, id);
+    let scale = profile.alloc_scale();
+    let mut stats = Vec::new();
+    if profile.has_alloc() {
+        stats.push(Stat::of(scale.of(row.own.alloc), "allocated"));
+        stats.push(Stat::new(
+            percent(share(row.own.alloc, profile.program_alloc())),
+            "of all",
+        ));
+        stats.push(Stat::count(row.own.entries, "entries"));
+        stats.extend(
+            row.bytes_per_entry()
+                .map(|bytes| Stat::of(scale.of(bytes), "per entry")),
+        );
+        stats.push(Stat::of(scale.of(row.inherited.alloc), "with callees"));
+    }
+    stats.extend(row.live_peak.map(|peak| Stat::of(Quantity::live(peak), "peak live")));
+    if profile.profile.total_ticks > 0 {
+        stats.push(Stat::new(
+            percent(share(row.own.ticks, profile.profile.total_ticks)),
+            "of time",
+        ));
+    }
     stats
 }
 
-fn neighbour_table(view: &RunView, linked: &LinkedProfile, title: &'static str, edges: &[(CentreId, Cost)]) -> Table {
-    let rows = edges.iter().take(15).map(|&(id, cost)| {
+fn neighbour_table(view: &RunView, profile: &CostProfile, title: &'static str, edges: &[(CentreId, Cost)]) -> Table {
+    let row = |name: Cell, cost: Cost| {
         vec![
-            Cell::Name(view.centre_link(id)),
-            Cell::allocated(cost.alloc, &linked.profile),
-            Cell::entries(cost.entries, &linked.profile),
+            name,
+            Cell::measured(profile.allocated(cost.alloc)),
+            Cell::measured(profile.entered(cost.entries)),
         ]
-    });
-    let rest = edges.get(15..).filter(|rest| !rest.is_empty()).map(|rest| {
-        let sum = |part: fn(&Cost) -> u64| rest.iter().fold(0, |sum, (_, cost)| part(cost).saturating_add(sum));
-        vec![
-            Cell::Muted(format!("{} more", rest.len())),
-            Cell::allocated(sum(|cost| cost.alloc), &linked.profile),
-            Cell::entries(sum(|cost| cost.entries), &linked.profile),
-        ]
-    });
-    Table::new(
-        title,
-        vec![
-            Column::wide(title),
-            Column::figure("Allocated below"),
-            Column::figure("Entries"),
-        ],
-        rows.chain(rest),
-    )
-    .without_empty_columns()
+    };
+    let (shown, rest) = edges.split_at(edges.len().min(SHOWN_NEIGHBOURS));
+    let mut rows = shown
+        .iter()
+        .map(|&(id, cost)| row(Cell::Name(view.centre_link(id)), cost))
+        .collect_vec();
+    if !rest.is_empty() {
+        let mut sum = Cost::default();
+        for &(_, cost) in rest {
+            sum += cost;
+        }
+        rows.push(row(Cell::Muted(format!("{} more", rest.len())), sum));
+    }
+    let columns = vec![
+        Column::wide(title),
+        Column::figure("Allocated below"),
+        Column::figure("Entries"),
+    ];
+    Table::new(title, columns, rows).without_empty_columns()
 }

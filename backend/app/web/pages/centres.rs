@@ -1,16 +1,15 @@
 //! The table of all cost centres.
 
 use askama::Template;
-use thunkscope_analysis::LinkedProfile;
-use thunkscope_analysis::queries::{CentreQuery, CentreSort};
+use thunkscope_analysis::queries::centres::{CentreTable, Grouping};
 
 use super::{Page, lacking};
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Column, Filter, Link, Tab, Table};
+use crate::web::request::RunView;
+use crate::web::views::{Cell, Column, Filter, Link, Section, Tab, Table};
 
 #[derive(Template)]
 #[template(path = "pages/centres.html")]
-struct Centres {
+struct CentresPage {
     profiles: Vec<Tab>,
     groupings: Vec<Tab>,
     module: Option<Link>,
@@ -20,58 +19,48 @@ struct Centres {
 }
 
 pub fn without_profile(view: &RunView, section: Section) -> Page {
-    lacking(
-        view,
-        section,
-        "No cost-centre profile",
-        "Build with `-prof -fprof-auto`, run with `+RTS -P`, and add the `.prof` file.",
-    )
+    let remedy = "Build with `-prof -fprof-auto`, run with `+RTS -P`, and add the `.prof` file.";
+    lacking(view, section, "No cost-centre profile", remedy)
 }
 
 /// Empty unless there is a choice.
 pub fn profile_tabs(view: &RunView) -> Vec<Tab> {
-    let names: Vec<(&str, &str)> = view
-        .run
+    let names = view
+        .run()
+        .outputs
         .cost_profiles()
         .take(20)
-        .map(|linked| view.run.file_name(linked.file))
-        .map(|name| (name, name))
-        .collect();
-    if names.len() > 1 {
-        Tab::choices(&view.here, "profile", &names)
-    } else {
-        Vec::new()
-    }
+        .map(|own| view.run().file_name(own.file));
+    Tab::files(&view.here, "profile", names)
 }
 
 pub fn show(view: &RunView) -> Page {
-    let Some(linked) = view.profile() else {
+    let here = &view.here;
+    let Some(profile) = view.links().profile() else {
         return without_profile(view, Section::Centres);
     };
-    let (here, mut query) = (&view.here, view.here.read::<CentreQuery>()?);
-    let has_alloc = linked.profile.has_alloc();
-    if !has_alloc && query.sort == CentreSort::Alloc {
-        query.sort = CentreSort::Time;
-    }
-    let table = if here.get("by") == Some("module") {
-        module_table
-    } else {
-        centre_table
-    }(view, linked, &query);
-    let page = Centres {
+    let centres = CentreTable {
+        links: view.links(),
+        profile,
+        query: here.read()?,
+        rows: here.read()?,
+    };
+    let table = match centres.query.by {
+        Grouping::Centre => centre_table(view, &centres),
+        Grouping::Module => module_table(view, &centres),
+    };
+    let groupings = [("centre", "By cost centre"), ("module", "By module")];
+    let page = CentresPage {
         profiles: profile_tabs(view),
-        groupings: Tab::choices(
-            &here.without(&["module", "sort", "reverse"]),
-            "by",
-            &[("centre", "By cost centre"), ("module", "By module")],
-        ),
-        module: query
+        groupings: Tab::choices(&here.without(&["module", "sort", "reverse"]), "by", &groupings),
+        module: centres
+            .query
             .module
             .as_ref()
             .map(|module| Link::new(module, here.without(&["module", "page"]))),
         filter: Filter::new(here, "filter", "Filter by name or module"),
-        exports: view.exports(&[("csv&table=centres", "CSV")]),
-        table: if has_alloc {
+        exports: view.downloads(&[("CSV", "csv", "centres")]),
+        table: if profile.has_alloc() {
             table.sortable(here, "alloc")
         } else {
             table.without_empty_columns().sortable(here, "time")
@@ -80,15 +69,15 @@ pub fn show(view: &RunView) -> Page {
     view.page(Section::Centres, "Cost centres", &page)
 }
 
-fn module_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> Table {
-    let profile = &linked.profile;
-    let rows = view.run.module_table(linked, query).map(|row| {
+fn module_table(view: &RunView, centres: &CentreTable) -> Table {
+    let profile = centres.profile;
+    let rows = centres.module_page().map(|row| {
         vec![
             Cell::Name(view.module_link(row.module)),
-            Cell::allocated(row.own.alloc, profile),
-            Cell::share(row.own.alloc, profile.total_alloc),
-            Cell::share(row.own.ticks, profile.total_ticks),
-            Cell::entries(row.own.entries, profile),
+            Cell::measured(profile.allocated(row.own.alloc)),
+            Cell::share(row.own.alloc, profile.program_alloc()),
+            Cell::share(row.own.ticks, profile.profile.total_ticks),
+            Cell::measured(profile.entered(row.own.entries)),
             Cell::count(row.centres as u64),
         ]
     });
@@ -103,19 +92,18 @@ fn module_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> 
     Table::paged("Modules", columns, rows, &view.here, "page")
 }
 
-fn centre_table(view: &RunView, linked: &LinkedProfile, query: &CentreQuery) -> Table {
-    let (run, profile) = (&view.run, &linked.profile);
-    let rows = run.centre_table(linked, query).map(|row| {
+fn centre_table(view: &RunView, centres: &CentreTable) -> Table {
+    let profile = centres.profile;
+    let rows = centres.centre_page().map(|row| {
         vec![
             Cell::Name(view.centre_link(row.centre)),
-            Cell::Quiet(view.module_link(&run.centres[row.centre].module)),
-            Cell::allocated(row.own.alloc, profile),
-            Cell::share(row.own.alloc, profile.total_alloc),
-            Cell::allocated(row.inherited.alloc, profile),
-            Cell::share(row.own.ticks, profile.total_ticks),
-            Cell::entries(row.own.entries, profile),
-            row.bytes_per_entry()
-                .map_or(Cell::Empty, |bytes| Cell::allocated(bytes, profile)),
+            Cell::Quiet(view.module_link(&view.run().centres()[row.centre].module)),
+            Cell::measured(profile.allocated(row.own.alloc)),
+            Cell::share(row.own.alloc, profile.program_alloc()),
+            Cell::measured(profile.allocated(row.inherited.alloc)),
+            Cell::share(row.own.ticks, profile.profile.total_ticks),
+            Cell::measured(profile.entered(row.own.entries)),
+            Cell::measured(row.bytes_per_entry().and_then(|bytes| profile.allocated(bytes))),
             row.live_peak.map_or(Cell::Empty, Cell::bytes),
         ]
     });

@@ -2,17 +2,26 @@
 
 use askama::Template;
 use serde::Deserialize;
-use thunkscope_analysis::format::{self, share};
-use thunkscope_formats::{Breakdown, ConstructorLabel};
-use thunkscope_ghc_core::explain::{ClosureType, Family};
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::{Object, Quantity};
+use thunkscope_analysis::queries::Series;
+use thunkscope_analysis::queries::closures::{self, ClosureRow};
+use thunkscope_ghc_core::explain::Family;
+use thunkscope_text::format::{percent, share};
+use thunkscope_text::{Text, text};
 
 use super::{Page, lacking};
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Chip, Column, Filter, HeapChart, Stat, Tab, Table};
+use crate::web::request::RunView;
+use crate::web::views::{Cell, Chip, Column, Filter, HeapChart, Section, Stat, Tab, Table};
+
+#[derive(Deserialize)]
+struct ClosuresQuery {
+    family: Option<Family>,
+}
 
 #[derive(Template)]
 #[template(path = "pages/closures.html")]
-struct Closures {
+struct ClosuresPage {
     shares: Vec<Stat>,
     chart: Option<HeapChart>,
     families: Vec<Tab>,
@@ -21,59 +30,15 @@ struct Closures {
     guide: String,
 }
 
-#[derive(Deserialize)]
-struct Chosen {
-    family: Option<Family>,
-}
-
 pub fn show(view: &RunView) -> Page {
-    let (run, here) = (&*view.run, &view.here);
-    let heap = run.heap_by(Breakdown::ClosureType);
-    if heap.is_none() && run.program.modules.is_empty() {
-        return lacking(
-            view,
-            Section::Closures,
-            "No closure types",
-            "Run with `+RTS -hT` and add the `.hp` file. That needs no profiled build.",
-        );
+    let here = &view.here;
+    let heap = closures::heap_by_type(view.links());
+    if heap.is_none() && view.build().is_empty() {
+        let remedy = "Run with `+RTS -hT` and add the `.hp` file. That needs no profiled build.";
+        return lacking(view, Section::Closures, "No closure types", remedy);
     }
-    let rows = run
-        .closure_table(
-            here.get("filter").unwrap_or_default(),
-            here.read::<Chosen>()?.family,
-            view.here.page_number("page"),
-        )
-        .map(|row| {
-            let meaning = ClosureType::named(&row.label).map(|closure_type| {
-                closure_type
-                    .meaning
-                    .split(". ")
-                    .next()
-                    .unwrap_or_default()
-                    .trim_end_matches('.')
-                    .to_owned()
-            });
-            let home = ConstructorLabel::parse(&row.label).map(|label| format!("A constructor of `{}`", label.module));
-            vec![
-                Cell::Chip(Chip {
-                    link: view.closure_link(&row.label),
-                    family: row.family,
-                    bytes: None,
-                    is_guess: false,
-                }),
-                Cell::prose(meaning.or(home).unwrap_or_else(|| {
-                    if row.family == Family::Constructor {
-                        "A constructor"
-                    } else {
-                        ""
-                    }
-                    .to_owned()
-                })),
-                row.peak.map_or(Cell::Empty, Cell::bytes),
-                row.mean.map_or(Cell::Empty, Cell::bytes),
-                Cell::count(row.sites as u64),
-            ]
-        });
+    let query: ClosuresQuery = here.read()?;
+    let rows = closures::table(view.links(), query.family, &here.read()?).map(|own| row(view, own));
     let columns = vec![
         Column::text("Closure type"),
         Column::wide("What it is"),
@@ -81,31 +46,51 @@ pub fn show(view: &RunView) -> Page {
         Column::figure("Mean live"),
         Column::figure("Sites"),
     ];
-    let shares = heap.iter().flat_map(|linked| {
-        let stat = |own: thunkscope_analysis::queries::FamilyShare| {
-            Stat::bytes(
-                own.bytes,
-                true,
-                &format!(
-                    "{} · {}",
-                    own.family.plural().to_lowercase(),
-                    format::percent(share(own.bytes, linked.heap.peak()))
-                ),
-            )
-        };
-        linked.families_at_peak().into_iter().map(stat)
-    });
-    let families: Vec<(&str, &str)> = [("all", "All")]
-        .into_iter()
-        .chain(Family::ALL.map(|family| (family.singular(), family.plural())))
-        .collect();
-    let page = Closures {
-        shares: shares.collect(),
-        chart: heap.map(|linked| HeapChart::linked(view, linked, &linked.family_series(), (1040, 260))),
+    let mut families = vec![("all", "All")];
+    families.extend(Family::ALL.map(|family| (family.singular(), family.plural())));
+    let page = ClosuresPage {
+        shares: heap.map(shares).unwrap_or_default(),
+        chart: heap.map(|linked| HeapChart::linked(view, linked, &Series::of_families(linked), (1040, 260))),
         families: Tab::choices(here, "family", &families),
         filter: Filter::new(here, "filter", "Filter closure types"),
         table: Table::paged("Closure types", columns, rows, here, "page"),
         guide: view.urls.guide("closures"),
     };
     view.page(Section::Closures, "Closure types", &page)
+}
+
+fn shares(linked: LinkedHeap) -> Vec<Stat> {
+    let stat = |(family, bytes): (Family, u64)| {
+        let label = format!(
+            "{} · {}",
+            family.plural().to_lowercase(),
+            percent(share(bytes, linked.heap.peak()))
+        );
+        Stat::of(Quantity::live(bytes), &label)
+    };
+    closures::families_at_peak(linked).into_iter().map(stat).collect()
+}
+
+fn row(view: &RunView, row: ClosureRow) -> Vec<Cell> {
+    let meaning = match &row.object {
+        Object::Constructor(_) if row.family != Family::Constructor => Text::default(),
+        Object::Constructor(constructor) => match &constructor.module {
+            Some(module) => text!("A constructor of `{module}`", module),
+            None => text!("A constructor"),
+        },
+        closure => closure.closure_type().map(|own| own.summary()).unwrap_or_default(),
+    };
+    let chip = Chip {
+        link: view.object_link(&row.object),
+        family: row.family,
+        bytes: None,
+        is_guess: false,
+    };
+    vec![
+        Cell::Chip(chip),
+        Cell::prose(meaning),
+        row.peak.map_or(Cell::Empty, Cell::bytes),
+        row.mean.map_or(Cell::Empty, Cell::bytes),
+        Cell::count(row.sites as u64),
+    ]
 }

@@ -7,9 +7,7 @@ use axum::response::Redirect;
 use serde::Deserialize;
 
 use crate::store::{Comment, RunRecord, plain_text};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::{Reply, WebError};
+use crate::web::request::{App, Reply, Visitor, WebError};
 
 const MAX_CHARS: usize = 10_000;
 const MAX_PER_RUN: usize = 1000;

@@ -3,25 +3,46 @@
 use askama::Template;
 use axum::extract::State;
 use itertools::Itertools;
-use thunkscope_analysis::compare::{CentreChange, Change, Comparison, NamedChange};
-use thunkscope_analysis::format::{self, bytes};
-use thunkscope_analysis::queries::{BandQuery, CallTree, Page as Rows, TimeRange, TreeQuery};
-use thunkscope_analysis::{LinkedHeap, SiteId};
+use serde::Deserialize;
+use thunkscope_analysis::compare::{CentreChange, CodeChange, Comparison, NamedChange, NoProfiles, SiteChanges};
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::Key;
+use thunkscope_analysis::queries::bands::{BandQuery, Bands};
+use thunkscope_analysis::queries::{Page as Rows, RowQuery, TreeQuery};
+use thunkscope_text::format::{bytes, seconds, shortened};
+use thunkscope_text::text;
 
 use super::Page;
-use crate::render::changes::{describe_sites, growth};
+use crate::render::changes::{self, describe_sites, growth};
 use crate::render::chart::{Axes, Chart, Mode};
-use crate::render::flame::{Colouring, Unit};
+use crate::render::flame::Colouring;
 use crate::store::RunRecord;
-use crate::web::App;
-use crate::web::context::{RunView, Section};
-use crate::web::error::Reply;
-use crate::web::views::{Cell, Column, FindingView, FlameView, HeapChart, Link, Prose, Stat, Tab, Table};
+use crate::web::request::{App, Reply, RunView};
+use crate::web::views::{Cell, Column, FindingView, FlameView, HeapChart, Link, Prose, Section, Stat, Tab, Table};
+
+const NO_PROFILES: &str = "Both runs need a cost-centre profile for this.";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CompareQuery {
+    by: Subject,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Subject {
+    #[default]
+    Centre,
+    Stack,
+    Module,
+    Binding,
+}
 
 #[derive(Template)]
 #[template(path = "pages/compare.html")]
 struct ComparePage<'a> {
     view: &'a RunView,
+    /// Each run's id and description, and whether it is the base.
     candidates: Vec<(String, String, bool)>,
     body: Option<Body>,
 }
@@ -38,269 +59,223 @@ struct Body {
     charts: Option<(HeapChart, HeapChart, Table)>,
 }
 
+/// Both runs, each with its own links.
+struct Sides<'a> {
+    base: &'a RunView,
+    new: &'a RunView,
+    comparison: Comparison<'a>,
+}
+
 pub async fn show(State(app): State<App>, view: RunView) -> Page {
-    let candidates = app.library.store.runs_to_compare(&view.record).await?;
+    let others = app.library.store.runs_to_compare(&view.record).await?;
     let base = view.base(&app).await?;
-    view.compute(move |view| {
-        let describe = |run: &RunRecord| {
-            (
-                run.id.clone(),
-                run.description(),
-                base.as_ref().is_some_and(|base| base.record.id == run.id),
-            )
-        };
-        let candidates = base
+    view.compute(move |view| render(view, base.as_ref(), &others)).await
+}
+
+fn render(view: &RunView, base: Option<&RunView>, others: &[RunRecord]) -> Page {
+    let chosen = base.map(|base| &base.record);
+    let candidates = chosen.into_iter().chain(others).unique_by(|run| &run.id);
+    let is_chosen = |run: &RunRecord| chosen.is_some_and(|chosen| chosen.id == run.id);
+    let mut body = None;
+    if let Some(base) = base {
+        let memo = view.memo(base);
+        let comparison = Comparison::new(&base.selected, &view.selected, &memo);
+        body = Some(
+            Sides {
+                base,
+                new: view,
+                comparison,
+            }
+            .body()?,
+        );
+    }
+    let page = ComparePage {
+        view,
+        candidates: candidates
+            .map(|run| (run.id.clone(), run.description(), is_chosen(run)))
+            .collect(),
+        body,
+    };
+    view.page(Section::Compare, "Compare", &page)
+}
+
+impl Sides<'_> {
+    fn body(&self) -> Reply<Body> {
+        let &Self { base, new, comparison } = self;
+        let here = &new.here;
+        let tree_query: TreeQuery = here.read()?;
+        let heaps = comparison.heaps();
+        let breakdowns = heaps
             .iter()
-            .map(|base| &base.record)
-            .chain(&candidates)
-            .unique_by(|run| &run.id)
-            .map(describe)
-            .collect();
-        view.page(
-            Section::Compare,
-            "Compare",
-            &ComparePage {
-                view,
-                candidates,
-                body: base.as_ref().map(|base| body(view, base)).transpose()?,
+            .map(|(own, _)| (&own.heap.breakdown.flag()[1..], own.heap.breakdown.noun()));
+        let heap_tabs = Tab::choices(here, "heap", &breakdowns.collect_vec());
+        let chosen_heaps = heap_tabs.iter().position(|tab| tab.current).map(|index| heaps[index]);
+        let subjects = [
+            ("centre", "cost centre"),
+            ("stack", "stack"),
+            ("module", "module"),
+            ("binding", "definition"),
+        ];
+        let tree = comparison.tree().ok().map(|tree| tree.reshaped(&tree_query));
+        Ok(Body {
+            base: Link::new(&base.record.title, base.url("")),
+            stats: self.stats(),
+            introduced: comparison
+                .introduced()
+                .into_iter()
+                .map(|own| FindingView::new(new, own))
+                .collect(),
+            fixed: comparison
+                .fixed()
+                .into_iter()
+                .map(|own| FindingView::new(base, own))
+                .collect(),
+            subjects: Tab::choices(here, "by", &subjects),
+            changes: match here.read::<CompareQuery>()?.by {
+                Subject::Centre => self.centre_table(),
+                Subject::Stack => self.profile_table("Stack, innermost first", comparison.stacks(500)),
+                Subject::Module => self.profile_table("Module", comparison.modules()),
+                Subject::Binding => self.family_table(),
             },
-        )
-    })
-    .await
-}
-
-fn body(view: &RunView, base: &RunView) -> Reply<Body> {
-    let (comparison, here) = (
-        Comparison {
-            base: &base.run,
-            new: &view.run,
-        },
-        &view.here,
-    );
-    let stat = |change: Option<Change>, noun: &str| {
-        change.map(|change| {
-            Stat::new(
-                format!("{} → {}", bytes(change.base), bytes(change.new)),
-                &format!("{noun} · {}", growth(change)),
-            )
+            flame: tree.map(|tree| FlameView::new(new, &tree, &tree_query, Colouring::Change)),
+            heaps: heap_tabs,
+            charts: chosen_heaps.map(|(before, after)| self.charts(before, after)),
         })
-    };
-    let time = comparison.seconds().map(|(base, new)| {
-        Stat::new(
-            format!("{} → {}", format::seconds(base), format::seconds(new)),
-            "running",
-        )
-    });
-    let query = TreeQuery {
-        weight: Default::default(),
-        ..here.read()?
-    };
-    let unit = Unit::AllocatedBytes {
-        exact: comparison.is_exact(),
-    };
-    let heaps = comparison.heaps();
-    let choices: Vec<(&str, &str)> = heaps
-        .iter()
-        .map(|(base, _)| (&base.heap.breakdown.flag()[1..], base.heap.breakdown.noun()))
-        .collect();
-    let tabs = Tab::choices(here, "heap", &choices);
-    let chosen = tabs.iter().position(|tab| tab.current).map(|index| heaps[index]);
-    Ok(Body {
-        base: Link::new(&base.record.title, base.url("")),
-        stats: [
-            stat(comparison.alloc(), "allocated"),
-            stat(comparison.peak(), "peak heap"),
-            time,
-        ]
-        .into_iter()
-        .flatten()
-        .collect(),
-        introduced: comparison
-            .introduced()
-            .into_iter()
-            .map(|finding| FindingView::new(view, finding))
-            .collect(),
-        fixed: comparison
-            .fixed()
-            .into_iter()
-            .map(|finding| FindingView::new(base, finding))
-            .collect(),
-        subjects: Tab::choices(
-            here,
-            "by",
-            &[
-                ("centre", "cost centre"),
-                ("stack", "stack"),
-                ("module", "module"),
-                ("binding", "definition"),
-            ],
-        ),
-        changes: match here.get("by") {
-            Some("stack") => named_table(view, "Stack, innermost first", comparison.stacks(500), "page"),
-            Some("module") => named_table(view, "Module", comparison.modules(), "page"),
-            Some("binding") => family_table(view, base, comparison),
-            _ => centre_table(view, base, comparison),
-        },
-        flame: CallTree::of_comparison(comparison)
-            .map(|tree| FlameView::new(view, &tree.reshaped(&query), &query, unit, Colouring::Change)),
-        heaps: tabs,
-        charts: chosen.map(|(before, after)| {
-            let [left, right] = charts([(base, before), (view, after)]);
-            (
-                left,
-                right,
-                named_table(view, "Band, at its peak", comparison.bands(before, after), "bands"),
-            )
-        }),
-    })
-}
+    }
 
-/// On shared axes.
-fn charts(sides: [(&RunView, &LinkedHeap); 2]) -> [HeapChart; 2] {
-    let query = BandQuery {
-        bands: Some(6),
-        ..BandQuery::default()
-    };
-    let series = sides.map(|(view, linked)| {
-        view.run
-            .heap_series(linked, &linked.figures(TimeRange::default()), &query)
-    });
-    let [a, b] = [0, 1].map(|side| Axes::fitting(&series[side], Mode::Stacked));
-    let axes = Axes {
-        start: a.start.min(b.start),
-        end: a.end.max(b.end),
-        top: a.top.max(b.top),
-    };
-    [0, 1].map(|side| {
-        let (view, linked) = sides[side];
-        HeapChart::of_bands(
-            view,
-            linked,
-            &Chart {
-                axes,
-                ..Chart::new(&series[side], linked.heap.breakdown, Mode::Stacked)
-            },
-            (640, 240),
-        )
-    })
-}
+    fn stats(&self) -> Vec<Stat> {
+        let mut stats = Vec::new();
+        for (name, change) in changes::totals(self.comparison) {
+            let figures = format!("{} → {}", bytes(change.base), bytes(change.new));
+            stats.push(Stat::new(
+                figures,
+                &format!("{} · {}", name.to_lowercase(), growth(change)),
+            ));
+        }
+        if let Some((base, new)) = self.comparison.seconds() {
+            stats.push(Stat::new(format!("{} → {}", seconds(base), seconds(new)), "running"));
+        }
+        stats
+    }
 
-fn change_cells(change: Change, is_exact: bool) -> [Cell; 4] {
-    [
-        Cell::measured(change.base, is_exact),
-        Cell::measured(change.new, is_exact),
-        Cell::verdict(change.difference()),
-        Cell::Figure(growth(change), String::new()),
-    ]
+    /// On shared axes.
+    fn charts(&self, base: LinkedHeap, new: LinkedHeap) -> (HeapChart, HeapChart, Table) {
+        let query = BandQuery {
+            bands: Some(6),
+            ..BandQuery::default()
+        };
+        let [before, after] = [base, new].map(|linked| Bands::new(linked, &query, &RowQuery::default()).series());
+        let axes = Axes::fitting(&before, Mode::Stacked).widened_to(Axes::fitting(&after, Mode::Stacked));
+        let chart = |view, linked: LinkedHeap, series| {
+            let mut chart = Chart::new(series, linked.heap.breakdown, Mode::Stacked);
+            chart.axes = axes;
+            HeapChart::of_bands(view, linked, &chart, (640, 240))
+        };
+        let bands = self.comparison.bands(base, new);
+        let table = self.named_table("Band, at its peak", &bands, "bands");
+        (chart(self.base, base, &before), chart(self.new, new, &after), table)
+    }
+
+    fn profile_table(&self, subject: &'static str, changes: Result<Vec<NamedChange>, NoProfiles>) -> Table {
+        match changes {
+            Ok(changes) => self.named_table(subject, &changes, "page"),
+            Err(NoProfiles) => self.named_table(subject, &[], "page").or_else(NO_PROFILES),
+        }
+    }
+
+    fn named_table(&self, subject: &'static str, changes: &[NamedChange], key: &str) -> Table {
+        let here = &self.new.here;
+        let rows = Rows::of(changes.iter().collect(), here.page_number(key)).map(|named| {
+            let mut cells = vec![Cell::Code(shortened(&named.name, 240))];
+            cells.extend(Cell::of_change(named.change));
+            cells
+        });
+        let mut columns = vec![Column::wide(subject)];
+        columns.extend(change_columns());
+        Table::paged(subject, columns, rows, here, key)
+            .or_else("Nothing changed.")
+            .scrolling()
+    }
+
+    fn code_link(&self, key: &Key, text: &str) -> Link {
+        let url = self.new.build_url("/compare/code").with("base", &self.base.record.id);
+        let url = url.with("module", &key.module).with("name", &key.name);
+        Link::new(text, url.with("package", key.package.as_deref().unwrap_or_default()))
+    }
+
+    fn centre_table(&self) -> Table {
+        let here = &self.new.here;
+        let (centres, when_empty) = match self.comparison.centres() {
+            Ok(centres) if self.comparison.is_exact() => (centres, "Every cost centre allocates exactly the same."),
+            Ok(centres) => (
+                centres,
+                "No cost centre differs by more than the rounding of its percentage.",
+            ),
+            Err(NoProfiles) => (Vec::new(), NO_PROFILES),
+        };
+        let rows = Rows::of(centres, here.page_number("page")).map(|change| self.centre_row(&change));
+        let mut columns = vec![Column::text("Cost centre"), Column::text("Module")];
+        columns.extend(change_columns());
+        columns.push(Column::wide("Sites"));
+        Table::paged("Cost centres", columns, rows, here, "page")
+            .without_empty_columns()
+            .or_else(when_empty)
+            .scrolling()
+    }
+
+    fn centre_row(&self, change: &CentreChange) -> Vec<Cell> {
+        let url = match (change.new_ids.first(), change.base_ids.first()) {
+            (Some(&id), _) => Some(self.new.centre_url(id)),
+            (None, id) => id.map(|&id| self.base.centre_url(id)),
+        };
+        let link = url.map(|url| Link::new(&self.comparison.title_of(change), url));
+        let mut cells = vec![
+            link.map_or(Cell::Empty, Cell::Name),
+            Cell::Muted(change.key.qualified_module()),
+        ];
+        cells.extend(Cell::of_change(change.alloc));
+        cells.push(self.sites_cell(&self.comparison.sites_of_centre(change)));
+        cells
+    }
+
+    fn sites_cell(&self, sites: &SiteChanges) -> Cell {
+        let key = match (sites.vanished.first(), sites.appeared.first()) {
+            (Some(&site), _) => Key::of_site(self.base.build(), site),
+            (None, Some(&site)) => Key::of_site(self.new.build(), site),
+            (None, None) => return Cell::Empty,
+        };
+        Cell::Onward(
+            Prose(describe_sites(self.comparison, sites)),
+            self.code_link(&key, "Compare the Core"),
+        )
+    }
+
+    fn family_table(&self) -> Table {
+        let here = &self.new.here;
+        let row = |family: &CodeChange| {
+            let sites = if family.sites.is_empty() {
+                text!("The same sites.")
+            } else {
+                describe_sites(self.comparison, &family.sites)
+            };
+            vec![
+                Cell::Name(self.code_link(&family.key, &family.key.name)),
+                Cell::Muted(family.key.qualified_module()),
+                Cell::prose(sites),
+            ]
+        };
+        let rows = Rows::of(self.comparison.families().iter().collect(), here.page_number("page")).map(row);
+        let columns = vec![
+            Column::text("Definition"),
+            Column::text("Module"),
+            Column::wide("Sites"),
+        ];
+        Table::paged("Definitions", columns, rows, here, "page")
+            .or_else("The runs have the Core of no module in common.")
+            .scrolling()
+    }
 }
 
 fn change_columns() -> [Column; 4] {
-    [
-        Column::figure("Base"),
-        Column::figure("New"),
-        Column::figure("Change"),
-        Column::figure("Growth"),
-    ]
-}
-
-fn named_table(view: &RunView, subject: &'static str, changes: Vec<NamedChange>, key: &str) -> Table {
-    let number = view.here.page_number(key);
-    let rows = Rows::of(changes, number).map(|named| {
-        [Cell::Code(format::shortened(&named.name, 240))]
-            .into_iter()
-            .chain(change_cells(named.change, true))
-            .collect()
-    });
-    Table::paged(
-        subject,
-        [Column::wide(subject)].into_iter().chain(change_columns()).collect(),
-        rows,
-        &view.here,
-        key,
-    )
-    .or_else("Nothing changed.")
-    .scrolling()
-}
-
-fn code_link(view: &RunView, base: &RunView, module: &str, name: &str, text: &str) -> Link {
-    Link::new(
-        text,
-        view.url("/compare/code")
-            .with("base", &base.record.id)
-            .with("module", module)
-            .with("name", name),
-    )
-}
-
-fn centre_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table {
-    let row = |change: CentreChange| {
-        let sites = comparison.sites_of_centre(&change);
-        let link = change
-            .new_ids
-            .first()
-            .map(|&id| view.centre_link(id))
-            .or_else(|| change.base_ids.first().map(|&id| base.centre_link(id)));
-        let in_code = |side: &RunView, site: &SiteId| {
-            let definition = side.run.definition_of(*site);
-            code_link(
-                view,
-                base,
-                side.run.program[definition.module].name(),
-                &Comparison::family_of(&side.run, definition),
-                "Compare the Core",
-            )
-        };
-        let code = sites
-            .vanished
-            .first()
-            .map(|site| in_code(base, site))
-            .or_else(|| sites.appeared.first().map(|site| in_code(view, site)));
-        let names = [link.map_or(Cell::Empty, Cell::Name), Cell::Muted(change.module.clone())];
-        names
-            .into_iter()
-            .chain(change_cells(change.alloc, comparison.is_exact()))
-            .chain([code.map_or(Cell::Empty, |link| {
-                Cell::Onward(Prose(describe_sites(comparison, &sites)), link)
-            })])
-            .collect()
-    };
-    let rows = Rows::of(comparison.centres(), view.here.page_number("page")).map(row);
-    let columns = [Column::text("Cost centre"), Column::text("Module")]
-        .into_iter()
-        .chain(change_columns())
-        .chain([Column::wide("Sites")])
-        .collect();
-    let when_empty = if comparison.alloc().is_some() {
-        "Every cost centre allocates exactly the same."
-    } else {
-        "Both runs need a cost-centre profile for this."
-    };
-    Table::paged("Cost centres", columns, rows, &view.here, "page")
-        .without_empty_columns()
-        .or_else(when_empty)
-        .scrolling()
-}
-
-fn family_table(view: &RunView, base: &RunView, comparison: Comparison) -> Table {
-    let families = comparison.families();
-    let rows = Rows::of(families.iter().collect(), view.here.page_number("page")).map(|family| {
-        let sites = if family.sites.is_empty() {
-            "The same sites.".to_owned()
-        } else {
-            describe_sites(comparison, &family.sites)
-        };
-        vec![
-            Cell::Name(code_link(view, base, &family.module, &family.name, &family.name)),
-            Cell::Muted(family.module.clone()),
-            Cell::prose(sites),
-        ]
-    });
-    let columns = vec![
-        Column::text("Definition"),
-        Column::text("Module"),
-        Column::wide("Sites"),
-    ];
-    Table::paged("Definitions", columns, rows, &view.here, "page")
-        .or_else("The runs have the Core of no module in common.")
-        .scrolling()
+    ["Base", "New", "Change", "Growth"].map(Column::figure)
 }

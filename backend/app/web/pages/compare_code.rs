@@ -2,17 +2,17 @@
 
 use askama::Template;
 use axum::extract::State;
-use thunkscope_analysis::SiteId;
 use thunkscope_analysis::compare::Comparison;
+use thunkscope_analysis::model::{Key, SiteId};
 use thunkscope_ghc_core::Definition;
 use thunkscope_ghc_core::print::Line;
+use thunkscope_text::format::shortened;
+use thunkscope_text::text;
 
 use super::Page;
 use crate::render::changes::describe_sites;
-use crate::web::App;
-use crate::web::context::{RunView, Section};
-use crate::web::error::WebError;
-use crate::web::views::{Chip, Link, Prose};
+use crate::web::request::{App, RunView, WebError};
+use crate::web::views::{Chip, Link, Prose, Section};
 
 const MAX_ROWS: usize = 1200;
 
@@ -34,74 +34,76 @@ struct Half {
     sites: Vec<(Chip, bool)>,
 }
 
+/// The family in one of the runs.
+struct Side<'a> {
+    view: &'a RunView,
+    members: &'a [Definition],
+    changed: &'a [SiteId],
+}
+
+impl<'a> Side<'a> {
+    fn heading(&self) -> (&'a str, Vec<Link>) {
+        let links = self
+            .members
+            .iter()
+            .take(20)
+            .map(|&member| self.view.binding_link(member));
+        (&self.view.record.title, links.collect())
+    }
+
+    fn half(&self, line: Option<Line>) -> Option<Half> {
+        let line = line?;
+        let module = self.members.first()?.module;
+        let sites = line.sites.iter().map(|&local| self.view.build().site_id(module, local));
+        Some(Half {
+            text: shortened(&line.to_string(), 260),
+            sites: sites
+                .map(|id| (Chip::leading_to_site(self.view, id), self.changed.contains(&id)))
+                .collect(),
+        })
+    }
+}
+
 pub async fn show(State(app): State<App>, view: RunView) -> Page {
-    let base = view
-        .base(&app)
-        .await?
-        .ok_or_else(|| WebError::not_found("There is no run to compare this one with."))?;
+    let base = view.base(&app).await?;
+    let base = base.ok_or_else(|| WebError::not_found("There is no run to compare this one with."))?;
     view.compute(move |view| render(view, &base)).await
 }
 
 fn render(view: &RunView, base: &RunView) -> Page {
-    let (comparison, module, name) = (
-        Comparison {
-            base: &base.run,
-            new: &view.run,
-        },
-        view.here.required("module")?,
-        view.here.required("name")?,
-    );
-    let family = comparison
-        .family(module, name)
-        .ok_or_else(|| WebError::not_found(format!("Neither run defines `{name}`.")))?;
-    let half = |side: &RunView, members: &[Definition], changed: &[SiteId], line: Option<Line>| {
-        let (line, module) = (line?, members.first()?.module);
-        let site = |&local| {
-            let id = side.run.site_id(module, local);
-            (
-                Chip::of_site(&side.run, id, |label| Link::new(label, side.site_url(id))),
-                changed.contains(&id),
-            )
-        };
-        Some(Half {
-            text: thunkscope_analysis::format::shortened(&line.to_string(), 260),
-            sites: line.sites.iter().map(site).collect(),
-        })
+    let key: Key = view.here.read()?;
+    let memo = view.memo(base);
+    let comparison = Comparison::new(&base.selected, &view.selected, &memo);
+    let unknown = || WebError::not_found(text!("Neither run defines `{name}`.", name = key.name));
+    let family = comparison.family(&key).ok_or_else(unknown)?;
+    let before = Side {
+        view: base,
+        members: &family.base,
+        changed: &family.sites.vanished,
+    };
+    let after = Side {
+        view,
+        members: &family.new,
+        changed: &family.sites.appeared,
+    };
+    let summary = if family.sites.is_empty() {
+        text!("Both have the same sites.")
+    } else {
+        describe_sites(comparison, &family.sites)
     };
     let rows = comparison.side_by_side(&family);
-    let links = |side: &RunView, members: &[Definition]| {
-        members
-            .iter()
-            .take(20)
-            .map(|&member| side.binding_link(member))
-            .collect()
-    };
+    let is_cut = rows.len() > MAX_ROWS;
+    let rows = rows
+        .into_iter()
+        .take(MAX_ROWS)
+        .map(|row| (row.is_changed, [before.half(row.base), after.half(row.new)]));
     let page = CodePage {
-        name,
+        name: &key.name,
         back: Link::new("Comparison", view.url("/compare").with("base", &base.record.id)),
-        summary: Prose(if family.sites.is_empty() {
-            "Both have the same sites.".to_owned()
-        } else {
-            describe_sites(comparison, &family.sites)
-        }),
-        sides: [
-            (&base.record.title, links(base, &family.base)),
-            (&view.record.title, links(view, &family.new)),
-        ],
-        is_cut: rows.len() > MAX_ROWS,
-        rows: rows
-            .into_iter()
-            .take(MAX_ROWS)
-            .map(|row| {
-                (
-                    row.is_changed,
-                    [
-                        half(base, &family.base, &family.sites.vanished, row.base),
-                        half(view, &family.new, &family.sites.appeared, row.new),
-                    ],
-                )
-            })
-            .collect(),
+        summary: Prose(summary),
+        sides: [before.heading(), after.heading()],
+        rows: rows.collect(),
+        is_cut,
     };
-    view.page(Section::Compare, name, &page)
+    view.page(Section::Compare, &key.name, &page)
 }

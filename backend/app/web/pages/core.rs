@@ -1,18 +1,22 @@
-//! The modules of a run, and their bindings.
+//! The modules of a build, and their bindings.
 
 use askama::Template;
-use thunkscope_ghc_core::print::{Detail, tidy};
+use thunkscope_analysis::queries::RowQuery;
+use thunkscope_analysis::queries::bindings::{self, BindingRow};
 use thunkscope_ghc_core::zencoding::Symbol;
+use thunkscope_text::format::shortened;
+use thunkscope_text::text;
 
 use super::{Page, lacking};
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Column, Filter, Link, Prose, Tab, Table};
+use crate::web::request::RunView;
+use crate::web::views::{Cell, Column, Filter, Link, Prose, Section, Tab, Table};
 
 const LISTED_MODULES: usize = 400;
 
 #[derive(Template)]
 #[template(path = "pages/core.html")]
 struct CorePage {
+    builds: Vec<Tab>,
     modules: Vec<(Tab, usize)>,
     unlisted: usize,
     filter: Filter,
@@ -22,68 +26,78 @@ struct CorePage {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, here) = (&*view.run, &view.here);
-    if run.program.modules.is_empty() {
-        return lacking(
-            view,
-            Section::Core,
-            "No Core",
-            "Build with `-ddump-simpl -ddump-stg-final -ddump-to-file`, and add the dumps or the whole build folder.",
-        );
+    let here = &view.here;
+    if view.build().is_empty() {
+        let remedy =
+            "Build with `-ddump-simpl -ddump-stg-final -ddump-to-file`, and add the dumps or the whole build folder.";
+        return lacking(view, Section::Core, "No Core", remedy);
     }
-    let (filter, chosen) = (here.get("filter").unwrap_or_default(), here.get("module"));
-    let rows = run
-        .binding_table(chosen, filter, view.here.page_number("page"))
-        .map(|row| {
-            let module = &run.program[row.definition.module];
-            let (dump, binding) = (&module.dump, module.dump.tree.bindings[row.definition.binding]);
-            let ty = tidy(
-                dump.slice(dump.tree.binders[binding.binder].ty),
-                Detail::default(),
-                dump.dialect.has_uniques,
-            );
-            vec![
-                Cell::Name(view.binding_link(row.definition)),
-                Cell::Muted(module.name().to_owned()),
-                Cell::Code(thunkscope_analysis::format::shortened(&ty, 140)),
-                Cell::count(row.sites as u64),
-                row.centre
-                    .map_or(Cell::Empty, |centre| Cell::Name(view.centre_link(centre))),
-            ]
-        });
+    let query: RowQuery = here.read()?;
+    let rows = bindings::table(view.links(), here.get("module"), &query).map(|own| row(view, own));
     let columns = vec![
         Column::text("Binding"),
         Column::text("Module"),
         Column::wide("Type"),
         Column::figure("Sites"),
-        Column::text("Dearest centre"),
+        Column::text("Costliest centre"),
     ];
-    let tab = |text: &str, name: Option<&str>| Tab {
-        link: Link::new(text, here.without(&["page"]).with("module", name.unwrap_or_default())),
-        current: chosen == name,
-    };
-    let listed = run
-        .program
-        .modules
-        .iter()
-        .take(LISTED_MODULES)
-        .map(|module| (tab(module.name(), Some(module.name())), module.sites.len()));
+    let decoded = Symbol::find_in(&query.filter).map(|symbol| {
+        text!(
+            "That symbol is the {role} of `{name}`.",
+            role = symbol.role,
+            name = symbol.qualified()
+        )
+    });
     let page = CorePage {
-        modules: [(tab("All modules", None), run.site_ids().count())]
-            .into_iter()
-            .chain(listed)
-            .collect(),
-        unlisted: run.program.modules.len().saturating_sub(LISTED_MODULES),
+        builds: build_tabs(view),
+        modules: module_tabs(view),
+        unlisted: view.build().program.modules.len().saturating_sub(LISTED_MODULES),
         filter: Filter::new(here, "filter", "Filter by name, or paste a linker symbol"),
-        decoded: Symbol::find_in(filter).map(|symbol| {
-            Prose(format!(
-                "That symbol is the {} of `{}`.",
-                symbol.role,
-                symbol.qualified()
-            ))
-        }),
-        table: Table::paged("Bindings", columns, rows, here, "page"),
+        decoded: decoded.map(Prose),
+        table: Table::paged("Bindings", columns, rows, here, "page").without_empty_columns(),
         guide: view.urls.guide("core"),
     };
     view.page(Section::Core, "Core", &page)
+}
+
+/// Empty unless there is a choice.
+fn build_tabs(view: &RunView) -> Vec<Tab> {
+    let builds = view.run().builds.iter().filter(|build| !build.is_empty());
+    let tabs = builds.map(|build| Tab {
+        link: Link::new(
+            &format!("{} build", build.name),
+            view.here.without(&["page"]).with("build", &build.name),
+        ),
+        current: build.name == view.build().name,
+    });
+    let tabs: Vec<Tab> = tabs.collect();
+    if tabs.len() > 1 { tabs } else { Vec::new() }
+}
+
+/// Each with its number of sites.
+fn module_tabs(view: &RunView) -> Vec<(Tab, usize)> {
+    let tab = |text: &str, name: Option<&str>| Tab {
+        link: Link::new(
+            text,
+            view.here.without(&["page"]).with("module", name.unwrap_or_default()),
+        ),
+        current: view.here.get("module") == name,
+    };
+    let mut tabs = vec![(tab("All modules", None), view.build().site_count())];
+    for module in view.build().program.modules.iter().take(LISTED_MODULES) {
+        tabs.push((tab(module.name(), Some(module.name())), module.sites.len()));
+    }
+    tabs
+}
+
+fn row(view: &RunView, row: BindingRow) -> Vec<Cell> {
+    let module = view.build().module_of(row.definition);
+    vec![
+        Cell::Name(view.binding_link(row.definition)),
+        Cell::Muted(module.name().to_owned()),
+        Cell::Code(shortened(&module.type_of(row.definition.binding), 140)),
+        Cell::count(row.sites as u64),
+        row.centre
+            .map_or(Cell::Empty, |centre| Cell::Name(view.centre_link(centre))),
+    ]
 }

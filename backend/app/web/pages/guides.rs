@@ -2,21 +2,17 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
-use thunkscope_analysis::format;
+use thunkscope_analysis::wording::describe_charges;
 use thunkscope_ghc_core::explain::{self, ClosureType};
 use thunkscope_ghc_core::layout::{Payload, Shape};
-use thunkscope_ghc_core::print::Detail;
+use thunkscope_ghc_core::print::{Detail, Form};
+use thunkscope_text::{Text, format};
 
 use super::Page;
 use crate::demo;
 use crate::store::ProjectName;
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::{Reply, WebError};
-use crate::web::urls::{Url, Urls};
-use crate::web::views::{
-    Chip, CodeOptions, CodeView, Form, Frame, Link, MemoryLayout, Prose, SourceView, Tab, demands,
-};
+use crate::web::request::{App, Reply, Url, Urls, Visitor, WebError};
+use crate::web::views::{Chip, CodeOptions, CodeView, Frame, Link, MemoryLayout, Prose, SourceView, Tab};
 
 const GUIDES: [(&str, &str); 3] = [
     ("allocation", "Finding an allocation"),
@@ -76,48 +72,44 @@ struct Example {
 
 impl Example {
     fn new(urls: &Urls, run_url: Option<String>) -> Reply<Self> {
-        let run = &*demo::NODUPS;
-        let example = || {
-            let (centre, definition, lead) = (
-                run.find_centre("Main", "nodups'.ok", None)?,
-                run.find_binding("Main", "ok", 0)?,
-                run.lead()?,
-            );
-            let code = |form, ticks| {
-                CodeView::unlinked(
-                    run,
-                    urls,
-                    definition,
-                    CodeOptions {
-                        form,
-                        detail: Detail {
-                            ticks,
-                            ..Detail::default()
-                        },
-                        lines: 100,
-                        ..CodeOptions::default()
-                    },
-                )
+        Self::of_nodups(urls, run_url).ok_or_else(|| WebError::internal(&"the built-in demo lacks nodups'.ok"))
+    }
+
+    fn of_nodups(urls: &Urls, run_url: Option<String>) -> Option<Self> {
+        let links = &demo::NODUPS.main().links;
+        let build = links.build();
+        let profile = links.alloc_profile()?;
+        let centre = links.find_centre("Main", "nodups'.ok", None)?;
+        let definition = build.find_binding("Main", "ok", 0)?;
+        let cost = profile.cost(centre);
+        let code = |form, ticks| {
+            let options = CodeOptions {
+                form,
+                detail: Detail {
+                    ticks,
+                    ..Detail::default()
+                },
+                lines: 100,
+                ..CodeOptions::default()
             };
-            let (cost, dump) = (lead.costs[centre], &run.program[definition.module].dump);
-            Some(Self {
-                urls: urls.clone(),
-                run_url,
-                alloc: format::bytes(cost.alloc),
-                share: format::percent(format::share(cost.alloc, lead.profile.total_alloc)),
-                entries: format::count(cost.entries),
-                sentence: Prose(run.describe_charges(&run.charges(centre))?),
-                demands: demands(dump, dump.tree.bindings[definition.binding].binder)
-                    .into_iter()
-                    .map(Prose)
-                    .collect(),
-                source: SourceView::around(run.source_of_centre(&run.centres[centre])?),
-                clean: code(Form::Clean, false),
-                original: code(Form::Original, true),
-                stg: code(Form::Stg, true),
-            })
+            CodeView::unlinked(links, urls, definition, options)
         };
-        example().ok_or_else(|| WebError::internal(&"the built-in demo lacks nodups'.ok"))
+        Some(Self {
+            urls: urls.clone(),
+            run_url,
+            alloc: format::bytes(cost.alloc),
+            share: format::percent(format::share(cost.alloc, profile.program_alloc())),
+            entries: format::count(cost.entries),
+            sentence: Prose(describe_charges(build, &links.attribution().charges(centre))?),
+            demands: explain::demands(build.module_of(definition), definition.binding)
+                .into_iter()
+                .map(Prose)
+                .collect(),
+            source: SourceView::around(links.sources().of_centre(centre)?),
+            clean: code(Form::Clean, false),
+            original: code(Form::Original, true),
+            stg: code(Form::Stg, true),
+        })
     }
 }
 
@@ -152,7 +144,9 @@ fn explained_names() -> Vec<(&'static str, Prose)> {
         "ww",
         "sat",
     ];
-    names.map(|name| (name, Prose(explain::name(name).join(" ")))).into()
+    names
+        .map(|name| (name, Prose(Text::join(explain::name(name), " "))))
+        .into()
 }
 
 #[derive(Template)]
@@ -181,8 +175,8 @@ impl Described {
         };
         Self {
             chip,
-            layout: MemoryLayout::of(&closure_type),
-            meaning: Prose(closure_type.meaning),
+            layout: MemoryLayout::of(closure_type),
+            meaning: Prose(closure_type.meaning()),
         }
     }
 }

@@ -1,17 +1,20 @@
 //! A heap profile: its chart, and the table of its bands.
 
 use askama::Template;
-use thunkscope_analysis::LinkedHeap;
-use thunkscope_analysis::format::{self, plural};
-use thunkscope_analysis::queries::{BandFigures, BandQuery, Layer, LayerKind, Series, TimeRange};
+use itertools::Itertools;
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::TimeRange;
+use thunkscope_analysis::queries::bands::{BandQuery, Bands};
+use thunkscope_analysis::queries::{Layer, LayerKind, Series};
 use thunkscope_formats::Breakdown;
+use thunkscope_text::Text;
+use thunkscope_text::format::{bytes, plural, seconds, shortened};
 
 use super::{Page, lacking};
-use crate::render::chart::Chart;
+use crate::render::chart::{Chart, ChartQuery};
 use crate::render::colour::Colour;
-use crate::web::context::{RunView, Section};
-use crate::web::urls::Url;
-use crate::web::views::{Cell, Column, Filter, HeapChart, Link, Prose, Tab, Table};
+use crate::web::request::{RunView, Url};
+use crate::web::views::{Cell, Column, Filter, HeapChart, Link, Prose, Section, Tab, Table};
 
 #[derive(Template)]
 #[template(path = "pages/heap.html")]
@@ -36,138 +39,143 @@ struct HeapPage {
     table: Table,
 }
 
-pub fn heap_tabs(view: &RunView, base: &Url, current: Option<&LinkedHeap>) -> Vec<Tab> {
-    let heaps = &view.run.heaps;
-    let tab = |linked: &LinkedHeap| {
-        let (name, breakdown) = (view.run.file_name(linked.file), linked.heap.breakdown);
-        let is_alone = heaps.iter().filter(|other| other.heap.breakdown == breakdown).count() == 1;
-        let text = if is_alone {
-            breakdown.noun().to_owned()
-        } else {
-            format!("{} ({name})", breakdown.noun())
+pub fn heap_tabs(view: &RunView, base: &Url, current: Option<LinkedHeap>) -> Vec<Tab> {
+    let counts = view.links().all_heaps().counts_by(|linked| linked.heap.breakdown);
+    let tab = |linked: LinkedHeap| {
+        let breakdown = linked.heap.breakdown;
+        let text = match counts[&breakdown] {
+            1 => breakdown.noun().to_owned(),
+            _ => format!("{} ({})", breakdown.noun(), linked.file_name()),
         };
         Tab {
-            link: Link::new(&text, base.with("heap", name)),
-            current: current.is_some_and(|current| current.file == linked.file),
+            link: Link::new(&text, base.with("heap", linked.file_name())),
+            current: current.is_some_and(|current| current.id == linked.id),
         }
     };
-    heaps.iter().take(40).map(tab).collect()
+    view.links().all_heaps().take(40).map(tab).collect()
 }
 
-pub fn about(breakdown: Breakdown) -> &'static str {
-    match breakdown {
+pub fn about(breakdown: Breakdown) -> Text {
+    Text::literal(match breakdown {
         Breakdown::CostCentre => {
-            "Each band is what one cost-centre stack allocated and is still alive. Its label reads from the innermost centre outwards."
+            "Each band is what one cost-centre stack allocated and is still alive. Its label reads from the \
+             innermost centre outwards."
         }
         Breakdown::ClosureType => "Each band is one constructor, or one layout of thunk or function.",
         Breakdown::Type => {
-            "Each band is the values of one type, evaluated or not. `*` is an unknown type, and `->` starts a function's."
+            "Each band is the values of one type, evaluated or not. `*` is an unknown type, and `->` starts a \
+             function's."
         }
         Breakdown::Description => "Each band is one constructor, or one thunk or function as STG names it.",
         Breakdown::InfoTable => {
-            "Each band is the objects that one piece of code built. A bare address has no entry in the map: it is the runtime's own, such as the stack, or of a library built without `-finfo-table-map`."
+            "Each band is the objects that one piece of code built. A bare address has no entry in the map: it is \
+             the runtime's own, such as the stack, or of a library built without `-finfo-table-map`."
         }
         Breakdown::Module => "Each band is what the cost centres of one module allocated and is still alive.",
         Breakdown::Retainer => {
-            "Each band is what one set of retainers keeps alive. A retainer is a thunk, a stack or a mutable object, named by the cost centre that built it."
+            "Each band is what one set of retainers keeps alive. A retainer is a thunk, a stack or a mutable \
+             object, named by the cost centre that built it."
         }
         Breakdown::Biography => {
-            "`LAG` has been built and not yet used. `USE` is between its first use and its last. `DRAG` will not be used again. `VOID` is never used. `INHERENT_USE` is not tracked."
+            "`LAG` has been built and not yet used. `USE` is between its first use and its last. `DRAG` will not \
+             be used again. `VOID` is never used. `INHERENT_USE` is not tracked."
         }
         Breakdown::Era => "Each band is what was allocated during one era and is still alive.",
-    }
+    })
 }
 
 pub fn show(view: &RunView) -> Page {
-    let Some(linked) = view.heap()? else {
-        return lacking(
-            view,
-            Section::Heap,
-            "No heap profile",
-            "Run with `+RTS -hT`, or a profiled build with `+RTS -P -hc`, and add the `.hp` file.",
-        );
-    };
-    let (heap, here, query) = (&linked.heap, &view.here, view.here.read::<BandQuery>()?);
-    let figures = linked.figures(query.range());
-    let series = view.run.heap_series(linked, &figures, &query);
+    if view.run().outputs.heaps.is_empty() {
+        let remedy = "Run with `+RTS -hT`, or a profiled build with `+RTS -P -hc`, and add the `.hp` file.";
+        return lacking(view, Section::Heap, "No heap profile", remedy);
+    }
+    let view = &view.around_heap()?;
+    let here = &view.here;
+    let linked = view.chosen().heap()?;
+    let heap = linked.heap;
+    let query: BandQuery = here.read()?;
+    let bands = Bands::new(linked, &query, &here.read()?);
+    let series = bands.series();
+    let chart = Chart::new(&series, heap.breakdown, here.read::<ChartQuery>()?.mode);
     let href = |layer: &Layer| match layer.kind {
         LayerKind::Band(band) if query.only.is_some() => Some(view.band_url(linked, band).to_string()),
         LayerKind::Band(band) => Some(here.with("only", &heap.labels()[band]).to_string()),
         _ => None,
     };
-    let mut narrowings: Vec<Link> = time_narrowing(here, query.range(), heap.duration).into_iter().collect();
-    narrowings.extend(
-        query
-            .only
-            .as_ref()
-            .map(|label| Link::new(&format::shortened(label, 50), here.without(&["only"]))),
-    );
-    let default_count = Series::DEFAULT_BANDS.to_string();
-    let mut counts = Tab::choices(
-        here,
-        "bands",
-        &[(&default_count, &default_count), ("5", "5"), ("25", "25"), ("40", "40")],
-    );
-    counts.swap(0, 1);
-    let moment = view.url("/sample").with("heap", view.run.file_name(linked.file));
+    let mut narrowings = Vec::from_iter(time_narrowing(here, query.range(), heap.duration));
+    if let Some(label) = &query.only {
+        let label = linked.find_band(label).map_or(label.into(), |band| linked.label(band));
+        narrowings.push(Link::new(&shortened(&label, 50), here.without(&["only"])));
+    }
+    let moment = view.url("/sample").with("heap", linked.file_name());
+    let samples = plural(heap.samples().len(), "sample");
     let page = HeapPage {
         noun: heap.breakdown.noun(),
         summary: format!(
-            "{} at the peak · {} · {}",
-            format::bytes(heap.peak()),
-            plural(heap.samples().len(), "sample"),
+            "{} at the peak · {samples} · {}",
+            bytes(heap.peak()),
             plural(heap.bands().count(), "band")
         ),
-        about: Prose(about(heap.breakdown).to_owned()),
+        about: Prose(about(heap.breakdown)),
         heaps: heap_tabs(view, &view.url("/heap"), Some(linked)),
         modes: Tab::choices(
             here,
             "mode",
             &[("stacked", "Stacked"), ("normalised", "Normalised"), ("lines", "Lines")],
         ),
-        counts,
+        counts: count_tabs(here),
         range: here.without(&["from", "to", "page"]),
         from: here.get("from").unwrap_or_default().to_owned(),
         to: here.get("to").unwrap_or_default().to_owned(),
         filter: Filter::new(here, "filter", "Filter bands"),
         narrowings,
         peak: (heap.peak() > 0).then(|| Link::new("The heap at its peak", moment.with("at", "peak"))),
-        exports: view.exports(&[
-            ("heap-svg", "SVG"),
-            ("csv&table=bands", "Bands as CSV"),
-            ("csv&table=samples", "Samples as CSV"),
+        exports: view.downloads(&[
+            ("SVG", "heap-svg", ""),
+            ("Bands as CSV", "csv", "bands"),
+            ("Samples as CSV", "csv", "samples"),
         ]),
-        chart: HeapChart::new(
-            &Chart::new(&series, heap.breakdown, view.chosen().mode()?),
-            HeapChart::WIDE,
-            Some(moment.to_string()),
-            href,
-        ),
-        phases: super::runtime::phase_links(here, view.run.trace_of(linked.file)),
-        table: band_table(view, linked, &figures, &query),
+        chart: HeapChart::new(&chart, HeapChart::WIDE, Some(moment.to_string()), href),
+        phases: linked
+            .trace()
+            .map(|trace| super::runtime::phase_links(here, trace))
+            .unwrap_or_default(),
+        table: band_table(view, &bands),
     };
     view.page(Section::Heap, "Heap", &page)
 }
 
-/// The link that leaves a time range.
-pub fn time_narrowing(here: &Url, range: TimeRange, end: f64) -> Option<Link> {
-    let text = format!(
-        "{} to {}",
-        format::seconds(range.from.unwrap_or(0.0)),
-        format::seconds(range.to.unwrap_or(end))
-    );
-    (range != TimeRange::default()).then(|| Link::new(&text, here.without(&["from", "to", "page"])))
+/// In the order of their size, though the second is the default.
+fn count_tabs(here: &Url) -> Vec<Tab> {
+    let default = Series::DEFAULT_BANDS.to_string();
+    let mut tabs = Tab::choices(here, "bands", &[&default, "5", "25", "40"].map(|count| (count, count)));
+    tabs.swap(0, 1);
+    tabs
 }
 
-fn band_table(view: &RunView, linked: &LinkedHeap, figures: &BandFigures, query: &BandQuery) -> Table {
-    let (run, samples) = (&view.run, query.range().samples(&linked.heap));
-    let bands = run.band_table(linked, figures, query);
-    let mut sparklines = linked.sparklines(query.range(), &bands.rows, 34).into_iter();
-    let whole: f64 = figures.iter().map(|figure| figure.mean).sum();
-    let rows = bands.map(|band| {
-        let (label, figure) = (run.whole_label(linked, band), figures[band]);
+/// The link that leaves a time range.
+pub fn time_narrowing(here: &Url, range: TimeRange, end: f64) -> Option<Link> {
+    if range == TimeRange::WHOLE {
+        return None;
+    }
+    let text = format!(
+        "{} to {}",
+        seconds(range.from.unwrap_or(0.0)),
+        seconds(range.to.unwrap_or(end))
+    );
+    Some(Link::new(&text, here.without(&["from", "to", "page"])))
+}
+
+fn band_table(view: &RunView, bands: &Bands) -> Table {
+    let linked = bands.linked;
+    let page = bands.page();
+    let mut sparklines = bands.sparklines(&page.rows, 34).into_iter();
+    let whole = bands.whole_mean();
+    let rows = page.map(|band| {
+        let label = linked.whole_label(band);
+        let figure = bands.figures[band];
         let colour = Colour::of_band(&label, linked.heap.breakdown);
-        let centres = run.band_links(linked, band).centres;
+        let centres = linked.behind(band).centres;
         vec![
             Cell::Swatch(
                 colour,
@@ -190,10 +198,12 @@ fn band_table(view: &RunView, linked: &LinkedHeap, figures: &BandFigures, query:
         Column::figure("Area").sorting("area"),
         Column::figure("Growth").sorting("growth"),
     ];
-    let when_empty = match (linked.heap.samples(), samples) {
-        ([], _) => "The program ended before its first sample was due. Sample more often, with +RTS -i0.001.",
-        (_, []) => "No sample falls in this time range.",
-        _ => "No band matches.",
+    let when_empty = if linked.heap.samples().is_empty() {
+        "The program ended before its first sample was due. Sample more often, with +RTS -i0.001."
+    } else if bands.samples().is_empty() {
+        "No sample falls in this time range."
+    } else {
+        "No band matches."
     };
     Table::paged("Bands", columns, rows, &view.here, "page")
         .without_empty_columns()

@@ -11,6 +11,7 @@ pub mod compare;
 pub mod compare_code;
 pub mod core;
 pub mod counters;
+mod files;
 pub mod guides;
 pub mod heap;
 pub mod overview;
@@ -27,10 +28,10 @@ pub mod team;
 
 use askama::Template;
 use axum::response::Html;
+use thunkscope_text::Text;
 
-use super::context::{RunView, Section};
-use super::error::Reply;
-use super::views::Prose;
+use crate::web::request::{Reply, RunView};
+use crate::web::views::{Prose, Section};
 
 pub type Page = Reply<Html<String>>;
 
@@ -43,13 +44,13 @@ struct Lacking {
 }
 
 /// For a page whose kind of file the run does not have.
-fn lacking(view: &RunView, section: Section, title: &'static str, remedy: &str) -> Page {
+fn lacking(view: &RunView, section: Section, title: &'static str, remedy: &'static str) -> Page {
     view.page(
         section,
         title,
         &Lacking {
             title,
-            remedy: Prose(remedy.to_owned()),
+            remedy: Prose(Text::literal(remedy)),
             overview: format!("{}#files", view.url("")),
         },
     )

@@ -7,14 +7,12 @@ use axum::response::Redirect;
 use itertools::Itertools;
 use serde::Deserialize;
 use thunkscope_analysis::queries::Page as Rows;
+use thunkscope_text::text;
 
 use super::Page;
 use crate::render::changes::growth;
 use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord, Store};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::{Reply, WebError};
-use crate::web::urls::{Url, Urls};
+use crate::web::request::{App, Reply, Url, Urls, Visitor, WebError};
 use crate::web::views::{Cell, Column, Filter, Frame, Link, Measure, Prose, Step, Table, Trend, Uploader};
 
 #[derive(Template)]
@@ -88,7 +86,7 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
             .map(|(key, label)| Filter::new(&here, key, label)),
         centre: Filter::new(&here, "centre", "Plot a cost centre: Module.name").suggesting("centres"),
         centres: match runs.iter().find(|run| run.has_profile == Some(1)) {
-            Some(latest) => store.dearest_centres(&latest.record.id).await?,
+            Some(latest) => store.costliest_centres(&latest.record.id).await?,
             None => Vec::new(),
         },
         trends: measures
@@ -155,9 +153,9 @@ fn in_short(run: &ListedRun) -> Cell {
         .map(|(_, mark)| mark)
         .join("");
     match (&run.failure, &run.flaw) {
-        (Some(failure), _) => Cell::Warning(Prose(format!("{marks}Cannot be shown: {failure}.")), Vec::new()),
-        (None, Some(flaw)) => Cell::Warning(Prose(format!("{marks}{flaw}")), Vec::new()),
-        (None, None) => Cell::prose(format!("{marks}{}", run.headline.as_deref().unwrap_or_default())),
+        (Some(failure), _) => Cell::Warning(Prose::new(format!("{marks}Cannot be shown: {failure}.")), Vec::new()),
+        (None, Some(flaw)) => Cell::Warning(Prose::new(format!("{marks}{flaw}")), Vec::new()),
+        (None, None) => Cell::prose(text!("{marks}{headline}", marks, headline = run.headline())),
     }
 }
 

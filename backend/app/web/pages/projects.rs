@@ -5,8 +5,7 @@ use axum::extract::State;
 
 use super::Page;
 use crate::store::Role;
-use crate::web::App;
-use crate::web::access::Visitor;
+use crate::web::request::{App, Visitor};
 use crate::web::views::{Cell, Column, Frame, Link, Table, Uploader};
 
 #[derive(Template)]

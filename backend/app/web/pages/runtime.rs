@@ -2,17 +2,20 @@
 
 use askama::Template;
 use itertools::Itertools;
-use thunkscope_analysis::Run;
-use thunkscope_analysis::format::{self, shortened};
-use thunkscope_analysis::queries::{BandQuery, Page as Rows, Phase, Series, TimeRange};
+use thunkscope_analysis::links::Links;
+use thunkscope_analysis::model::{Quantity, TimeRange};
+use thunkscope_analysis::queries::Page as Rows;
+use thunkscope_analysis::queries::bands::BandQuery;
+use thunkscope_analysis::queries::timeline::{self, Phase};
 use thunkscope_formats::{Breakdown, RtsSummary, Trace};
+use thunkscope_text::format::{bytes, percent, seconds, shortened};
+use thunkscope_text::text;
 
 use super::heap::time_narrowing;
 use super::{Page, lacking};
 use crate::render::chart::{Chart, Mode};
-use crate::web::context::{RunView, Section};
-use crate::web::urls::Url;
-use crate::web::views::{Cell, Column, HeapChart, Link, Prose, Stat, Tab, Table};
+use crate::web::request::{RunView, Url};
+use crate::web::views::{Cell, Column, HeapChart, Link, Prose, Section, Stat, Tab, Table};
 
 #[derive(Template)]
 #[template(path = "pages/runtime.html")]
@@ -31,62 +34,65 @@ struct Log {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, here, range) = (&*view.run, &view.here, view.here.read::<BandQuery>()?.range());
-    if run.traces.is_empty() && run.summary().is_none() {
+    let outputs = &view.run().outputs;
+    if outputs.logs.is_empty() && outputs.summaries.is_empty() {
         let remedy = "Run with `+RTS -l` or `+RTS -ssummary.txt`, and add the file.";
         return lacking(view, Section::Runtime, "No eventlog or summary", remedy);
     }
-    let logs = run
-        .traces
-        .iter()
-        .sorted_by_key(|(_, trace)| trace.memory.heap.is_empty());
-    let logs = logs.map(|(file, trace)| (run.file_name(*file), trace)).collect_vec();
-    let names = logs.iter().take(20).map(|&(name, _)| (name, name)).collect_vec();
-    let log = logs
-        .iter()
-        .find(|(name, _)| here.get("file") == Some(name))
-        .or(logs.first())
-        .map(|&(_, trace)| {
-            let series = Series::of_memory(trace, range);
-            let markers = Rows::of(range.phases(trace).collect(), view.here.page_number("page")).map(|phase| {
-                let seconds = |seconds: f64| Cell::Figure(format::seconds(seconds), format!("{seconds} s"));
-                vec![
-                    Cell::Name(phase_link(here, &phase)),
-                    seconds(phase.marker.seconds),
-                    seconds(phase.end - phase.marker.seconds),
-                ]
-            });
-            let columns = vec![
-                Column::wide("Marker"),
-                Column::figure("At"),
-                Column::figure("Until the next"),
-            ];
-            Log {
-                files: if logs.len() > 1 {
-                    Tab::choices(&here.without(&["from", "to"]), "file", &names)
-                } else {
-                    Vec::new()
-                },
-                origin: shortened(&format!("{} · {}", trace.runtime, trace.command), 300),
-                narrowing: time_narrowing(here, range, trace.seconds),
-                chart: (!series.layers.is_empty()).then(|| {
-                    HeapChart::new(
-                        &Chart::new(&series, Breakdown::Module, Mode::Lines),
-                        HeapChart::WIDE,
-                        None,
-                        |_| None,
-                    )
-                }),
-                markers: Table::paged("Markers", columns, markers, here, "page")
-                    .or_else("None. Call traceMarkerIO, from Debug.Trace, to name the phases of a program."),
-            }
-        });
+    let summary = view
+        .links()
+        .summary()
+        .or(outputs.summaries.first().map(|own| &own.summary));
     let page = RuntimePage {
-        stats: run.summary().map(stats).unwrap_or_default(),
-        difference: explain_totals(run),
-        log,
+        stats: summary.map(stats).unwrap_or_default(),
+        difference: explain_totals(view.links()),
+        log: log(view, view.here.read::<BandQuery>()?.range()),
     };
     view.page(Section::Runtime, "Runtime", &page)
+}
+
+fn log(view: &RunView, range: TimeRange) -> Option<Log> {
+    let here = &view.here;
+    let run = view.run();
+    let logs = run
+        .outputs
+        .logs
+        .iter()
+        .sorted_by_key(|log| log.trace.memory.heap.is_empty())
+        .collect_vec();
+    let chosen = logs
+        .iter()
+        .find(|log| here.get("file") == Some(run.file_name(log.file)));
+    let trace = &chosen.or(logs.first())?.trace;
+    let series = timeline::memory(trace, range);
+    let chart = Chart::new(&series, Breakdown::Module, Mode::Lines);
+    let names = logs.iter().take(20).map(|log| run.file_name(log.file));
+    Some(Log {
+        files: Tab::files(&here.without(&["from", "to"]), "file", names),
+        origin: shortened(&format!("{} · {}", trace.runtime, trace.command), 300),
+        narrowing: time_narrowing(here, range, trace.seconds),
+        chart: (!series.layers.is_empty()).then(|| HeapChart::new(&chart, HeapChart::WIDE, None, |_| None)),
+        markers: marker_table(here, trace, range),
+    })
+}
+
+fn marker_table(here: &Url, trace: &Trace, range: TimeRange) -> Table {
+    let time = |time: f64| Cell::Figure(seconds(time), format!("{time} s"));
+    let rows = Rows::of(timeline::phases(trace, range).collect(), here.page_number("page")).map(|phase| {
+        let start = phase.marker.seconds;
+        vec![
+            Cell::Name(phase_link(here, &phase)),
+            time(start),
+            time(phase.end - start),
+        ]
+    });
+    let columns = vec![
+        Column::wide("Marker"),
+        Column::figure("At"),
+        Column::figure("Until the next"),
+    ];
+    Table::paged("Markers", columns, rows, here, "page")
+        .or_else("None. Call traceMarkerIO, from Debug.Trace, to name the phases of a program.")
 }
 
 fn phase_link(here: &Url, phase: &Phase) -> Link {
@@ -98,43 +104,51 @@ fn phase_link(here: &Url, phase: &Phase) -> Link {
 }
 
 /// The first few, each leading to its time range.
-pub fn phase_links(here: &Url, trace: Option<&Trace>) -> Vec<Link> {
-    let phases = trace.into_iter().flat_map(|trace| TimeRange::default().phases(trace));
-    phases.take(30).map(|phase| phase_link(here, &phase)).collect()
+pub fn phase_links(here: &Url, trace: &Trace) -> Vec<Link> {
+    timeline::phases(trace, TimeRange::WHOLE)
+        .take(30)
+        .map(|phase| phase_link(here, &phase))
+        .collect()
 }
 
 pub fn stats(summary: &RtsSummary) -> Vec<Stat> {
-    let bytes = |bytes: Option<u64>, label| Some(Stat::bytes(bytes?, true, label));
-    let seconds = |seconds: Option<f64>, label| Some(Stat::new(format::seconds(seconds?), label));
+    let size = |bytes: Option<u64>, label| Some(Stat::of(Quantity::live(bytes?), label));
+    let time = |time: Option<f64>, label| Some(Stat::new(seconds(time?), label));
     let stats = [
-        bytes(Some(summary.allocated), "allocated"),
-        bytes(summary.copied, "copied"),
-        bytes(summary.max_residency, "most residency"),
-        bytes(summary.memory_in_use, "taken from the system"),
-        seconds(summary.mutator_seconds, "in the program"),
-        seconds(summary.gc_seconds, "collecting"),
+        Some(Stat::of(Quantity::allocated(summary.allocated), "allocated")),
+        size(summary.copied, "copied"),
+        size(summary.max_residency, "most residency"),
+        size(summary.memory_in_use, "taken from the system"),
+        time(summary.mutator_seconds, "in the program"),
+        time(summary.gc_seconds, "collecting"),
         summary.collections.map(|count| Stat::count(count, "collections")),
         summary
             .productivity()
-            .map(|part| Stat::new(format::percent(part), "productivity")),
+            .map(|part| Stat::new(percent(part), "productivity")),
     ];
     stats.into_iter().flatten().collect()
 }
 
 /// Why the runtime's total is not the `.prof`'s.
-pub fn explain_totals(run: &Run) -> Option<Prose> {
-    let (runtime, profile) = (run.summary()?.allocated, run.lead()?.program_alloc());
-    let cause = if runtime > profile + profile / 20 {
-        "A profiled build adds two words to every object. The runtime counts them, and the `.prof` leaves them out, so its figure is nearer to what an ordinary build allocates."
-    } else {
-        "A profiled build's summary would be larger, by two words for every object. So either the objects are few and large, or the two files are of different builds or inputs."
-    };
-    let (runtime, profile, ratio) = (
-        format::bytes(runtime),
-        format::bytes(profile),
-        runtime as f64 / profile.max(1) as f64,
+pub fn explain_totals(links: &Links) -> Option<Prose> {
+    let runtime = links.summary()?.allocated;
+    let profile = links.alloc_profile()?.program_alloc();
+    let mut explanation = text!(
+        "The runtime's {runtime} is {ratio} times the {profile} in the `.prof`.",
+        runtime = bytes(runtime),
+        ratio = format!("{:.2}", runtime as f64 / profile.max(1) as f64),
+        profile = bytes(profile),
     );
-    Some(Prose(format!(
-        "The runtime's {runtime} is {ratio:.2} times the {profile} in the `.prof`. {cause}"
-    )))
+    explanation.push_sentence(if runtime > profile + profile / 20 {
+        text!(
+            "A profiled build adds two words to every object. The runtime counts them, and the `.prof` leaves \
+             them out, so its figure is nearer to what an ordinary build allocates."
+        )
+    } else {
+        text!(
+            "A profiled build's summary would be larger, by two words for every object. So either the objects \
+             are few and large, or the two files are of different builds or inputs."
+        )
+    });
+    Some(Prose(explanation))
 }

@@ -1,15 +1,17 @@
 //! The heap at one moment.
 
 use askama::Template;
-use thunkscope_analysis::format;
-use thunkscope_analysis::queries::Page as Rows;
-use thunkscope_formats::Breakdown;
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::Quantity;
+use thunkscope_analysis::queries::bands;
+use thunkscope_formats::{Breakdown, Heap, Sample};
+use thunkscope_text::format::seconds;
 
 use super::Page;
 use crate::render::colour::Colour;
 use crate::render::flame::Colouring;
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Column, FlameView, Link, Stat, Tab, Table};
+use crate::web::request::{RunView, Url};
+use crate::web::views::{Cell, Column, FlameView, Link, STACK_DOWNLOADS, Section, Stat, Tab, Table};
 
 #[derive(Template)]
 #[template(path = "pages/sample.html")]
@@ -24,30 +26,59 @@ struct SamplePage {
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, here) = (&*view.run, &view.here);
-    here.required("at")?;
+    view.here.required("at")?;
+    let view = &view.around_heap()?;
     let linked = view.chosen().heap()?;
-    let (heap, index) = (&linked.heap, view.chosen().sample(linked)?);
+    let heap = linked.heap;
+    let index = view.chosen().sample(linked)?;
     let sample = &heap.samples()[index];
+    let mut page = SamplePage {
+        title: format!("The heap at {}", seconds(sample.seconds)),
+        heap: Link::new(&format!("Heap by {}", heap.breakdown.noun()), view.heap_url(linked)),
+        stats: vec![
+            Stat::of(Quantity::live(sample.total), "live"),
+            Stat::new(format!("{} of {}", index + 1, heap.samples().len()), "sample"),
+        ],
+        steps: steps(&view.here, heap, index),
+        exports: Vec::new(),
+        flame: None,
+        table: band_table(view, linked, sample),
+    };
+    if heap.breakdown == Breakdown::CostCentre {
+        let stacks = view.chosen().stacks(view.here.read()?)?;
+        page.exports = view.downloads(&STACK_DOWNLOADS);
+        page.flame = Some(FlameView::new(view, &stacks.tree, &stacks.query, Colouring::Module));
+    }
+    view.page(Section::Heap, &page.title, &page)
+}
+
+fn steps(here: &Url, heap: &Heap, index: usize) -> Vec<Tab> {
     let step = |text: &str, at: String, current: bool| Tab {
         link: Link::new(text, here.without(&["page"]).with("at", at)),
         current,
     };
-    let neighbour =
-        |text: &str, index: Option<usize>| Some(step(text, heap.samples().get(index?)?.seconds.to_string(), false));
-    let steps = [
-        neighbour("← Earlier", index.checked_sub(1)),
-        Some(step("Peak", "peak".to_owned(), sample.total == heap.peak())),
-        neighbour("Later →", Some(index + 1)),
-    ];
-    let rows = Rows::sorted(heap.cells(sample).collect(), view.here.page_number("page"), |a, b| {
-        b.1.cmp(&a.1).then(a.0.cmp(&b.0))
-    })
-    .map(|(band, bytes)| {
-        let (label, centres) = (run.whole_label(linked, band), run.band_links(linked, band).centres);
+    let mut steps = Vec::new();
+    if let Some(earlier) = heap.samples()[..index].last() {
+        steps.push(step("← Earlier", earlier.seconds.to_string(), false));
+    }
+    steps.push(step(
+        "Peak",
+        "peak".to_owned(),
+        heap.samples()[index].total == heap.peak(),
+    ));
+    if let Some(later) = heap.samples().get(index + 1) {
+        steps.push(step("Later →", later.seconds.to_string(), false));
+    }
+    steps
+}
+
+fn band_table(view: &RunView, linked: LinkedHeap, sample: &Sample) -> Table {
+    let rows = bands::cells(linked.heap, sample, view.here.page_number("page")).map(|(band, bytes)| {
+        let label = linked.whole_label(band);
+        let centres = linked.behind(band).centres;
         vec![
             Cell::Swatch(
-                Colour::of_band(&label, heap.breakdown),
+                Colour::of_band(&label, linked.heap.breakdown),
                 Link::new(&label, view.band_url(linked, band)),
             ),
             Cell::names(centres.iter().map(|centre| view.centre_ref_link(centre)), 2),
@@ -55,40 +86,11 @@ pub fn show(view: &RunView) -> Page {
             Cell::share(bytes, sample.total),
         ]
     });
-    let stacks = (heap.breakdown == Breakdown::CostCentre)
-        .then(|| view.chosen().stacks())
-        .transpose()?;
-    let page = SamplePage {
-        title: format!("The heap at {}", format::seconds(sample.seconds)),
-        heap: Link::new(&format!("Heap by {}", heap.breakdown.noun()), view.heap_url(linked)),
-        stats: vec![
-            Stat::bytes(sample.total, true, "live"),
-            Stat::new(format!("{} of {}", index + 1, heap.samples().len()), "sample"),
-        ],
-        steps: steps.into_iter().flatten().collect(),
-        exports: if stacks.is_some() {
-            view.exports(&[
-                ("flame-svg", "SVG"),
-                ("folded", "Folded stacks"),
-                ("pprof", "pprof"),
-                ("speedscope", "speedscope"),
-            ])
-        } else {
-            Vec::new()
-        },
-        flame: stacks.map(|stacks| FlameView::new(view, &stacks.tree, &stacks.query, stacks.unit, Colouring::Module)),
-        table: Table::paged(
-            "Bands",
-            vec![
-                Column::wide("Band"),
-                Column::text("Cost centres"),
-                Column::figure("Live"),
-                Column::figure("Share"),
-            ],
-            rows,
-            here,
-            "page",
-        ),
-    };
-    view.page(Section::Heap, &page.title, &page)
+    let columns = vec![
+        Column::wide("Band"),
+        Column::text("Cost centres"),
+        Column::figure("Live"),
+        Column::figure("Share"),
+    ];
+    Table::paged("Bands", columns, rows, &view.here, "page").without_empty_columns()
 }

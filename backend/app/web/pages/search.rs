@@ -1,80 +1,107 @@
 //! Search within a run. The dialog on every page shows this page's results.
 
 use askama::Template;
-use thunkscope_analysis::format::{bytes, shortened};
+use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::model::{CentreId, Object};
+use thunkscope_analysis::queries::search::search;
+use thunkscope_formats::BandId;
+use thunkscope_ghc_core::Definition;
+use thunkscope_text::format::{bytes, shortened};
 
 use super::Page;
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Filter, Link};
+use crate::web::request::RunView;
+use crate::web::views::{Filter, Link, Section};
+
+/// A link, and a word on it.
+type Hit = (Link, String);
 
 #[derive(Template)]
 #[template(path = "pages/search.html")]
 struct SearchPage {
     filter: Filter,
     has_query: bool,
-    /// Each kind of thing, with its hits and a word on each.
-    groups: Vec<(&'static str, Vec<(Link, String)>)>,
+    groups: Vec<(&'static str, Vec<Hit>)>,
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, text) = (&*view.run, view.here.get("q").unwrap_or_default());
-    let hits = run.search(text, 6);
-    let centres = hits.centres.iter().map(|&id| {
+    let text = view.here.get("q").unwrap_or_default();
+    let hits = search(view.links(), text, 6);
+    let mut groups: Vec<(_, Vec<Hit>)> = vec![
         (
-            view.centre_link(id),
-            format!("{} · {} allocated", run.centres[id].module, bytes(run.alloc(id))),
-        )
-    });
-    let bindings = hits.bindings.iter().map(|&definition| {
+            "Cost centres",
+            hits.centres.into_iter().map(|id| centre(view, id)).collect(),
+        ),
         (
-            view.binding_link(definition),
-            run.program[definition.module].name().to_owned(),
-        )
-    });
-    let bands = hits.bands.iter().map(|&(linked, band)| {
-        (
-            Link::new(
-                &shortened(&run.band_label(linked, band), 70),
-                view.band_url(linked, band),
-            ),
-            format!(
-                "by {} · {} live",
-                linked.heap.breakdown.noun(),
-                bytes(linked.heap.peaks()[band])
-            ),
-        )
-    });
-    let modules = hits
-        .modules
-        .iter()
-        .map(|&module| match run.modules_named(module).next() {
-            Some(_) => (
-                Link::new(module, view.url("/core").with("module", module)),
-                "its Core".to_owned(),
-            ),
-            None => (view.module_link(module), "its cost centres".to_owned()),
-        });
-    let mut groups = vec![
-        ("Cost centres", centres.collect::<Vec<_>>()),
-        ("Bindings", bindings.collect()),
+            "Bindings",
+            hits.bindings.into_iter().map(|own| binding(view, own)).collect(),
+        ),
         (
             "Closure types",
-            hits.closure_types
-                .iter()
-                .map(|label| (view.closure_link(label), String::new()))
+            hits.objects.iter().map(|own| object(view, own)).collect(),
+        ),
+        (
+            "Bands",
+            hits.bands
+                .into_iter()
+                .map(|(linked, id)| band(view, linked, id))
                 .collect(),
         ),
-        ("Bands", bands.collect()),
-        ("Modules", modules.collect()),
+        (
+            "Modules",
+            hits.modules.into_iter().map(|name| module(view, name)).collect(),
+        ),
     ];
     groups.retain(|(_, hits)| !hits.is_empty());
-    view.page(
-        Section::None,
-        "Search",
-        &SearchPage {
-            filter: Filter::new(&view.here, "q", "Search this run"),
-            has_query: !text.is_empty(),
-            groups,
-        },
+    let page = SearchPage {
+        filter: Filter::new(&view.here, "q", "Search this run"),
+        has_query: !text.is_empty(),
+        groups,
+    };
+    view.page(Section::None, "Search", &page)
+}
+
+fn centre(view: &RunView, id: CentreId) -> Hit {
+    let mut note = view.run().centres()[id].module.clone();
+    if let Some(profile) = view.links().alloc_profile().filter(|profile| profile.lists(id)) {
+        note += &format!(" · {}", profile.alloc_scale().of(profile.cost(id).alloc).with_noun());
+    }
+    (view.centre_link(id), note)
+}
+
+fn binding(view: &RunView, definition: Definition) -> Hit {
+    (
+        view.binding_link(definition),
+        view.build().module_of(definition).name().to_owned(),
     )
+}
+
+fn object(view: &RunView, object: &Object) -> Hit {
+    let module = match object {
+        Object::Constructor(constructor) => constructor.module.clone(),
+        Object::Closure(_) => None,
+    };
+    (view.object_link(object), module.unwrap_or_default())
+}
+
+fn band(view: &RunView, linked: LinkedHeap, band: BandId) -> Hit {
+    let link = Link::new(&shortened(&linked.label(band), 70), view.band_url(linked, band));
+    (
+        link,
+        format!(
+            "by {} · {} live",
+            linked.heap.breakdown.noun(),
+            bytes(linked.heap.peaks()[band])
+        ),
+    )
+}
+
+fn module(view: &RunView, name: &str) -> Hit {
+    if view.build().has_module(name) {
+        (
+            Link::new(name, view.build_url("/core").with("module", name)),
+            "its Core".to_owned(),
+        )
+    } else {
+        (view.module_link(name), "its cost centres".to_owned())
+    }
 }

@@ -8,10 +8,7 @@ use itertools::Itertools;
 
 use super::Page;
 use crate::store::{RunRecord, RunSettings, Share};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::Reply;
-use crate::web::urls::Urls;
+use crate::web::request::{App, Reply, Urls, Visitor};
 use crate::web::views::{Frame, Link, Time};
 
 #[derive(Template)]

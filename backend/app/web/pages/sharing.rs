@@ -7,9 +7,7 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use crate::store::{DAY, RunRecord, now};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::{Reply, WebError};
+use crate::web::request::{App, Reply, Visitor, WebError};
 use crate::web::views::{Link, NewSecret};
 
 #[derive(Deserialize)]
@@ -33,7 +31,7 @@ pub async fn create(
         .await?;
     tracing::info!(run = record.id, days, by = visitor.account_id(), "shared");
     let link = app.urls.absolute(Some(&headers), format_args!("/shared/{secret}"));
-    let lifetime = thunkscope_analysis::format::plural(days.into(), "day");
+    let lifetime = thunkscope_text::format::plural(days.into(), "day");
     let about = format!(
         "For {lifetime}, anyone with this link can read and download this run, with its source and Core. They see no comments and no other run."
     );
@@ -41,7 +39,7 @@ pub async fn create(
         &app,
         &visitor,
         "Share link",
-        about,
+        about.into(),
         link,
         Link::new("Back to the run's settings", app.urls.run(&record.id) + "/settings"),
     )

@@ -1,122 +1,113 @@
-//! A source file, with what each cost centre allocates in the margin.
+//! A source file, with what is allocated in the margin.
 
 use askama::Template;
-use itertools::Itertools;
-use thunkscope_analysis::format::{self, share};
-use thunkscope_analysis::{CentreId, Source};
+use serde::Deserialize;
+use thunkscope_analysis::model::{Quantity, Source};
+use thunkscope_analysis::queries::lines;
+use thunkscope_text::format::share;
+use thunkscope_text::text;
 
 use super::{Page, lacking};
-use crate::web::context::{RunView, Section};
-use crate::web::error::WebError;
-use crate::web::views::{Link, SourceView, Tab};
+use crate::web::request::{RunView, Url, WebError};
+use crate::web::views::{Link, Section, SourceView, Tab};
 
 const LINES: u32 = 800;
+const MAX_FILES: usize = 400;
+const MAX_COSTLIEST: usize = 6;
+
+#[derive(Deserialize)]
+struct SourceQuery {
+    path: Option<String>,
+    line: Option<u32>,
+}
 
 #[derive(Template)]
 #[template(path = "pages/source.html")]
 struct SourcePage {
     files: Vec<(Tab, String)>,
+    margin: &'static str,
     source: SourceView,
-    /// The costliest centres of the file, each leading to its line.
-    dearest: Vec<(Link, String)>,
+    /// Each leads to its line.
+    costliest: Vec<(Link, String)>,
     earlier: Option<Link>,
     later: Option<Link>,
     core: Option<Link>,
 }
 
 pub fn show(view: &RunView) -> Page {
-    let (run, here) = (&*view.run, &view.here);
-    let alloc = |centre: CentreId| view.profile().map_or(0, |linked| linked.costs[centre].alloc);
-    let by_module = run
-        .centres
-        .iter_enumerated()
-        .map(|(id, centre)| (&*centre.module, id))
-        .into_group_map();
-    let centres = |source: &Source| by_module.get(&*source.module).into_iter().flatten().copied();
-    let total = |source: &Source| centres(source).fold(0, |sum, centre| alloc(centre).saturating_add(sum));
-    let ranked: Vec<&Source> = run
-        .sources
-        .iter()
-        .sorted_by_cached_key(|&source| std::cmp::Reverse(total(source)))
-        .collect();
-    let source = match (here.get("path"), ranked.first()) {
-        (Some(path), _) => run
-            .sources
-            .iter()
-            .find(|source| source.path == path)
-            .ok_or_else(|| WebError::not_found(format!("This run has no source `{path}`.")))?,
-        (None, Some(dearest)) => dearest,
+    let query: SourceQuery = view.here.read()?;
+    let ranked = lines::sources(view.links());
+    let (source, in_file) = match (&query.path, ranked.first()) {
+        (Some(path), _) => {
+            let chosen = ranked.iter().find(|(source, _)| source.path == *path);
+            *chosen.ok_or_else(|| WebError::not_found(text!("This run has no source `{path}`.", path)))?
+        }
+        (None, Some(&costliest)) => costliest,
         (None, None) => {
-            return lacking(
-                view,
-                Section::Source,
-                "No source",
-                "Add the `.hs` files, or the folder that holds them, to see their cost line by line.",
-            );
+            let remedy = "Add the `.hs` files, or the folder that holds them, to see their cost line by line.";
+            return lacking(view, Section::Source, "No source", remedy);
         }
     };
-
-    let line = here
-        .get("line")
-        .and_then(|line| line.parse::<u32>().ok())
-        .unwrap_or(1)
-        .clamp(1, u32::MAX / 2);
+    let line = query.line.unwrap_or(1).clamp(1, u32::MAX / 2);
     let first = (line - 1) / LINES * LINES + 1;
-    let mut listing = SourceView::of_lines(source, first, first + LINES - 1);
-    let whole = view.profile().map_or(0, |linked| linked.profile.total_alloc);
-    let about = if view.profile().is_some_and(|linked| linked.profile.exact) {
-        ""
-    } else {
-        "≈ "
-    };
-    let mut dearest = Vec::new();
-    for centre in centres(source).sorted_by_key(|&centre| std::cmp::Reverse(alloc(centre))) {
-        if let Some(place) = run
-            .source_of_centre(&run.centres[centre])
-            .filter(|place| place.source.file == source.file)
-        {
-            let bytes = if whole > 0 {
-                format!("{about}{}", format::bytes(alloc(centre)))
-            } else {
-                String::new()
-            };
-            if dearest.len() < 6 && share(alloc(centre), total(source)) >= 0.01 {
-                dearest.push((
-                    Link {
-                        text: run.centres[centre].name.clone(),
-                        ..view.source_link(place)
-                    },
-                    bytes.clone(),
-                ));
-            }
-            listing.annotate(place, view.centre_link(centre), bytes, share(alloc(centre), whole));
-        }
-    }
-    let url = |source: &Source| view.url("/source").with("path", &source.path);
-    let file = |&other: &&Source| {
-        let cost = Some(total(other))
-            .filter(|&bytes| bytes > 0)
-            .map(format::bytes)
-            .unwrap_or_default();
+    let next = first + LINES;
+    let file_tab = |&(other, alloc): &(&Source, Option<Quantity>)| {
+        let tab = Tab {
+            link: Link::new(&other.module, url_of(view, other)),
+            current: other.file == source.file,
+        };
         (
-            Tab {
-                link: Link::new(&other.module, url(other)),
-                current: other.file == source.file,
-            },
-            cost,
+            tab,
+            alloc
+                .filter(|alloc| alloc.value > 0)
+                .map(|alloc| alloc.to_string())
+                .unwrap_or_default(),
         )
     };
-    let page = SourcePage {
-        files: ranked.iter().take(400).map(file).collect(),
-        earlier: (first > 1).then(|| Link::new("Earlier lines", url(source).with("line", first - LINES))),
-        later: (source.text.lines().count() as u32 >= first + LINES)
-            .then(|| Link::new("Later lines", url(source).with("line", first + LINES))),
-        core: run
-            .modules_named(&source.module)
-            .next()
-            .map(|_| Link::new("Its Core", view.url("/core").with("module", &source.module))),
-        source: listing,
-        dearest,
+    let mut page = SourcePage {
+        files: ranked.iter().take(MAX_FILES).map(file_tab).collect(),
+        margin: "",
+        source: SourceView::of_lines(source, first, next - 1),
+        costliest: Vec::new(),
+        earlier: (first > 1).then(|| Link::new("Earlier lines", url_of(view, source).with("line", first - LINES))),
+        later: (source.syntax().line_count() >= next)
+            .then(|| Link::new("Later lines", url_of(view, source).with("line", next))),
+        core: None,
     };
+    if view.build().has_module(&source.module) {
+        page.core = Some(Link::new(
+            "Its Core",
+            view.build_url("/core").with("module", &source.module),
+        ));
+    }
+    add_centres(view, source, in_file.map_or(0, |alloc| alloc.value), &mut page);
     view.page(Section::Source, &source.module, &page)
+}
+
+fn url_of(view: &RunView, source: &Source) -> Url {
+    view.url("/source").with("path", &source.path)
+}
+
+fn add_centres(view: &RunView, source: &Source, in_file: u64, page: &mut SourcePage) {
+    let in_program = view
+        .links()
+        .alloc_profile()
+        .map_or(0, |profile| profile.program_alloc());
+    for own in lines::centres_in(view.links(), source) {
+        let link = view.centre_link(own.centre);
+        let bytes = own.alloc.map_or(0, |alloc| alloc.value);
+        let shown = own.alloc.map(|alloc| alloc.to_string()).unwrap_or_default();
+        if page.costliest.len() < MAX_COSTLIEST && share(bytes, in_file) >= 0.01 {
+            let text = link.text.clone();
+            page.costliest.push((
+                Link {
+                    text,
+                    ..view.source_link(own.place)
+                },
+                shown.clone(),
+            ));
+        }
+        page.source.annotate(own.place, link, shown, share(bytes, in_program));
+        page.margin = "the margin has what each cost centre allocates itself";
+    }
 }

@@ -1,15 +1,19 @@
-//! The tree of cost-centre stacks, as a flame graph or as a table.
+//! The tree of stacks, as a flame graph or as a table.
 
 use askama::Template;
 use itertools::Itertools;
-use thunkscope_analysis::queries::{Entry, NodeId, OutlineRow};
+use thunkscope_analysis::queries::{CallTree, Entry, NodeId, OutlineRow};
 
 use super::Page;
 use super::centres::{profile_tabs, without_profile};
 use crate::render::flame::Colouring;
-use crate::view::Stacks;
-use crate::web::context::{RunView, Section};
-use crate::web::views::{Cell, Column, Filter, FlameView, Link, Tab, Table, reshaping_toggle};
+use crate::web::request::{RunView, Url};
+use crate::web::views::{
+    Cell, Column, Filter, FlameView, Link, STACK_DOWNLOADS, Section, Tab, Table, reshaping_toggle,
+};
+
+const WEIGHTS: [(&str, &str); 3] = [("alloc", "Allocation"), ("time", "Time"), ("entries", "Entries")];
+const PATTERNS: [(&str, &str); 3] = [("focus", "Focus on…"), ("hide", "Hide…"), ("merge", "Merge away…")];
 
 #[derive(Template)]
 #[template(path = "pages/stacks.html")]
@@ -34,111 +38,92 @@ pub fn tree(view: &RunView) -> Page {
 }
 
 fn show(view: &RunView, section: Section, title: &'static str) -> Page {
-    const WEIGHTS: [(&str, &str); 3] = [("alloc", "Allocation"), ("time", "Time"), ("entries", "Entries")];
-    let Some(profile) = view
-        .profile()
-        .map(|linked| &linked.profile)
-        .filter(|profile| profile.has_alloc() || profile.total_ticks > 0)
-    else {
-        return without_profile(view, section);
+    let here = &view.here;
+    let weights = match view.links().profile() {
+        Some(own) if own.has_alloc() => &WEIGHTS[..],
+        Some(own) if own.profile.total_ticks > 0 => &WEIGHTS[1..2],
+        _ => return without_profile(view, section),
     };
-    let (stacks, here) = (view.chosen().stacks()?, &view.here);
-    let total = stacks.tree.nodes.total();
+    let stacks = view.chosen().stacks(here.read()?)?;
+    let tree = &stacks.tree;
     let unzoomed = here.without(&["zoom", "open"]);
-    let page = StacksPage {
+    let mut page = StacksPage {
         title,
-        total: format!("{} {}", stacks.unit.show(total), stacks.unit.noun()),
+        total: tree.scale.of(tree.nodes.total()).with_noun(),
         profiles: profile_tabs(view),
-        weights: Tab::choices(
-            here,
-            "weight",
-            if profile.has_alloc() { &WEIGHTS } else { &WEIGHTS[1..2] },
-        ),
-        patterns: [("focus", "Focus on…"), ("hide", "Hide…"), ("merge", "Merge away…")]
-            .map(|(key, label)| Filter::new(&unzoomed, key, label)),
-        fold: (section == Section::Tree)
-            .then(|| reshaping_toggle(here, "fold", "Fold recursion"))
-            .into_iter()
-            .collect(),
-        exports: view.exports(&[
-            ("flame-svg", "SVG"),
-            ("folded", "Folded stacks"),
-            ("pprof", "pprof"),
-            ("speedscope", "speedscope"),
-        ]),
-        flame: (section == Section::Flame)
-            .then(|| FlameView::new(view, &stacks.tree, &stacks.query, stacks.unit, Colouring::Module)),
-        tree: (section == Section::Tree).then(|| outline(view, &stacks, total)),
+        weights: Tab::choices(here, "weight", weights),
+        patterns: PATTERNS.map(|(key, label)| Filter::new(&unzoomed, key, label)),
+        fold: Vec::new(),
+        exports: view.downloads(&STACK_DOWNLOADS),
+        flame: None,
+        tree: None,
     };
+    if section == Section::Flame {
+        page.flame = Some(FlameView::new(view, tree, &stacks.query, Colouring::Module));
+    } else {
+        page.fold.push(reshaping_toggle(here, "fold", "Fold recursion"));
+        page.tree = Some(outline(view, tree));
+    }
     view.page(section, title, &page)
 }
 
-fn outline(view: &RunView, stacks: &Stacks, total: u64) -> Table {
+fn outline(view: &RunView, tree: &CallTree) -> Table {
     let numbers = view
         .here
         .get("open")
         .unwrap_or_default()
         .split('.')
-        .filter_map(|number| number.parse::<u32>().ok());
+        .filter_map(|number| number.parse().ok());
     let toggled: Vec<NodeId> = numbers.map(NodeId::from_raw).collect();
-    let toggle = |node: NodeId| {
-        let others = toggled.iter().copied().filter(|&other| other != node);
-        view.here
-            .with(
-                "open",
-                others
-                    .chain((!toggled.contains(&node)).then_some(node))
-                    .map(NodeId::raw)
-                    .join("."),
-            )
-            .to_string()
-    };
-    let figure = |value: u64| Cell::Figure(stacks.unit.show(value), thunkscope_analysis::format::grouped(value));
-    let row = |OutlineRow {
-                   entry,
-                   depth,
-                   entries,
-                   own,
-                   inherited,
-               }| {
-        let (link, module) = match entry {
-            Entry::Leaf(node) | Entry::Open(node) | Entry::Closed(node) => {
-                let frame = &stacks.tree.frames[stacks.tree.nodes[node].frame];
-                (
-                    frame
-                        .centre
-                        .map_or_else(|| Link::plain(&frame.name), |centre| view.centre_link(centre)),
-                    frame.module,
-                )
-            }
-            Entry::Rest(count) => (Link::plain(&format!("{count} more")), ""),
-        };
-        let toggle = match entry {
-            Entry::Open(node) => Some((node.index(), true, toggle(node))),
-            Entry::Closed(node) => Some((node.index(), false, toggle(node))),
-            _ => None,
-        };
-        vec![
-            Cell::Branch {
-                indent: 12 * depth.min(70),
-                toggle,
-                link,
-            },
-            Cell::Muted(module.to_owned()),
-            figure(inherited),
-            Cell::share(inherited, total),
-            figure(own),
-            view.profile()
-                .map_or(Cell::Empty, |linked| Cell::entries(entries, &linked.profile)),
-        ]
-    };
+    let rows = OutlineRow::all(&tree.nodes, &toggled)
+        .into_iter()
+        .map(|row| outline_row(view, tree, &toggled, row));
     let columns = vec![
-        Column::wide("Cost centre"),
+        Column::wide("Called"),
         Column::text("Module"),
         Column::figure("With callees"),
         Column::figure("Share"),
         Column::figure("Own"),
         Column::figure("Entries"),
     ];
-    Table::new("Call tree", columns, stacks.tree.outline(&toggled).into_iter().map(row)).without_empty_columns()
+    Table::new("Call tree", columns, rows).without_empty_columns()
+}
+
+fn outline_row(view: &RunView, tree: &CallTree, toggled: &[NodeId], row: OutlineRow) -> Vec<Cell> {
+    let (link, module) = match row.entry {
+        Entry::Leaf(node) | Entry::Open(node) | Entry::Closed(node) => {
+            let frame = &tree.frames[tree.nodes[node].frame];
+            (view.frame_link(frame), frame.module)
+        }
+        Entry::Rest(count) => (Link::plain(&format!("{count} more")), ""),
+    };
+    let toggle = match row.entry {
+        Entry::Open(node) => Some((node.index(), true, after_toggling(&view.here, toggled, node))),
+        Entry::Closed(node) => Some((node.index(), false, after_toggling(&view.here, toggled, node))),
+        Entry::Leaf(_) | Entry::Rest(_) => None,
+    };
+    let indent = 12 * row.depth.min(70);
+    vec![
+        Cell::Branch { indent, toggle, link },
+        Cell::Muted(module.to_owned()),
+        Cell::of(tree.scale.of(row.inherited)),
+        Cell::share(row.inherited, tree.nodes.total()),
+        Cell::of(tree.scale.of(row.own)),
+        if tree.counts_entries {
+            Cell::count(row.entries)
+        } else {
+            Cell::Empty
+        },
+    ]
+}
+
+fn after_toggling(here: &Url, toggled: &[NodeId], node: NodeId) -> String {
+    let mut nodes = toggled.to_vec();
+    if toggled.contains(&node) {
+        nodes.retain(|&other| other != node);
+    } else {
+        nodes.push(node);
+    }
+    here.with("open", nodes.into_iter().map(NodeId::raw).join("."))
+        .to_string()
 }

@@ -6,12 +6,11 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Redirect, Response};
 use serde::Deserialize;
+use thunkscope_text::text;
 
 use super::Page;
 use crate::store::{Account, Invitation, ProjectName, Role, UploadToken};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::{Reply, WebError};
+use crate::web::request::{App, Reply, Visitor, WebError};
 use crate::web::views::{Frame, Link, NewSecret, Time};
 
 #[derive(Template)]
@@ -71,7 +70,7 @@ pub async fn invite(
     let secret = store.invite(&name, invitee.role).await?;
     tracing::info!(name, role = invitee.role.name(), by = visitor.account_id(), "invited");
     let link = app.urls.absolute(Some(&headers), format_args!("/invitations/{secret}"));
-    let about = format!("Send this link to `{name}`. It works once, and for a week.");
+    let about = text!("Send this link to `{name}`. It works once, and for a week.", name);
     NewSecret::page(
         &app,
         &visitor,
@@ -126,9 +125,9 @@ pub async fn create_token(State(app): State<App>, visitor: Visitor, Form(token):
         .store
         .create_token(&ProjectName::new(token.project.trim())?, &token.name)
         .await?;
-    let about = format!(
-        "Give this to `thunkscope upload --project {}` as `THUNKSCOPE_TOKEN`.",
-        token.project.trim()
+    let about = text!(
+        "Give this to `thunkscope upload --project {project}` as `THUNKSCOPE_TOKEN`.",
+        project = token.project.trim()
     );
     NewSecret::page(
         &app,

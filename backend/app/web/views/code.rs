@@ -2,131 +2,23 @@
 
 use askama::Template;
 use indexmap::IndexMap;
-use thunkscope_analysis::format::plural;
-use thunkscope_analysis::{Run, SiteId};
-use thunkscope_ghc_core::explain::Family;
-use thunkscope_ghc_core::print::{self, Detail, Listing, Piece, Role};
+use thunkscope_analysis::links::Links;
+use thunkscope_analysis::model::SiteId;
+use thunkscope_analysis::wording::describe_site;
+use thunkscope_ghc_core::Definition;
+use thunkscope_ghc_core::explain::{self, Explanation, Family};
+use thunkscope_ghc_core::print::{BindingView, Line, Listing, Piece, Role, Target};
 use thunkscope_ghc_core::sites::LocalSiteId;
-use thunkscope_ghc_core::syntax::{BinderKind, BindingId, Expr, Language};
-use thunkscope_ghc_core::{Definition, Dump, Module};
+use thunkscope_text::format::plural;
+use thunkscope_text::text;
 
-use super::tips::Tip;
-use super::{Chip, Link, Tab};
-use crate::web::context::RunView;
-use crate::web::urls::{Url, Urls};
+use super::{Chip, CodeOptions, Link, Prose};
+use crate::web::request::{RunView, Urls};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Form {
-    #[default]
-    Clean,
-    Original,
-    Stg,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct CodeOptions<'a> {
-    pub form: Form,
-    pub detail: Detail,
-    /// On a centre's page, its sites in order. The others say whose they are.
-    pub charged: Option<&'a [SiteId]>,
-    /// A site that must be in view.
-    pub focus: Option<SiteId>,
-    /// The first line to show, counted from 0.
-    pub from: Option<usize>,
-    pub lines: usize,
-}
-
-const TOGGLES: [(&str, &str); 6] = [
-    ("types", "types"),
-    ("casts", "casts"),
-    ("ticks", "ticks"),
-    ("info", "IdInfo"),
-    ("uniques", "uniques"),
-    ("modules", "modules"),
-];
-
-impl CodeOptions<'_> {
-    pub fn from_url(here: &Url, lines: usize) -> Self {
-        let [types, casts, ticks, id_info, uniques, modules] = TOGGLES.map(|(key, _)| here.get(key).is_some());
-        let form = match here.get("form") {
-            Some("original") => Form::Original,
-            Some("stg") => Form::Stg,
-            _ => Form::Clean,
-        };
-        Self {
-            form,
-            detail: Detail {
-                types,
-                casts,
-                id_info,
-                uniques,
-                modules,
-                ticks,
-            },
-            lines,
-            ..Self::default()
-        }
-    }
-
-    pub fn forms(here: &Url, has_stg: bool) -> Vec<Tab> {
-        let forms = [("clean", "Clean"), ("original", "Original"), ("stg", "STG")];
-        Tab::choices(&here.without(&["from"]), "form", &forms[..if has_stg { 3 } else { 2 }])
-    }
-
-    /// Only the clean view has any.
-    pub fn toggles(&self, here: &Url) -> Vec<Tab> {
-        let toggle = |&(key, text): &(&str, &str)| {
-            let current = here.get(key).is_some();
-            Tab {
-                link: Link::new(text, here.with(key, if current { "" } else { "1" })),
-                current,
-            }
-        };
-        TOGGLES
-            .iter()
-            .filter(|_| self.form == Form::Clean)
-            .map(toggle)
-            .collect()
-    }
-}
-
-struct Token {
-    text: String,
-    class: &'static str,
-    href: Option<String>,
-    /// The binder, which ties a variable's uses together.
-    variable: Option<usize>,
-    tip: Option<usize>,
-}
-
-/// Tokens of one line that lie in the same site.
-struct Stretch {
-    site: Option<(usize, Family)>,
-    /// Whether the site starts on this line.
-    opens: bool,
-    tokens: Vec<Token>,
-}
-
-struct Mark {
-    id: usize,
-    chip: Chip,
-    tip: usize,
-    /// Who pays, if not the centre whose page this is.
-    payer: Option<Link>,
-    is_focus: bool,
-}
-
-struct CodeLine {
-    indent: String,
-    stretches: Vec<Stretch>,
-    marks: Vec<Mark>,
-}
-
-impl CodeLine {
-    fn payer(&self) -> Option<&Link> {
-        self.marks.iter().find_map(|mark| mark.payer.as_ref())
-    }
-}
+/// Beyond this many a page would be too heavy to be of use.
+const TOKENS_PER_LINE: usize = 14;
+const MAX_INDENT: usize = 400;
+const MAX_MARKS_PER_LINE: usize = 12;
 
 #[derive(Template)]
 #[template(path = "parts/code.html")]
@@ -139,202 +31,227 @@ pub struct CodeView {
     later: Option<Link>,
 }
 
-/// The guides show code of a run that has no pages, and so has no `view`.
+struct CodeLine {
+    indent: String,
+    stretches: Vec<Stretch>,
+    marks: Vec<Mark>,
+}
+
+/// Tokens of one line that lie in the same site.
+struct Stretch {
+    site: Option<(usize, Family)>,
+    /// Whether the site starts on this line.
+    opens: bool,
+    tokens: Vec<Token>,
+}
+
+struct Token {
+    text: String,
+    class: &'static str,
+    href: Option<String>,
+    /// The binder, which ties a variable's uses together.
+    variable: Option<usize>,
+    tip: Option<usize>,
+}
+
+struct Mark {
+    id: usize,
+    chip: Chip,
+    tip: usize,
+    /// Who pays, if not the centre whose page this is.
+    payer: Option<Link>,
+    is_focus: bool,
+}
+
+/// What hovering says.
+struct Tip {
+    heading: String,
+    lines: Vec<Prose>,
+}
+
+impl From<Explanation> for Tip {
+    fn from(explanation: Explanation) -> Self {
+        Self {
+            heading: explanation.heading,
+            lines: explanation.lines.into_iter().map(Prose).collect(),
+        }
+    }
+}
+
+impl CodeLine {
+    fn payer(&self) -> Option<&Link> {
+        self.marks.iter().find_map(|mark| mark.payer.as_ref())
+    }
+}
+
+impl CodeView {
+    pub fn new(view: &RunView, definition: Definition, options: CodeOptions) -> Self {
+        Builder::new(view.links(), Some(view), &view.urls, definition, options).build()
+    }
+
+    /// For the guides, whose run has no pages.
+    pub fn unlinked(links: &Links, urls: &Urls, definition: Definition, options: CodeOptions) -> Self {
+        Builder::new(links, None, urls, definition, options).build()
+    }
+}
+
 struct Builder<'a> {
-    run: &'a Run,
+    links: &'a Links,
     view: Option<&'a RunView>,
     urls: &'a Urls,
     definition: Definition,
-    module: &'a Module,
+    binding: BindingView<'a>,
     options: CodeOptions<'a>,
     tips: IndexMap<String, Tip>,
 }
 
-impl CodeView {
-    /// Beyond this many tokens a page would be too heavy to be of use.
-    const TOKENS_PER_LINE: usize = 14;
-
-    pub fn new(view: &RunView, definition: Definition, options: CodeOptions) -> Self {
-        Self::build(&view.run, Some(view), &view.urls, definition, options)
-    }
-
-    pub fn unlinked(run: &Run, urls: &Urls, definition: Definition, options: CodeOptions) -> Self {
-        Self::build(run, None, urls, definition, options)
-    }
-
-    fn build(run: &Run, view: Option<&RunView>, urls: &Urls, definition: Definition, options: CodeOptions) -> Self {
-        let module = &run.program[definition.module];
-        let mut builder = Builder {
-            run,
+impl<'a> Builder<'a> {
+    fn new(
+        links: &'a Links,
+        view: Option<&'a RunView>,
+        urls: &'a Urls,
+        definition: Definition,
+        options: CodeOptions<'a>,
+    ) -> Self {
+        Self {
+            links,
             view,
             urls,
             definition,
-            module,
+            binding: BindingView::new(&links.build().program, definition, options.form),
             options,
             tips: IndexMap::new(),
-        };
-        let mut from = options.from.unwrap_or(0);
-        let mut listing = builder.listing(from);
-        if let Some(site) = options
-            .focus
-            .filter(|_| options.from.is_none() && listing.total_lines > options.lines)
-        {
-            let line_in = |listing: &Listing| listing.site_lines.get(&run.locate(site).1).copied();
-            let line = line_in(&listing).or_else(|| line_in(&builder.listing(usize::MAX)));
-            if let Some(line) = line.filter(|line| line + 10 > options.lines) {
-                from = line.saturating_sub(options.lines / 3);
-                listing = builder.listing(from);
-            }
         }
-        let (dump, mut budget) = (builder.dump(), options.lines * Self::TOKENS_PER_LINE);
+    }
+
+    fn build(mut self) -> CodeView {
+        let listing = self.listing_in_view();
+        let mut budget = self.options.lines * TOKENS_PER_LINE;
         let mut lines = Vec::new();
         for line in &listing.lines {
-            lines.push(builder.line(dump, line, budget));
+            lines.push(self.line(line, budget));
             budget = budget.saturating_sub(line.pieces.len());
             if budget == 0 {
                 break;
             }
         }
-        let end = from + lines.len();
-        let link = |text: String, from: usize| {
-            let view = view?;
-            let carried = view
-                .here
-                .pairs()
-                .iter()
-                .filter(|(key, _)| key == "form" || TOGGLES.iter().any(|(toggle, _)| toggle == key));
-            Some(Link::new(
-                &text,
-                carried
-                    .fold(view.binding_url(definition), |url, (key, value)| url.with(key, value))
-                    .with("from", from),
-            ))
+        let start = listing.window.start;
+        let end = start + lines.len();
+        let mut earlier = None;
+        if start > 0 {
+            earlier = self.link_to_line(&plural(start, "earlier line"), start.saturating_sub(self.options.lines));
+        }
+        let later = match listing.total_lines.saturating_sub(end) {
+            0 => None,
+            _ if listing.is_unfinished() => self.link_to_line("thousands more lines", end),
+            more => self.link_to_line(&plural(more, "more line"), end),
         };
-        Self {
-            name: run.bare_name(definition).to_owned(),
-            for_centre: options.charged.is_some(),
-            earlier: (from > 0)
-                .then(|| link(plural(from, "earlier line"), from.saturating_sub(options.lines)))
-                .flatten(),
-            later: (end < listing.total_lines)
-                .then(|| {
-                    link(
-                        if listing.is_unfinished() {
-                            "thousands more lines".to_owned()
-                        } else {
-                            plural(listing.total_lines - end, "more line")
-                        },
-                        end,
-                    )
-                })
-                .flatten(),
+        CodeView {
+            name: self.links.build().bare_name(self.definition).to_owned(),
+            for_centre: self.options.charged.is_some(),
+            earlier,
+            later,
             lines,
-            tips: builder.tips.into_values().collect(),
-        }
-    }
-}
-
-impl<'a> Builder<'a> {
-    fn stg(&self) -> Option<&'a thunkscope_ghc_core::Stg> {
-        self.module.stg.as_ref().filter(|_| self.options.form == Form::Stg)
-    }
-
-    fn dump(&self) -> &'a Dump {
-        self.stg().map_or(&self.module.dump, |stg| &stg.dump)
-    }
-
-    fn listing(&self, from: usize) -> Listing {
-        let (module, binding, window) = (
-            self.module,
-            self.definition.binding,
-            from..from.saturating_add(self.options.lines),
-        );
-        let sites = module.sites_of(binding).map(|id| (&module.sites[id], id));
-        if let Some(stg) = self.stg() {
-            let parts: Vec<BindingId> = stg
-                .owners
-                .indices()
-                .filter(|&id| stg.owners[id] == Some(binding))
-                .collect();
-            return print::original(
-                &stg.dump,
-                &parts,
-                sites.filter_map(|(site, id)| Some((site.stg?.expr, id))),
-                window,
-            );
-        }
-        match (self.options.form, module.dump.language) {
-            (Form::Original, _) | (_, Language::Stg) => print::original(
-                &module.dump,
-                &[binding],
-                sites.map(|(site, id)| (site.expr, id)),
-                window,
-            ),
-            _ => print::clean(module, binding, self.options.detail, window),
+            tips: self.tips.into_values().collect(),
         }
     }
 
-    fn site(&self, local: LocalSiteId) -> SiteId {
-        self.run.site_id(self.definition.module, local)
+    fn listing_from(&self, line: usize) -> Listing {
+        self.binding
+            .listing(self.options.detail, line..line.saturating_add(self.options.lines))
     }
 
-    fn line(&mut self, dump: &Dump, line: &print::Line, budget: usize) -> CodeLine {
+    /// The chosen lines, or else some around the focus.
+    fn listing_in_view(&self) -> Listing {
+        let CodeOptions { from, focus, lines, .. } = self.options;
+        let listing = self.listing_from(from.unwrap_or(0));
+        let (None, Some(focus)) = (from, focus) else {
+            return listing;
+        };
+        if listing.total_lines <= lines {
+            return listing;
+        }
+        let (_, site) = self.links.build().locate(focus);
+        let line_in = |listing: &Listing| listing.site_lines.get(&site).copied();
+        match line_in(&listing).or_else(|| line_in(&self.listing_from(usize::MAX))) {
+            Some(line) if line + 10 > lines => self.listing_from(line.saturating_sub(lines / 3)),
+            _ => listing,
+        }
+    }
+
+    fn link_to_line(&self, text: &str, line: usize) -> Option<Link> {
+        let view = self.view?;
+        let url = CodeOptions::carry_over(&view.here, view.binding_url(self.definition));
+        Some(Link::new(text, url.with("from", line)))
+    }
+
+    fn site_id(&self, local: LocalSiteId) -> SiteId {
+        self.links.build().site_id(self.definition.module, local)
+    }
+
+    fn line(&mut self, line: &Line, budget: usize) -> CodeLine {
         let pieces = &line.pieces[..line.pieces.len().min(budget)];
-        let stretches = pieces.chunk_by(|a, b| a.site == b.site).map(|pieces| Stretch {
-            site: pieces[0].site.map(|site| {
-                (
-                    self.site(site).index(),
-                    Family::of(self.module.sites[site].shape.closure_type),
-                )
-            }),
-            opens: pieces[0].site.is_some_and(|site| line.sites.contains(&site)),
-            tokens: pieces.iter().map(|piece| self.token(dump, piece)).collect(),
-        });
-        let stretches = stretches.collect();
+        let mut stretches = Vec::new();
+        for pieces in pieces.chunk_by(|one, next| one.site == next.site) {
+            let site = pieces[0].site;
+            let family = |id| Family::of(self.links.build().site(id).1.shape.closure_type);
+            stretches.push(Stretch {
+                site: site.map(|local| self.site_id(local)).map(|id| (id.index(), family(id))),
+                opens: site.is_some_and(|site| line.sites.contains(&site)),
+                tokens: pieces.iter().map(|piece| self.token(piece)).collect(),
+            });
+        }
         CodeLine {
-            indent: " ".repeat(line.indent.min(400)),
+            indent: " ".repeat(line.indent.min(MAX_INDENT)),
             stretches,
             marks: line
                 .sites
                 .iter()
-                .take(12)
-                .map(|&site| self.mark(self.site(site)))
+                .take(MAX_MARKS_PER_LINE)
+                .map(|&site| self.mark(self.site_id(site)))
                 .collect(),
         }
     }
 
     fn mark(&mut self, id: SiteId) -> Mark {
-        let chip = Chip::of_site(self.run, id, |label| {
-            self.view
-                .map_or_else(|| Link::plain(label), |view| view.closure_link(label))
-        });
-        let payer = self
-            .view
-            .zip(self.run.likeliest_payer(id))
-            .filter(|_| self.options.charged.unwrap_or_default().binary_search(&id).is_err());
-        let tip = self
-            .tips
-            .insert_full(format!("site {}", id.index()), Tip::of_site(self.run, id))
-            .0;
+        let build = self.links.build();
+        let chip = match self.view {
+            Some(view) => Chip::leading_to_type(view, id),
+            None => Chip::of_site(build, id, Link::plain(&build.site_label(id))),
+        };
+        let mut payer = None;
+        if let Some(view) = self.view
+            && self.options.charged.unwrap_or_default().binary_search(&id).is_err()
+        {
+            payer = self
+                .links
+                .attribution()
+                .likeliest_payer(id)
+                .map(|centre| view.centre_link(centre));
+        }
+        let (module, site) = build.site(id);
+        let mut lines = vec![
+            text!("Builds {site}.", site = describe_site(build, id)),
+            explain::site_reason(module, site),
+        ];
+        lines.extend(site.doubt.map(explain::doubt));
+        let explanation = Explanation {
+            heading: String::new(),
+            lines,
+        };
         Mark {
             id: id.index(),
             chip,
-            tip,
-            payer: payer.map(|(view, centre)| view.centre_link(centre)),
+            tip: self
+                .tips
+                .insert_full(format!("site {}", id.index()), explanation.into())
+                .0,
+            payer,
             is_focus: self.options.focus == Some(id),
         }
     }
 
-    fn token(&mut self, dump: &Dump, piece: &Piece) -> Token {
-        let key = if piece.role == Role::Keyword {
-            piece.text.clone()
-        } else {
-            format!("{:?}", piece.role)
-        };
-        let tip = self
-            .tips
-            .get_index_of(&key)
-            .or_else(|| Some(self.tips.insert_full(key, Tip::of_piece(self.module, dump, piece)?).0));
+    fn token(&mut self, piece: &Piece) -> Token {
         let (class, variable) = match piece.role {
             Role::Plain => ("", None),
             Role::Keyword => ("keyword", None),
@@ -344,49 +261,44 @@ impl<'a> Builder<'a> {
             Role::Tick(_) => ("tick", None),
             Role::Binder(binder) => ("binder", Some(binder.index())),
             Role::Variable(binder) => ("", Some(binder.index())),
-            Role::Import(name) => (
-                if dump.tree.is_constructor(name) {
-                    "constructor"
-                } else {
-                    "import"
-                },
-                None,
-            ),
+            Role::Import(_) if self.binding.is_constructor(piece) => ("constructor", None),
+            Role::Import(_) => ("import", None),
         };
         Token {
             text: piece.text.clone(),
             class,
-            href: self.href(dump, piece),
+            href: self.href(piece),
             variable,
-            tip,
+            tip: self.tip(piece),
         }
     }
 
-    fn href(&self, dump: &Dump, piece: &Piece) -> Option<String> {
-        let own = |binding| {
-            Some(Definition {
-                module: self.definition.module,
-                binding: self.stg().map_or(Some(binding), |stg| stg.owners[binding])?,
-            })
+    /// Pieces that mean the same share one.
+    fn tip(&mut self, piece: &Piece) -> Option<usize> {
+        let key = match piece.role {
+            Role::Keyword => piece.text.clone(),
+            role => format!("{role:?}"),
         };
-        let target = match piece.role {
-            Role::Keyword
-                if piece.text.starts_with("let") || piece.text.starts_with("join") || piece.text == "case" =>
-            {
-                return Some(self.urls.guide("core#let-join-case"));
+        if let Some(known) = self.tips.get_index_of(&key) {
+            return Some(known);
+        }
+        let explanation = explain::piece(self.binding, piece)?;
+        Some(self.tips.insert_full(key, explanation.into()).0)
+    }
+
+    fn href(&self, piece: &Piece) -> Option<String> {
+        if piece.role == Role::Keyword && ["let", "join", "case"].iter().any(|word| piece.text.starts_with(word)) {
+            return Some(self.urls.guide("core#let-join-case"));
+        }
+        let view = self.view?;
+        let url = match self.binding.target(piece)? {
+            Target::Binding(target) if target == self.definition && self.options.charged.is_none() => return None,
+            Target::Binding(target) => view.binding_url(target),
+            Target::Centre(label) => {
+                let mut own = self.links.attribution().own_centres(self.definition);
+                view.centre_url(own.find(|&centre| self.links.centres()[centre].name == label)?)
             }
-            Role::Tick(tick) if let Expr::Tick { label, .. } = dump.tree[tick] => {
-                let centre = self
-                    .run
-                    .own_centres(self.definition)
-                    .find(|&centre| self.run.centres[centre].name == dump.slice(label))?;
-                return Some(self.view?.centre_url(centre).to_string());
-            }
-            Role::Variable(binder) if let BinderKind::Top(binding) = dump.tree.binders[binder].kind => own(binding)?,
-            Role::Import(name) if self.stg().is_none() => self.module.import(name)?.definition?,
-            _ => return None,
         };
-        (target != self.definition || self.options.charged.is_some())
-            .then_some(self.view?.binding_url(target).to_string())
+        Some(url.to_string())
     }
 }

@@ -4,8 +4,7 @@ use askama::Template;
 
 use super::{Link, Time};
 use crate::store::Comment;
-use crate::web::context::RunView;
-use crate::web::urls::Url;
+use crate::web::request::{RunView, Url};
 
 /// The parameters that say what each page is about. The others only change how it is shown.
 const SUBJECTS: [(&str, &[&str]); 6] = [

@@ -1,11 +1,14 @@
 //! A finding, with its evidence as links.
 
 use askama::Template;
-use thunkscope_analysis::format::shortened;
-use thunkscope_analysis::{CentreRef, Finding, Quantity};
+use thunkscope_analysis::findings::Finding;
+use thunkscope_analysis::model::Unit;
+use thunkscope_text::format::shortened;
 
 use super::{Chip, Link, Prose};
-use crate::web::context::RunView;
+use crate::web::request::RunView;
+
+const MAX_SITES: usize = 6;
 
 #[derive(Template)]
 #[template(path = "parts/finding.html")]
@@ -21,39 +24,32 @@ pub struct FindingView {
 
 impl FindingView {
     pub fn new(view: &RunView, finding: &Finding) -> Self {
-        let run = &*view.run;
-        let mut evidence: Vec<(&str, Link)> = finding
-            .centre
-            .iter()
-            .map(|centre| ("cost centre", view.centre_ref_link(centre)))
-            .collect();
-        if let Some(CentreRef::Known(centre)) = finding.centre {
-            evidence.extend(
-                run.source_of_centre(&run.centres[centre])
-                    .map(|place| ("source", view.source_link(place))),
-            );
+        let mut evidence = Vec::new();
+        if let Some(centre) = &finding.centre {
+            evidence.push(("cost centre", view.centre_ref_link(centre)));
         }
-        evidence.extend(finding.bands.iter().map(|&(heap, band)| {
-            (
+        for place in finding.places.iter().filter(|place| place.is_in_run).take(2) {
+            evidence.push(("source", view.line_link(&place.file, place.line)));
+        }
+        for &(heap, band) in &finding.bands {
+            let linked = view.links().heap(heap);
+            evidence.push((
                 "band",
-                Link::new(
-                    &shortened(&run.band_name(&run.heaps[heap], band), 36),
-                    view.band_url(&run.heaps[heap], band),
-                ),
-            )
-        }));
+                Link::new(&shortened(&linked.short_label(band), 36), view.band_url(linked, band)),
+            ));
+        }
         Self {
-            title: finding.kind.title(),
-            stake: finding.stake.to_string(),
-            is_live: finding.stake.quantity == Quantity::Live,
-            summary: Prose(finding.summary.clone()),
-            advice: Prose(finding.advice.clone()),
+            title: finding.title(),
+            stake: finding.stake.with_noun(),
+            is_live: finding.stake.unit == Unit::Live,
+            summary: Prose(finding.summary()),
+            advice: Prose(finding.advice()),
             evidence,
             sites: finding
                 .sites
                 .iter()
-                .take(6)
-                .map(|&site| Chip::of_site(run, site, |label| Link::new(label, view.site_url(site))))
+                .take(MAX_SITES)
+                .map(|&site| Chip::leading_to_site(view, site))
                 .collect(),
         }
     }

@@ -4,13 +4,14 @@ use askama::Template;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
-use thunkscope_analysis::format::{self, share};
 use thunkscope_analysis::queries::{Bar, CallTree, Flame, FrameId, TreeQuery};
+use thunkscope_text::format::{percent, share, shortened};
 
 use super::{Filter, Link, Tab};
-use crate::render::flame::{Colouring, FlamePicture, Unit};
-use crate::web::context::RunView;
-use crate::web::urls::Url;
+use crate::render::flame::{Colouring, FlamePicture};
+use crate::web::request::{RunView, Url};
+
+const MAX_TRAIL: usize = 8;
 
 #[derive(Template)]
 #[template(path = "parts/flame.html")]
@@ -23,7 +24,7 @@ pub struct FlameView {
     toggles: Vec<Tab>,
     /// The way back out of a zoom.
     trail: Vec<Link>,
-    /// The zoomed frame's cost centre.
+    /// The zoomed frame's own page.
     centre: Option<Link>,
 }
 
@@ -39,101 +40,92 @@ struct FlameData<'a> {
 }
 
 impl FlameView {
-    pub fn new(view: &RunView, tree: &CallTree, query: &TreeQuery, unit: Unit, colouring: Colouring) -> Self {
-        let (flame, here) = (Flame::of(tree, query, 900, 1800), &view.here);
-        let used: IndexSet<FrameId> = flame.bars.iter().map(|bar| bar.frame).collect();
-        let figures = |bar: &Bar| match colouring {
-            Colouring::Module => {
-                format!(
-                    "{} · {}",
-                    unit.show(bar.value),
-                    format::percent(share(bar.value, flame.total))
-                )
-            }
-            Colouring::Change => format!("{} to {}", unit.show(bar.base), unit.show(bar.value)),
-        };
-        let page = |frame: FrameId| {
-            tree.frames[frame]
-                .centre
-                .map(|centre| view.centre_url(centre).to_string())
-        };
-        let data = FlameData {
-            above: flame.trail.iter().map(|frame| frame.raw()).join("."),
-            frames: used
-                .iter()
-                .map(|&frame| {
-                    (
-                        frame,
-                        format::shortened(&tree.frames[frame].name, 120),
-                        tree.frames[frame].module,
-                        page(frame),
-                    )
-                })
-                .collect(),
-            bars: flame
-                .bars
-                .iter()
-                .map(|bar| {
-                    (
-                        bar.parent.map_or(-1, |parent| parent as i64),
-                        used.get_index_of(&bar.frame).unwrap_or(0),
-                        figures(bar),
-                    )
-                })
-                .collect(),
-        };
-        let outer = flame
-            .trail
-            .iter()
-            .enumerate()
-            .skip(flame.trail.len().saturating_sub(8))
-            .map(|(depth, &frame)| {
-                Link::new(
-                    &tree.frames[frame].name,
-                    here.with("zoom", flame.trail[..=depth].iter().map(|frame| frame.raw()).join(".")),
-                )
-            });
-        let zoomed = flame
-            .bars
-            .first()
-            .filter(|_| flame.is_zoomed)
-            .and_then(|bar| tree.frames[bar.frame].centre);
+    pub fn new(view: &RunView, tree: &CallTree, query: &TreeQuery, colouring: Colouring) -> Self {
+        let here = &view.here;
+        let flame = Flame::of(tree, query, 900, 1800);
+        let mut matched = None;
+        if !query.search.is_empty() {
+            let part = percent(share(flame.matched, flame.total));
+            matched = Some(format!("{part} matches: {}", tree.scale.of(flame.matched)));
+        }
+        let mut trail = Vec::new();
+        let mut centre = None;
+        if flame.is_zoomed {
+            trail = way_out(here, tree, &flame.trail);
+            centre = flame.bars.first().map(|bar| view.frame_link(&tree.frames[bar.frame]));
+        }
         Self {
             picture: FlamePicture::new(tree, &flame, colouring),
-            data: serde_json::to_string(&data).unwrap_or_default(),
+            data: serde_json::to_string(&FlameData::new(view, tree, &flame, colouring)).unwrap_or_default(),
             is_empty: flame.bars.is_empty(),
-            search: Filter::new(here, "search", "Search cost centres"),
-            matched: (!query.search.is_empty()).then(|| {
-                format!(
-                    "{} matches: {}",
-                    format::percent(share(flame.matched, flame.total)),
-                    unit.show(flame.matched)
-                )
-            }),
+            search: Filter::new(here, "search", "Search by name"),
+            matched,
             toggles: vec![
                 reshaping_toggle(here, "invert", "Inverted"),
                 reshaping_toggle(here, "fold", "Fold recursion"),
             ],
-            trail: flame
-                .is_zoomed
-                .then(|| Link::new("Everything", here.without(&["zoom"])))
-                .into_iter()
-                .chain(outer)
-                .collect(),
-            centre: zoomed.map(|centre| view.centre_link(centre)),
+            trail,
+            centre: centre.filter(|link| link.href.is_some()),
         }
     }
+}
+
+impl<'a> FlameData<'a> {
+    fn new(view: &RunView, tree: &'a CallTree, flame: &Flame, colouring: Colouring) -> Self {
+        let figures = |bar: &Bar| match colouring {
+            Colouring::Module => format!(
+                "{} · {}",
+                tree.scale.of(bar.value),
+                percent(share(bar.value, flame.total))
+            ),
+            Colouring::Change => format!("{} to {}", tree.scale.of(bar.base), tree.scale.of(bar.value)),
+        };
+        let mut used: IndexSet<FrameId> = IndexSet::new();
+        let mut bars = Vec::new();
+        for bar in &flame.bars {
+            let (place, _) = used.insert_full(bar.frame);
+            bars.push((bar.parent.map_or(-1, |parent| parent as i64), place, figures(bar)));
+        }
+        let frames = used.into_iter().map(|id| {
+            let frame = &tree.frames[id];
+            (
+                id,
+                shortened(&frame.name, 120),
+                frame.module,
+                view.frame_link(frame).href,
+            )
+        });
+        Self {
+            above: zoom_path(&flame.trail),
+            frames: frames.collect(),
+            bars,
+        }
+    }
+}
+
+fn zoom_path(frames: &[FrameId]) -> String {
+    frames.iter().map(|frame| frame.raw()).join(".")
+}
+
+fn way_out(here: &Url, tree: &CallTree, trail: &[FrameId]) -> Vec<Link> {
+    let mut links = vec![Link::new("Everything", here.without(&["zoom"]))];
+    for depth in trail.len().saturating_sub(MAX_TRAIL)..trail.len() {
+        links.push(Link::new(
+            &tree.frames[trail[depth]].name,
+            here.with("zoom", zoom_path(&trail[..=depth])),
+        ));
+    }
+    links
 }
 
 /// A zoom or an opened row means nothing once the tree has another shape.
 pub fn reshaping_toggle(here: &Url, key: &str, text: &str) -> Tab {
     let current = here.get(key) == Some("true");
+    let url = here
+        .without(&["zoom", "open"])
+        .with(key, if current { "" } else { "true" });
     Tab {
-        link: Link::new(
-            text,
-            here.without(&["zoom", "open"])
-                .with(key, if current { "" } else { "true" }),
-        ),
+        link: Link::new(text, url),
         current,
     }
 }

@@ -2,13 +2,11 @@
 
 use askama::Template;
 use axum::response::Html;
-use thunkscope_analysis::format;
+use thunkscope_text::format;
 
 use super::{Comments, Link};
 use crate::store::Role;
-use crate::web::access::Visitor;
-use crate::web::error::Reply;
-use crate::web::urls::{Url, Urls};
+use crate::web::request::{Reply, Url, Urls, Visitor};
 
 /// One of several links, of which one is the view being shown.
 pub struct Tab {
@@ -31,6 +29,16 @@ impl Tab {
             current: index == chosen,
         };
         choices.iter().enumerate().map(tab).collect()
+    }
+
+    /// A tab for each file, unless there is no choice.
+    pub fn files<'a>(here: &Url, key: &str, names: impl Iterator<Item = &'a str>) -> Vec<Self> {
+        let choices: Vec<(&str, &str)> = names.map(|name| (name, name)).collect();
+        if choices.len() > 1 {
+            Self::choices(here, key, &choices)
+        } else {
+            Vec::new()
+        }
     }
 }
 

@@ -2,14 +2,14 @@
 
 use askama::Template;
 use serde::Serialize;
-use thunkscope_analysis::LinkedHeap;
-use thunkscope_analysis::format::{self, shortened};
+use thunkscope_analysis::links::LinkedHeap;
 use thunkscope_analysis::queries::{Layer, LayerKind, Series};
+use thunkscope_text::format::{self, shortened};
 
 use super::Link;
 use crate::render::chart::{self, Axes, Chart, Mode, Plot};
 use crate::render::colour::Colour;
-use crate::web::context::RunView;
+use crate::web::request::RunView;
 
 #[derive(Template)]
 #[template(path = "parts/heap_chart.html")]
@@ -40,7 +40,7 @@ impl HeapChart {
     pub const LOW: (u32, u32) = (1040, 220);
 
     /// A chart whose bands lead to their own pages.
-    pub fn linked(view: &RunView, linked: &LinkedHeap, series: &Series, size: (u32, u32)) -> Self {
+    pub fn linked(view: &RunView, linked: LinkedHeap, series: &Series, size: (u32, u32)) -> Self {
         Self::of_bands(
             view,
             linked,
@@ -49,7 +49,7 @@ impl HeapChart {
         )
     }
 
-    pub fn of_bands(view: &RunView, linked: &LinkedHeap, chart: &Chart, size: (u32, u32)) -> Self {
+    pub fn of_bands(view: &RunView, linked: LinkedHeap, chart: &Chart, size: (u32, u32)) -> Self {
         let href = |layer: &Layer| match layer.kind {
             LayerKind::Band(band) => Some(view.band_url(linked, band).to_string()),
             LayerKind::Family(family) => Some(view.url("/closures").with("family", family.singular()).to_string()),

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 
 use askama::Template;
-use thunkscope_analysis::format;
+use thunkscope_analysis::model::{Certainty, Quantity, Unit};
 use thunkscope_ghc_core::explain::Family;
+use thunkscope_text::format;
 
 #[derive(Clone, Template)]
 #[template(path = "parts/link.html")]
@@ -82,11 +83,10 @@ impl Stat {
         }
     }
 
-    pub fn bytes(bytes: u64, is_exact: bool, label: &str) -> Self {
-        let (value, exact) = shown_bytes(bytes, is_exact);
+    pub fn of(quantity: Quantity, label: &str) -> Self {
         Self {
-            exact,
-            ..Self::new(value, label)
+            exact: on_hover(quantity),
+            ..Self::new(quantity.to_string(), label)
         }
     }
 
@@ -98,13 +98,14 @@ impl Stat {
     }
 }
 
-/// A figure, and what to say on hover. What was derived from percentages never looks measured.
-pub fn shown_bytes(bytes: u64, is_exact: bool) -> (String, String) {
-    match is_exact {
-        true => (format::bytes(bytes), format!("{} bytes", format::grouped(bytes))),
-        false => (
-            format!("≈ {}", format::bytes(bytes)),
-            "derived from a rounded percentage".to_owned(),
-        ),
+/// The exact figure, or why there is none.
+pub fn on_hover(quantity: Quantity) -> String {
+    let Quantity { value, unit, error, .. } = quantity;
+    match (quantity.certainty, unit) {
+        (Certainty::Rounded, _) => "derived from a rounded percentage".to_owned(),
+        (Certainty::Sampled, _) => format!("estimated from samples, to within {}", unit.show(error)),
+        (_, Unit::Live | Unit::Allocated) => format!("{} bytes", format::grouped(value)),
+        (_, Unit::Time) => format!("{} ns", format::grouped(value)),
+        (_, Unit::Entries) => format::grouped(value),
     }
 }

@@ -13,15 +13,15 @@ pub struct MemoryLayout {
 }
 
 impl MemoryLayout {
-    pub fn of(closure_type: &ClosureType) -> Option<Self> {
-        let words = closure_type.words.iter().map(|word| match *word {
+    pub fn of(closure_type: ClosureType) -> Option<Self> {
+        let words = closure_type.words().into_iter().map(|word| match word {
             Word::Header(name) => ("header", name, "8 B"),
             Word::Pointer(name) => ("pointer", name, "8 B"),
             Word::Data(name) => ("data", name, "8 B"),
             Word::Pointers(name) => ("pointer repeated", name, "8 B each"),
             Word::MoreData(name) => ("data repeated", name, "any number"),
         });
-        (!closure_type.words.is_empty()).then(|| Self {
+        (!closure_type.words().is_empty()).then(|| Self {
             family: closure_type.family,
             words: words.collect(),
             bytes: closure_type.bytes(),

@@ -1,6 +1,7 @@
 //! The parts that pages are made of. Each renders itself through a template, and so escapes itself.
 
 mod code;
+mod code_options;
 mod comments;
 mod findings;
 mod flame;
@@ -8,16 +9,17 @@ mod frame;
 mod heap_chart;
 mod inline;
 mod layout;
+mod links;
+mod run_page;
 mod secret;
 mod sites;
 mod source;
 mod table;
-mod tips;
 mod trend;
 mod uploader;
 
-pub use crate::render::html::Prose;
-pub use code::{CodeOptions, CodeView, Form};
+pub use code::CodeView;
+pub use code_options::CodeOptions;
 pub use comments::Comments;
 pub use findings::FindingView;
 pub use flame::{FlameView, reshaping_toggle};
@@ -25,13 +27,16 @@ pub use frame::{Frame, Tab};
 pub use heap_chart::HeapChart;
 pub use inline::{Chip, Link, Stat, Time};
 pub use layout::MemoryLayout;
+pub use links::STACK_DOWNLOADS;
+pub use run_page::Section;
 pub use secret::NewSecret;
 pub use sites::{centres_table, sites_table};
 pub use source::SourceView;
 pub use table::{Cell, Column, Filter, Table};
-pub use tips::demands;
 pub use trend::{Measure, Step, Trend};
 pub use uploader::Uploader;
+
+pub use crate::render::html::Prose;
 
 macro_rules! rendered_by_template {
     ($($part:ty),*) => { $(impl askama::filters::HtmlSafe for $part {})* };

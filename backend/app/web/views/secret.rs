@@ -3,11 +3,10 @@
 use askama::Template;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use thunkscope_text::Text;
 
 use super::{Frame, Link, Prose};
-use crate::web::App;
-use crate::web::access::Visitor;
-use crate::web::error::Reply;
+use crate::web::request::{App, Reply, Visitor};
 
 #[derive(Template)]
 #[template(path = "pages/secret.html")]
@@ -23,7 +22,7 @@ impl NewSecret {
         app: &App,
         visitor: &Visitor,
         title: &'static str,
-        about: String,
+        about: Text,
         secret: String,
         back: Link,
     ) -> Reply<Response> {

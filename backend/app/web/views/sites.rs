@@ -1,64 +1,41 @@
 //! Lists of sites, and of the cost centres behind them.
 
-use thunkscope_analysis::format::grouped;
+use thunkscope_analysis::links::Counted;
+use thunkscope_analysis::model::{Build, CentreRef, SiteId};
 use thunkscope_analysis::queries::Page;
-use thunkscope_analysis::{CentreRef, Counted, Run, SiteId};
-use thunkscope_ghc_core::Definition;
 use thunkscope_ghc_core::explain::{self, Family};
+use thunkscope_text::format::grouped;
+use thunkscope_text::text;
 
 use super::{Cell, Chip, Column, Link, Prose, Table};
-use crate::web::context::RunView;
+use crate::web::request::RunView;
 
 impl Chip {
-    /// `link` gets the site's closure type or constructor.
-    pub fn of_site(run: &Run, id: SiteId, link: impl FnOnce(&str) -> Link) -> Self {
-        let (_, site) = run.site(id);
-        let link = link(&run.site_label(id)).keyed(format!("site-{}", id.index()));
+    pub fn of_site(build: &Build, id: SiteId, link: Link) -> Self {
+        let (_, site) = build.site(id);
         Self {
-            link,
+            link: link.keyed(format!("site-{}", id.index())),
             family: Family::of(site.shape.closure_type),
             bytes: site.shape.bytes,
             is_guess: site.doubt.is_some(),
         }
     }
+
+    pub fn leading_to_site(view: &RunView, id: SiteId) -> Self {
+        Self::of_site(
+            view.build(),
+            id,
+            Link::new(&view.build().site_label(id), view.site_url(id)),
+        )
+    }
+
+    pub fn leading_to_type(view: &RunView, id: SiteId) -> Self {
+        Self::of_site(view.build(), id, view.object_link(&view.build().object_of(id)))
+    }
 }
 
 pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
-    let run = &*view.run;
-    let number = view.here.page_number("sites");
-    let rows = Page::of(sites, number).map(|id| {
-        let (module, site) = run.site(id);
-        let builds = explain::site_builds(module, site);
-        let builds =
-            explain::site_holds(module, site).map_or_else(|| builds.clone(), |holds| format!("{builds}, {holds}"));
-        let details = [Some(explain::site_reason(module, site)), site.doubt.map(explain::doubt)]
-            .into_iter()
-            .flatten();
-        let counted = run.counted(id).map(|Counted { objects, entries }| {
-            format!(
-                "Ticky counted {} of them, and {} entries of their code.",
-                grouped(objects),
-                grouped(entries)
-            )
-        });
-        let binding = run.bare_name(Definition {
-            module: run.locate(id).0,
-            binding: site.binding,
-        });
-        let payer = run
-            .likeliest_payer(id)
-            .map(|centre| view.centre_link(centre))
-            .or_else(|| run.tick_over(id).map(Link::plain));
-        vec![
-            Cell::Chip(Chip::of_site(run, id, |label| view.closure_link(label))),
-            Cell::Prose(
-                Prose(builds),
-                details.map(str::to_owned).chain(counted).map(Prose).collect(),
-            ),
-            Cell::Name(Link::new(binding, view.site_url(id))),
-            payer.map_or(Cell::Empty, Cell::Name),
-        ]
-    });
+    let rows = Page::of(sites, view.here.page_number("sites")).map(|site| site_row(view, site));
     let columns = vec![
         Column::text("Object"),
         Column::wide("What it is, and why"),
@@ -70,21 +47,47 @@ pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
         .without_empty_columns()
 }
 
+fn site_row(view: &RunView, id: SiteId) -> Vec<Cell> {
+    let (module, site) = view.build().site(id);
+    let mut builds = explain::site_builds(module, site);
+    if let Some(holds) = explain::site_holds(module, site) {
+        builds.push(text!(", {holds}", holds));
+    }
+    let mut details = vec![explain::site_reason(module, site)];
+    details.extend(site.doubt.map(explain::doubt));
+    if let Some(Counted { objects, entries }) = view.links().counted(id) {
+        details.push(text!(
+            "Ticky counted {objects} of them, and {entries} entries of their code.",
+            objects = grouped(objects),
+            entries = grouped(entries),
+        ));
+    }
+    let payer = match view.links().attribution().likeliest_payer(id) {
+        Some(centre) => Some(view.centre_link(centre)),
+        None => module.tick_over(site.region).map(Link::plain),
+    };
+    vec![
+        Cell::Chip(Chip::leading_to_type(view, id)),
+        Cell::Prose(Prose(builds), details.into_iter().map(Prose).collect()),
+        Cell::Name(Link::new(module.bare_name(site.binding), view.site_url(id))),
+        payer.map_or(Cell::Empty, Cell::Name),
+    ]
+}
+
 pub fn centres_table(view: &RunView, centres: Vec<CentreRef>) -> Table {
-    let number = view.here.page_number("centres");
-    let rows = Page::of(centres, number).map(|centre| match (&centre, view.profile()) {
-        (&CentreRef::Known(id), Some(profile)) => vec![
+    let links = view.links();
+    let rows = Page::of(centres, view.here.page_number("centres")).map(|centre| match centre {
+        CentreRef::Known(id) => vec![
             Cell::Name(view.centre_link(id)),
-            Cell::Muted(view.run.centres[id].module.clone()),
-            Cell::allocated(profile.costs[id].alloc, &profile.profile),
-            view.run.live_peak(id).map_or(Cell::Empty, Cell::bytes),
+            Cell::Muted(links.centres()[id].module.clone()),
+            Cell::measured(
+                links
+                    .profile()
+                    .and_then(|profile| profile.allocated(profile.cost(id).alloc)),
+            ),
+            links.live_peak(id).map_or(Cell::Empty, Cell::bytes),
         ],
-        _ => vec![
-            Cell::Name(view.centre_ref_link(&centre)),
-            Cell::Empty,
-            Cell::Empty,
-            Cell::Empty,
-        ],
+        CentreRef::Named(name) => vec![Cell::Name(Link::plain(&name)), Cell::Empty, Cell::Empty, Cell::Empty],
     });
     let columns = vec![
         Column::text("Cost centre"),

@@ -2,14 +2,17 @@
 
 use askama::Template;
 use itertools::Itertools;
-use thunkscope_analysis::format;
+use thunkscope_analysis::compare::Change;
+use thunkscope_analysis::model::Quantity;
 use thunkscope_analysis::queries::Page;
-use thunkscope_formats::Profile;
+use thunkscope_text::Text;
+use thunkscope_text::format;
 
-use super::inline::shown_bytes;
+use super::inline::on_hover;
 use super::{Chip, Link, Prose, Time};
+use crate::render::changes;
 use crate::render::colour::Colour;
-use crate::web::urls::Url;
+use crate::web::request::Url;
 
 pub enum Cell {
     Empty,
@@ -52,30 +55,17 @@ pub enum Cell {
 }
 
 impl Cell {
+    pub fn of(quantity: Quantity) -> Self {
+        Self::Figure(quantity.to_string(), on_hover(quantity))
+    }
+
+    /// Empty where nothing was measured.
+    pub fn measured(quantity: Option<Quantity>) -> Self {
+        quantity.map_or(Self::Empty, Self::of)
+    }
+
     pub fn bytes(bytes: u64) -> Self {
-        Self::measured(bytes, true)
-    }
-
-    pub fn measured(bytes: u64, is_exact: bool) -> Self {
-        let (text, exact) = shown_bytes(bytes, is_exact);
-        Self::Figure(text, exact)
-    }
-
-    /// Empty for an eventlog's profile, which counts neither bytes nor entries.
-    pub fn allocated(bytes: u64, profile: &Profile) -> Self {
-        if profile.has_alloc() {
-            Self::measured(bytes, profile.exact)
-        } else {
-            Self::Empty
-        }
-    }
-
-    pub fn entries(entries: u64, profile: &Profile) -> Self {
-        if profile.has_alloc() {
-            Self::count(entries)
-        } else {
-            Self::Empty
-        }
+        Self::of(Quantity::live(bytes))
     }
 
     pub fn change(bytes: i64) -> Self {
@@ -85,11 +75,23 @@ impl Cell {
         )
     }
 
-    pub fn verdict(change: i64) -> Self {
-        Self::Verdict(
-            if change > 0 { "worse" } else { "better" },
-            format::signed_bytes(change),
-        )
+    /// The base, the new figure, their difference and the growth.
+    pub fn of_change(change: Change) -> [Self; 4] {
+        let mark = changes::mark(change);
+        let figure = |bytes| match change.error {
+            0 => Self::bytes(bytes),
+            error => Self::Figure(
+                format!("{mark}{}", format::bytes(bytes)),
+                format!("to within {}", format::bytes(error)),
+            ),
+        };
+        let class = if change.difference() > 0 { "worse" } else { "better" };
+        [
+            figure(change.base),
+            figure(change.new),
+            Self::Verdict(class, format!("{mark}{}", format::signed_bytes(change.difference()))),
+            Self::Figure(changes::growth(change), String::new()),
+        ]
     }
 
     pub fn count(count: u64) -> Self {
@@ -108,7 +110,7 @@ impl Cell {
         }
     }
 
-    pub fn prose(text: impl Into<String>) -> Self {
+    pub fn prose(text: impl Into<Text>) -> Self {
         Self::Prose(Prose(text.into()), Vec::new())
     }
 

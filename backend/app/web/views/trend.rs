@@ -4,17 +4,13 @@ use askama::Template;
 use itertools::Itertools;
 use plotters::prelude::*;
 use thunkscope_analysis::compare::Change;
-use thunkscope_analysis::format;
+use thunkscope_analysis::model::Unit;
+use thunkscope_text::format;
 
 use crate::render::chart::{self, GRID, axis_bytes, font, rgb};
 use crate::render::colour::Colour;
 use crate::store::ListedRun;
-use crate::web::urls::{Url, Urls};
-
-/// A run has regressed where it exceeds its baseline by this many percent. Allocation is exact,
-/// while a peak depends on when the samples fell.
-const ALLOC_NOISE: f64 = 2.0;
-const PEAK_NOISE: f64 = 15.0;
+use crate::web::request::{Url, Urls};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Measure {
@@ -34,7 +30,7 @@ impl Measure {
         match self {
             Self::Alloc => run.total_alloc,
             Self::Peak => run.peak_heap,
-            Self::Centre => run.centre_alloc(),
+            Self::Centre => run.centre_alloc,
         }
         .map(|bytes| bytes as u64)
     }
@@ -48,20 +44,16 @@ impl Step<'_> {
         let base = self
             .base
             .filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
-        Some(Change {
-            base: measure.of(base)?,
-            new: measure.of(self.run)?,
-        })
+        Some(Change::exact(measure.of(base)?, measure.of(self.run)?))
     }
 
     pub fn has_regressed(&self, measure: Measure) -> bool {
-        let noise = if measure == Measure::Peak {
-            PEAK_NOISE
+        let unit = if measure == Measure::Peak {
+            Unit::Live
         } else {
-            ALLOC_NOISE
+            Unit::Allocated
         };
-        self.change(measure)
-            .is_some_and(|change| change.growth() > noise && change.difference() > 100_000)
+        self.change(measure).is_some_and(|change| change.is_regression(unit))
     }
 
     /// The comparison, or else the run.

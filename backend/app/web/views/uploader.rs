@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use askama::Template;
 
-use crate::web::urls::{Urls, escaped};
+use crate::web::request::{Urls, escaped};
 
 #[derive(Template)]
 #[template(path = "parts/uploader.html")]

@@ -20,7 +20,7 @@ use crate::syntax::{self, Binder, BinderId, BinderKind, BindingId, Expr, Languag
 pub const MAX_DUMP_BYTES: usize = u32::MAX as usize;
 
 /// One module's Core or STG.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Dump {
     pub module: String,
     /// The package, as `$trModule` names it; `main` for an executable.
@@ -270,6 +270,10 @@ impl Dump {
         let Binder { name, kind, .. } = self.tree.binders[binder];
         match (self.dialect.has_uniques, kind) {
             (false, _) => self.tree.unqualified(name),
+            // What other modules can see has a qualifier and no unique, so `Colour.to_rgb` stays whole.
+            (true, BinderKind::Top(_)) if self.tree.unqualified(name).len() < self.tree[name].len() => {
+                self.tree.unqualified(name)
+            }
             (true, BinderKind::Top(_)) => names::without_top_level_unique(self.tree.unqualified(name)),
             (true, _) => names::without_unique(&self.tree[name]),
         }

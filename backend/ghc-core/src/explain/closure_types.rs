@@ -1,6 +1,7 @@
 //! The runtime's closure types: what each is, and its words in memory.
 
 use serde::{Deserialize, Serialize};
+use thunkscope_text::{Text, text};
 
 /// The groups by which a heap is first read, each with one colour throughout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -52,14 +53,19 @@ pub enum Word {
     MoreData(&'static str),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
 pub struct ClosureType {
     /// Without the suffixes that are only the collector's bookkeeping.
     pub name: &'static str,
     pub family: Family,
-    pub meaning: String,
-    /// Empty for what is never a heap object of its own.
-    pub words: Vec<Word>,
+    row: Row,
+}
+
+/// Where it stands in the tables below.
+#[derive(Debug, Clone, Copy)]
+enum Row {
+    Small(usize),
+    Other(usize),
 }
 
 use Family::{Array, Constructor, Function, Other, Stack, Thunk};
@@ -82,90 +88,105 @@ const SMALL_PAYLOADS: [(usize, usize, &str); 5] = [
     (0, 2, "two unboxed words"),
 ];
 
-const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
+/// Each name with its family, what it is, what else there is to know, and its words.
+const OTHERS: [(&str, Family, &str, &str, &[Word]); 36] = [
     (
         "THUNK",
         Thunk,
-        "A computation that has not run yet, and captures three or more words, or none. It keeps all that it captures alive until it is evaluated.",
+        "A computation that has not run yet, and captures three or more words, or none",
+        "It keeps all that it captures alive until it is evaluated.",
         &[INFO, RESULT, Pointers("pointers"), MoreData("unboxed words")],
     ),
     (
         "THUNK_SELECTOR",
         Thunk,
-        "A thunk that only picks one field out of a constructor, as lazy patterns do. The collector evaluates it once the constructor is there.",
+        "A thunk that only picks one field out of a constructor, as lazy patterns do",
+        "The collector evaluates it once the constructor is there.",
         &[INFO, RESULT, Pointer("the constructor")],
     ),
     (
         "THUNK_STATIC",
         Thunk,
-        "A top-level value that has not been evaluated yet: a CAF. It lives in the program image, but what it evaluates to is on the heap.",
+        "A top-level value that has not been evaluated yet: a CAF",
+        "It lives in the program image, but what it evaluates to is on the heap.",
         &[],
     ),
     (
         "AP",
         Thunk,
-        "A suspended application that the runtime or the interpreter built.",
+        "A suspended application that the runtime or the interpreter built",
+        "",
         &[INFO, RESULT, Data("counts"), Pointer("function"), Pointers("arguments")],
     ),
     (
         "AP_STACK",
         Thunk,
-        "An evaluation that an asynchronous exception interrupted, with the part of the stack needed to resume it.",
+        "An evaluation that an asynchronous exception interrupted, with the part of the stack needed to resume it",
+        "",
         &[INFO, RESULT, Data("size"), Pointer("function"), MoreData("saved stack")],
     ),
     (
         "BLACKHOLE",
         Stack,
-        "A thunk that is being evaluated right now. Very many at once, together with `STACK`, mean that a long chain of thunks is being forced.",
+        "A thunk that is being evaluated right now",
+        "Very many at once, together with `STACK`, mean that a long chain of thunks is being forced.",
         &[INFO, Pointer("owner or result")],
     ),
     (
         "FUN",
         Function,
-        "A function closure that captures three or more words.",
+        "A function closure that captures three or more words",
+        "",
         &[INFO, Pointers("pointers"), MoreData("unboxed words")],
     ),
     (
         "FUN_STATIC",
         Function,
-        "A top-level function. It lives in the program image and is never allocated.",
+        "A top-level function",
+        "It lives in the program image and is never allocated.",
         &[],
     ),
     (
         "PAP",
         Function,
-        "A function applied to fewer arguments than it needs, waiting for the rest.",
+        "A function applied to fewer arguments than it needs, waiting for the rest",
+        "",
         &[INFO, Data("counts"), Pointer("function"), Pointers("arguments")],
     ),
-    ("BCO", Function, "Bytecode for GHCi or Template Haskell.", &[]),
+    ("BCO", Function, "Bytecode for GHCi or Template Haskell", "", &[]),
     (
         "CONTINUATION",
         Function,
-        "A part of the stack that `control0#` captured.",
+        "A part of the stack that `control0#` captured",
+        "",
         &[INFO, Data("masking"), Data("size"), MoreData("saved stack")],
     ),
     (
         "CONSTR",
         Constructor,
-        "A constructor with three or more words of fields, some of them pointers.",
+        "A constructor with three or more words of fields, some of them pointers",
+        "",
         &[INFO, Pointers("pointers"), MoreData("unboxed words")],
     ),
     (
         "CONSTR_NOCAF",
         Constructor,
-        "A constructor with three or more words of fields, all unboxed.",
+        "A constructor with three or more words of fields, all unboxed",
+        "",
         &[INFO, MoreData("unboxed words")],
     ),
     (
         "ARR_WORDS",
         Array,
-        "A byte array, which holds no pointers: the contents of a `ByteString`, a `Text`, an unboxed vector or a large `Integer`. A small slice keeps the whole array alive.",
+        "A byte array, which holds no pointers: the contents of a `ByteString`, a `Text`, an unboxed vector or a large `Integer`",
+        "A small slice keeps the whole array alive.",
         &[INFO, Data("length"), MoreData("bytes")],
     ),
     (
         "MUT_ARR_PTRS",
         Array,
-        "A boxed array, mutable or frozen, as in `Data.Array` and `Data.Vector`. Its elements are counted separately, and may be thunks.",
+        "A boxed array, mutable or frozen, as in `Data.Array` and `Data.Vector`",
+        "Its elements are counted separately, and may be thunks.",
         &[
             INFO,
             Data("length"),
@@ -177,55 +198,64 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
     (
         "SMALL_MUT_ARR_PTRS",
         Array,
-        "A boxed array without a card table, as in the nodes of a `HashMap`.",
+        "A boxed array without a card table, as in the nodes of a `HashMap`",
+        "",
         &[INFO, Data("length"), Pointers("elements")],
     ),
     (
         "COMPACT_NFDATA",
         Array,
-        "A compact region: evaluated data that the collector does not trace.",
+        "A compact region: evaluated data that the collector does not trace",
+        "",
         &[],
     ),
     (
         "STACK",
         Stack,
-        "A chunk of a thread's stack. It grows with deep recursion, and when a long chain of thunks is forced.",
+        "A chunk of a thread's stack",
+        "It grows with deep recursion, and when a long chain of thunks is forced.",
         &[INFO, Data("size"), Data("top"), MoreData("frames")],
     ),
     (
         "TSO",
         Stack,
-        "A Haskell thread. Many mean that threads are started faster than they end.",
+        "A Haskell thread",
+        "Many mean that threads are started faster than they end.",
         &[INFO, Pointer("stack"), MoreData("scheduling state")],
     ),
     (
         "MUT_VAR",
         Other,
-        "The cell of an `IORef` or `STRef`.",
+        "The cell of an `IORef` or `STRef`",
+        "",
         &[INFO, Pointer("value")],
     ),
     (
         "MVAR",
         Other,
-        "An `MVar`, with its queue of waiting threads.",
+        "An `MVar`, with its queue of waiting threads",
+        "",
         &[INFO, Pointer("queue head"), Pointer("queue tail"), Pointer("value")],
     ),
     (
         "TVAR",
         Other,
-        "A variable of software transactional memory.",
+        "A variable of software transactional memory",
+        "",
         &[INFO, Pointer("value"), Pointer("watchers"), Data("updates")],
     ),
     (
         "TREC_CHUNK",
         Other,
-        "Part of the log of a running STM transaction.",
+        "Part of the log of a running STM transaction",
+        "",
         &[],
     ),
     (
         "WEAK",
         Other,
-        "A weak pointer, with its finalizers. Every `Handle` has one.",
+        "A weak pointer, with its finalizers",
+        "Every `Handle` has one.",
         &[
             INFO,
             Pointer("C finalizers"),
@@ -238,73 +268,85 @@ const OTHERS: [(&str, Family, &str, &[Word]); 36] = [
     (
         "PRIM",
         Other,
-        "A small immutable object of the runtime, such as a stable name.",
+        "A small immutable object of the runtime, such as a stable name",
+        "",
         &[],
     ),
     (
         "MUT_PRIM",
         Other,
-        "A small mutable object of the runtime, such as a message between threads.",
+        "A small mutable object of the runtime, such as a message between threads",
+        "",
         &[],
     ),
     (
         "BLOCKING_QUEUE",
         Other,
-        "The threads that wait for a thunk which another thread is evaluating.",
+        "The threads that wait for a thunk which another thread is evaluating",
+        "",
         &[],
     ),
     (
         "IND",
         Other,
-        "Points at another object, until the collector removes it.",
+        "Points at another object, until the collector removes it",
+        "",
         &[INFO, Pointer("target")],
     ),
     (
         "IND_STATIC",
         Other,
-        "A CAF that has been evaluated, pointing at its value on the heap.",
+        "A CAF that has been evaluated, pointing at its value on the heap",
+        "",
         &[],
     ),
     (
         "WHITEHOLE",
         Other,
-        "An object that a thread has locked for a moment.",
+        "An object that a thread has locked for a moment",
+        "",
         &[],
     ),
     (
         "RET_SMALL",
         Stack,
-        "A stack frame that a `case` pushes. `RET_BIG`, `RET_FUN` and `RET_BCO` are its rarer forms. Frames are counted as part of `STACK`.",
+        "A stack frame that a `case` pushes",
+        "`RET_BIG`, `RET_FUN` and `RET_BCO` are its rarer forms. Frames are counted as part of `STACK`.",
         &[],
     ),
     (
         "UPDATE_FRAME",
         Stack,
-        "A stack frame that overwrites a thunk with its value.",
+        "A stack frame that overwrites a thunk with its value",
+        "",
         &[],
     ),
     (
         "CATCH_FRAME",
         Stack,
-        "A stack frame that holds an exception handler.",
+        "A stack frame that holds an exception handler",
+        "",
         &[],
     ),
     (
         "ATOMICALLY_FRAME",
         Stack,
-        "A stack frame that commits an STM transaction. `CATCH_RETRY_FRAME` and `CATCH_STM_FRAME` stand inside it.",
+        "A stack frame that commits an STM transaction",
+        "`CATCH_RETRY_FRAME` and `CATCH_STM_FRAME` stand inside it.",
         &[],
     ),
     (
         "UNDERFLOW_FRAME",
         Stack,
-        "A stack frame that leads to the stack's next chunk.",
+        "A stack frame that leads to the stack's next chunk",
+        "",
         &[],
     ),
     (
         "STOP_FRAME",
         Stack,
-        "The stack frame at the bottom of every thread.",
+        "The stack frame at the bottom of every thread",
+        "",
         &[],
     ),
 ];
@@ -325,15 +367,19 @@ impl ClosureType {
             .fold(label, |name, suffix| name.strip_suffix(suffix).unwrap_or(name));
         for (names, family) in SMALL.into_iter().zip([Thunk, Function, Constructor]) {
             if let Some(index) = names.iter().position(|&small| small == name) {
-                return Some(Self::small(names[index], family, SMALL_PAYLOADS[index]));
+                return Some(Self {
+                    name: names[index],
+                    family,
+                    row: Row::Small(index),
+                });
             }
         }
-        let &(name, family, meaning, words) = OTHERS.iter().find(|other| other.0 == name)?;
+        let index = OTHERS.iter().position(|other| other.0 == name)?;
+        let (name, family, ..) = OTHERS[index];
         Some(Self {
             name,
             family,
-            meaning: meaning.to_owned(),
-            words: words.to_vec(),
+            row: Row::Other(index),
         })
     }
 
@@ -375,36 +421,53 @@ impl ClosureType {
         })
     }
 
-    fn small(name: &'static str, family: Family, (pointers, data, payload): (usize, usize, &str)) -> Self {
-        let meaning = match family {
-            Thunk => format!(
-                "A computation that has not run yet, and captures {payload}. It stays on the heap, with all that it captures, until it is evaluated."
-            ),
-            Function if name == "FUN_0_1" => format!(
-                "A function closure that captures {payload}, or nothing. The digits count what it captures, not its arguments."
-            ),
-            Function => format!(
-                "A function closure that captures {payload}. The digits count what it captures, not its arguments."
-            ),
-            _ => format!(
-                "A constructor whose fields are {payload}. Heap profiles show constructors under their own names."
-            ),
+    /// What it is, in a phrase without a full stop.
+    pub fn summary(self) -> Text {
+        let payload = match self.row {
+            Row::Small(index) => SMALL_PAYLOADS[index].2,
+            Row::Other(index) => return Text::literal(OTHERS[index].2),
         };
-        let header = [INFO, RESULT].into_iter().take(if family == Thunk { 2 } else { 1 });
-        let words = header
-            .chain(std::iter::repeat_n(Pointer("pointer"), pointers))
-            .chain(std::iter::repeat_n(Data("unboxed word"), data));
-        Self {
-            name,
-            family,
-            meaning,
-            words: words.collect(),
+        match self.family {
+            Thunk => text!("A computation that has not run yet, and captures {payload}", payload),
+            Function if self.name == "FUN_0_1" => {
+                text!("A function closure that captures {payload}, or nothing", payload)
+            }
+            Function => text!("A function closure that captures {payload}", payload),
+            _ => text!("A constructor whose fields are {payload}", payload),
         }
     }
 
+    pub fn meaning(self) -> Text {
+        let remark = match (self.row, self.family) {
+            (Row::Other(index), _) => OTHERS[index].3,
+            (_, Thunk) => "It stays on the heap, with all that it captures, until it is evaluated.",
+            (_, Function) => "The digits count what it captures, not its arguments.",
+            _ => "Heap profiles show constructors under their own names.",
+        };
+        let mut meaning = text!("{summary}.", summary = self.summary());
+        meaning.push_sentence(Text::literal(remark));
+        meaning
+    }
+
+    /// Empty for what is never a heap object of its own.
+    pub fn words(self) -> Vec<Word> {
+        let (pointers, data, _) = match self.row {
+            Row::Small(index) => SMALL_PAYLOADS[index],
+            Row::Other(index) => return OTHERS[index].4.to_vec(),
+        };
+        let mut words = vec![INFO];
+        if self.family == Thunk {
+            words.push(RESULT);
+        }
+        words.extend(std::iter::repeat_n(Pointer("pointer"), pointers));
+        words.extend(std::iter::repeat_n(Data("unboxed word"), data));
+        words
+    }
+
     /// `None` if it varies.
-    pub fn bytes(&self) -> Option<usize> {
-        let fixed = !self.words.is_empty() && !self.words.iter().any(|word| matches!(word, Pointers(_) | MoreData(_)));
-        fixed.then_some(self.words.len() * 8)
+    pub fn bytes(self) -> Option<usize> {
+        let words = self.words();
+        let varies = words.is_empty() || words.iter().any(|word| matches!(word, Pointers(_) | MoreData(_)));
+        (!varies).then_some(words.len() * 8)
     }
 }

@@ -1,6 +1,6 @@
 //! Says what a site builds, why, and what it holds on to.
 
-use itertools::Itertools;
+use thunkscope_text::{Text, listing, text};
 
 use crate::layout::Kind;
 use crate::names;
@@ -9,54 +9,55 @@ use crate::sites::{Cause, Doubt, Site};
 use crate::syntax::{Expr, ExprId, TickKind};
 
 /// A noun phrase: "a thunk for argument 1 of its own recursive call".
-pub fn site_builds(module: &Module, site: &Site) -> String {
-    let dump = &module.dump;
+pub fn site_builds(module: &Module, site: &Site) -> Text {
     let object = match (site.shape.kind, module.constructor_name(site)) {
         (_, Some(name)) => constructor_noun(&name),
-        (Kind::Thunk, _) if site.shape.closure_type == "THUNK_SELECTOR" => "a selector thunk".to_owned(),
-        (Kind::Thunk, _) => "a thunk".to_owned(),
-        (Kind::Pap, _) => return format!("a partial application of {}", callee(module, site.expr)),
-        (Kind::Primop, _) => return format!("a runtime object, with {}", callee(module, site.expr)),
-        (Kind::Fun | Kind::Constructor, _) => "a function closure".to_owned(),
+        (Kind::Thunk, _) if site.shape.closure_type == "THUNK_SELECTOR" => text!("a selector thunk"),
+        (Kind::Thunk, _) => text!("a thunk"),
+        (Kind::Pap, _) => return text!("a partial application of {callee}", callee = callee(module, site.expr)),
+        (Kind::Primop, _) => return text!("a runtime object, with {callee}", callee = callee(module, site.expr)),
+        (Kind::Fun | Kind::Constructor, _) => text!("a function closure"),
     };
-    match site.cause {
-        Cause::Let(binder) => format!("{object} for `{}`", dump.bare_name(binder)),
-        Cause::Result => format!("{object} as a result"),
-        Cause::Unplaced => object,
-        Cause::Argument { call, index } => match (module.constructor_applied(call).as_deref(), index) {
-            (Some(":"), 0) => format!("{object} for the head of a list cell"),
-            (Some(":"), _) => format!("{object} for the tail of a list cell"),
-            (Some(tuple), _) if tuple.starts_with('(') => format!("{object} for component {} of a tuple", index + 1),
-            (Some(constructor), _) => format!("{object} for field {} of `{constructor}`", index + 1),
-            (None, _) if module.is_recursive_call(call) => {
-                format!("{object} for argument {} of its own recursive call", index + 1)
-            }
-            (None, _) => format!("{object} for argument {} of {}", index + 1, callee(module, call)),
-        },
+    let purpose = match site.cause {
+        Cause::Let(binder) => Text::code(module.dump.bare_name(binder)),
+        Cause::Argument { call, index } => argument(module, call, index + 1),
+        Cause::Result => return text!("{object} as a result", object),
+        Cause::Unplaced => return object,
+    };
+    text!("{object} for {purpose}", object, purpose)
+}
+
+fn argument(module: &Module, call: ExprId, number: u32) -> Text {
+    match module.constructor_applied(call).as_deref() {
+        Some(":") if number == 1 => text!("the head of a list cell"),
+        Some(":") => text!("the tail of a list cell"),
+        Some(tuple) if tuple.starts_with('(') => text!("component {number} of a tuple", number),
+        Some(constructor) => text!("field {number} of `{constructor}`", number, constructor),
+        None if module.is_recursive_call(call) => text!("argument {number} of its own recursive call", number),
+        None => text!("argument {number} of {callee}", number, callee = callee(module, call)),
     }
 }
 
-fn constructor_noun(name: &str) -> String {
+fn constructor_noun(name: &str) -> Text {
     match name {
-        ":" => "a list cell".to_owned(),
-        "(,)" => "a pair".to_owned(),
-        _ if name.starts_with("(,") => "a tuple".to_owned(),
-        _ => match (names::boxed_type(name), name.strip_prefix("C:")) {
-            (Some(ty), _) => format!("a boxed `{ty}`"),
-            (_, Some(class)) => format!("a dictionary of the class `{class}`"),
-            _ => format!("the constructor `{name}`"),
-        },
+        ":" => text!("a list cell"),
+        "(,)" => text!("a pair"),
+        _ if name.starts_with("(,") => text!("a tuple"),
+        _ if let Some(ty) = names::boxed_type(name) => text!("a boxed `{ty}`", ty),
+        _ if let Some(class) = name.strip_prefix("C:") => text!("a dictionary of the class `{class}`", class),
+        _ => text!("the constructor `{name}`", name),
     }
 }
 
-fn callee(module: &Module, call: ExprId) -> String {
-    module
-        .callee_name(call)
-        .map_or_else(|| "a computed function".to_owned(), |name| format!("`{name}`"))
+fn callee(module: &Module, call: ExprId) -> Text {
+    match module.callee_name(call) {
+        Some(name) => Text::code(name),
+        None => text!("a computed function"),
+    }
 }
 
 /// A sentence on why the compiler cannot do without the object.
-pub fn site_reason(module: &Module, site: &Site) -> &'static str {
+pub fn site_reason(module: &Module, site: &Site) -> Text {
     let tree = &module.dump.tree;
     let under_ticks = std::iter::successors(Some(tree.erased(site.expr)), |&expr| match tree[expr] {
         Expr::Tick { kind, body, .. } if kind != TickKind::Source => Some(tree.erased(body)),
@@ -66,7 +67,7 @@ pub fn site_reason(module: &Module, site: &Site) -> &'static str {
         .skip(1)
         .last()
         .is_some_and(|inner| matches!(tree[inner], Expr::Lambda { .. }) || module.constructor_applied(inner).is_some());
-    match (site.shape.kind, site.cause) {
+    let reason = match (site.shape.kind, site.cause) {
         (_, Cause::Unplaced) => "The STG shows this object, though no single expression of the Core accounts for it.",
         (Kind::Thunk, _) if is_ticked_value => {
             "A cost centre stands in front of this value, so it must wait until it is needed. An unprofiled build may have no thunk here."
@@ -97,40 +98,33 @@ pub fn site_reason(module: &Module, site: &Site) -> &'static str {
             "The function gets fewer arguments than it needs, so the runtime stores them until the rest arrive."
         }
         (Kind::Primop, _) => "This primop makes a new object each time.",
-    }
+    };
+    Text::literal(reason)
 }
 
 /// "capturing `x#` and `i#`", for a closure that holds anything.
-pub fn site_holds(module: &Module, site: &Site) -> Option<String> {
+pub fn site_holds(module: &Module, site: &Site) -> Option<Text> {
     const NAMED: usize = 6;
     if site.captures.is_empty() || site.shape.kind == Kind::Constructor {
         return None;
     }
-    let mut parts: Vec<String> = site
-        .captures
-        .iter()
-        .filter(|capture| capture.binder.is_some())
-        .map(|capture| module.capture_name(site, capture))
+    let names = site.captures.iter().map(|capture| module.capture_name(site, capture));
+    let mut parts: Vec<Text> = names
         .filter(|&name| name != "sat")
         .take(NAMED)
-        .map(|name| format!("`{name}`"))
+        .map(Text::code)
         .collect();
-    match (site.captures.len() - parts.len(), parts.is_empty()) {
-        (0, _) => {}
-        (1, true) => parts.push("one value".to_owned()),
-        (more, true) => parts.push(format!("{more} values")),
-        (more, false) => parts.push(format!("{more} more")),
+    match site.captures.len() - parts.len() {
+        0 => {}
+        1 if parts.is_empty() => parts.push(text!("one value")),
+        count if parts.is_empty() => parts.push(text!("{count} values", count)),
+        count => parts.push(text!("{count} more", count)),
     }
-    let last = parts.pop()?;
-    Some(if parts.is_empty() {
-        format!("capturing {last}")
-    } else {
-        format!("capturing {} and {last}", parts.iter().join(", "))
-    })
+    Some(text!("capturing {values}", values = listing(parts, NAMED)))
 }
 
-pub fn doubt(doubt: Doubt) -> &'static str {
-    match doubt {
+pub fn doubt(doubt: Doubt) -> Text {
+    Text::literal(match doubt {
         Doubt::UnknownCallee => {
             "A guess: the function's strictness and arity are not known for sure. Add its module's Core, or this module's STG."
         }
@@ -140,5 +134,5 @@ pub fn doubt(doubt: Doubt) -> &'static str {
         Doubt::UnknownRepresentation => {
             "The closure type is a guess: nothing shows whether one of its values is boxed."
         }
-    }
+    })
 }

@@ -1,11 +1,13 @@
 //! The words of Core: keywords, generated names, primops, ticks and demands.
 
+use thunkscope_text::{Text, text};
+
 use crate::demand::{Demand, Depth, Strictness};
 use crate::layout::{Field, Shape};
 use crate::syntax::TickKind;
 
-pub fn keyword(word: &str) -> Option<&'static str> {
-    Some(match word {
+pub fn keyword(word: &str) -> Option<Text> {
+    let meaning = match word {
         "let" => {
             "Allocates one heap object: a function, a constructor, or a thunk to be evaluated later. A `let` of an unboxed value allocates nothing."
         }
@@ -25,7 +27,8 @@ pub fn keyword(word: &str) -> Option<&'static str> {
         "\\r" => "A function.",
         "\\j" => "A join point.",
         _ => return None,
-    })
+    };
+    Some(Text::literal(meaning))
 }
 
 pub fn tick(kind: TickKind) -> &'static str {
@@ -96,35 +99,35 @@ const STEMS: [(&str, &str); 9] = [
 ];
 
 /// What the parts of a generated name mean. `bare` has neither module nor unique.
-pub fn name(bare: &str) -> Vec<String> {
-    let (mut rest, mut parts) = (bare, Vec::new());
+pub fn name(bare: &str) -> Vec<Text> {
+    let mut rest = bare;
+    let mut parts = Vec::new();
     loop {
-        if let Some(instance) = rest.strip_prefix("$f") {
-            let (instance, member) = instance
-                .split_once("_$")
-                .map_or((instance, ""), |(instance, _)| (instance, &rest[instance.len() + 3..]));
+        if let Some(after) = rest.strip_prefix("$f") {
+            let (instance, member) = match after.find("_$") {
+                Some(underscore) => (&after[..underscore], &after[underscore + 1..]),
+                None => (after, ""),
+            };
             let what = if member.is_empty() {
                 "the dictionary of"
             } else {
                 "belongs to"
             };
-            parts.push(format!(
-                "`$f`: {what} the instance `{instance}`, class and type run together."
+            parts.push(text!(
+                "`$f`: {what} the instance `{instance}`, class and type run together.",
+                what,
+                instance
             ));
             rest = member;
         } else if let Some((prefix, meaning)) = PREFIXES.iter().find(|(prefix, _)| rest.starts_with(prefix)) {
-            parts.push((*meaning).to_owned());
+            parts.push(Text::literal(meaning));
             rest = &rest[prefix.len()..];
-        } else if let Some(at) = rest.find("_$") {
-            rest = &rest[at + 1..];
+        } else if let Some(underscore) = rest.find("_$") {
+            rest = &rest[underscore + 1..];
         } else {
             let stem = rest.trim_end_matches(|c: char| c.is_ascii_digit());
-            parts.extend(
-                STEMS
-                    .iter()
-                    .filter(|(known, _)| *known == stem)
-                    .map(|(_, meaning)| (*meaning).to_owned()),
-            );
+            let known = STEMS.iter().find(|(known, _)| *known == stem);
+            parts.extend(known.map(|(_, meaning)| Text::literal(meaning)));
             parts.dedup();
             return parts;
         }
@@ -196,14 +199,21 @@ const PRIMOPS: [(&[&str], &str); 17] = [
     (&[""], "An operation built into the compiler."),
 ];
 
-pub fn primop(bare: &str) -> String {
-    let (_, meaning) = PRIMOPS
+pub fn primop(bare: &str) -> Text {
+    let &(_, meaning) = PRIMOPS
         .iter()
         .find(|(starts, _)| starts.iter().any(|start| bare.starts_with(start)))
         .unwrap_or(&PRIMOPS[PRIMOPS.len() - 1]);
     match Shape::of_primop(bare, None) {
-        Some(shape) => format!("Primop. {meaning} It allocates: `{}`.", shape.closure_type),
-        None => format!("Primop. {meaning} It does not allocate."),
+        Some(shape) => text!(
+            "Primop. {meaning} It allocates: `{object}`.",
+            meaning = Text::literal(meaning),
+            object = shape.closure_type
+        ),
+        None => text!(
+            "Primop. {meaning} It does not allocate.",
+            meaning = Text::literal(meaning)
+        ),
     }
 }
 
@@ -227,13 +237,16 @@ pub fn demand(demand: &Demand) -> String {
 }
 
 /// For a variable whose type the dump does not print.
-pub fn representation(field: Option<Field>) -> String {
+pub fn representation(field: Option<Field>) -> Text {
     match field {
-        Some(Field::Pointer) => "The dump prints no type for it. It is a pointer to a heap object.".to_owned(),
+        Some(Field::Pointer) => text!("The dump prints no type for it. It is a pointer to a heap object."),
         Some(Field::Bytes(bytes)) => {
-            format!("The dump prints no type for it. It is an unboxed value of {bytes} bytes.")
+            text!(
+                "The dump prints no type for it. It is an unboxed value of {bytes} bytes.",
+                bytes = u64::from(bytes)
+            )
         }
-        None => "The dump prints no type for it. It has no width, like the state token of `IO`.".to_owned(),
+        None => text!("The dump prints no type for it. It has no width, like the state token of `IO`."),
     }
 }
 
@@ -257,7 +270,12 @@ mod tests {
 
     #[test]
     fn every_part_of_a_name_is_explained() {
-        let starts = |bare| name(bare).iter().map(|part| part[..4].to_owned()).collect::<Vec<_>>();
+        let starts = |bare| {
+            name(bare)
+                .iter()
+                .map(|part| part.to_string()[..4].to_owned())
+                .collect::<Vec<_>>()
+        };
         assert_eq!(starts("$w$sgo"), ["`$w`", "`$s`"]);
         assert_eq!(starts("$fShowT_$cshow"), ["`$f`", "`$c`"]);
         assert_eq!(starts("insert_$sgo"), ["`$s`"]);
@@ -266,9 +284,13 @@ mod tests {
 
     #[test]
     fn primops_say_whether_they_allocate() {
-        assert!(primop("newByteArray#").ends_with("It allocates: `ARR_WORDS`."));
+        assert!(
+            primop("newByteArray#")
+                .to_string()
+                .ends_with("It allocates: `ARR_WORDS`.")
+        );
         assert_eq!(
-            primop("negateInt#"),
+            primop("negateInt#").to_string(),
             "Primop. Arithmetic on unboxed numbers. It does not allocate."
         );
     }

@@ -3,6 +3,7 @@
 mod clean;
 mod naming;
 mod original;
+mod view;
 
 use std::ops::Range;
 
@@ -10,6 +11,7 @@ use foldhash::HashMap;
 
 pub use self::clean::clean;
 pub use self::original::original;
+pub use self::view::{BindingView, Form, Target};
 use crate::sites::LocalSiteId;
 use crate::syntax::{BinderId, ExprId, NameId};
 

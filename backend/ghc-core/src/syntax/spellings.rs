@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use super::NameId;
 use crate::names;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Spellings {
     text: String,
     bounds: IndexVec<NameId, Bounds>,

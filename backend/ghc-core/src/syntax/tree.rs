@@ -264,7 +264,7 @@ pub struct Binding {
     pub namesakes_before: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Tree {
     pub bindings: IndexVec<BindingId, Binding>,
     pub binders: IndexVec<BinderId, Binder>,
@@ -366,6 +366,28 @@ impl Tree {
         }
         arguments.reverse();
         (head, arguments)
+    }
+
+    /// The values that a call or a tuple is given.
+    pub(crate) fn arguments(&self, expr: ExprId) -> Few<ExprId> {
+        match self[expr] {
+            Expr::Tuple { items, .. } => self[items].into(),
+            Expr::App { .. } => self.call(expr).1,
+            _ => Few::new(),
+        }
+    }
+
+    /// Looks through ticks, which a profiled build scatters everywhere.
+    pub(crate) fn unticked(&self, expr: ExprId) -> ExprId {
+        let mut expr = self.erased(expr);
+        while let Expr::Tick { body, .. } = self[expr] {
+            expr = self.erased(body);
+        }
+        expr
+    }
+
+    pub(crate) fn is_variable(&self, expr: ExprId, variable: BinderId) -> bool {
+        matches!(self[self.unticked(expr)], Expr::Var { binder, .. } if binder == Some(variable))
     }
 
     /// A function's value parameters and body; no parameters for anything else.

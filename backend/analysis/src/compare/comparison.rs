@@ -1,0 +1,53 @@
+//! The two runs, and their totals.
+
+use std::sync::{Arc, OnceLock};
+
+use super::change::{Change, NamedChange, Side};
+use super::code::CodeChange;
+use crate::Selected;
+use crate::model::HeapId;
+use crate::queries::Nodes;
+use crate::recent::Recent;
+
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub base: &'a Selected,
+    pub new: &'a Selected,
+    pub(super) memo: &'a Memo,
+}
+
+/// What has been worked out for one pair of selections. It holds on to neither.
+#[derive(Debug, Default)]
+pub struct Memo {
+    pub(super) nodes: OnceLock<Arc<Nodes>>,
+    pub(super) families: OnceLock<Vec<CodeChange>>,
+    pub(super) bands: Recent<(HeapId, HeapId), Vec<NamedChange>>,
+}
+
+impl<'a> Comparison<'a> {
+    /// `memo` is new, or was only ever given with these two.
+    pub fn new(base: &'a Selected, new: &'a Selected, memo: &'a Memo) -> Self {
+        Self { base, new, memo }
+    }
+
+    pub(super) fn sides(self) -> [(Side, &'a Selected); 2] {
+        [(Side::Base, self.base), (Side::New, self.new)]
+    }
+
+    /// `None` also if the runs count it differently, as a `.prof` and the runtime do.
+    pub fn alloc(self) -> Option<Change> {
+        let base = self.base.run().alloc()?;
+        let new = self.new.run().alloc()?;
+        (base.counting == new.counting).then(|| Change::exact(base.bytes, new.bytes))
+    }
+
+    pub fn peak(self) -> Option<Change> {
+        Some(Change::exact(self.base.run().peak_heap()?, self.new.run().peak_heap()?))
+    }
+
+    pub fn seconds(self) -> Option<(f64, f64)> {
+        let base = self.base.links.alloc_profile()?;
+        let new = self.new.links.alloc_profile()?;
+        Some((base.profile.seconds, new.profile.seconds))
+    }
+}

@@ -1,0 +1,77 @@
+//! The kinds of finding.
+
+pub mod boxing;
+pub mod deep_recursion;
+pub mod dictionary;
+pub mod heap_growth;
+pub mod lazy_argument;
+pub mod lazy_field;
+pub mod list_append;
+pub mod retention;
+pub mod thunk_leak;
+
+use serde::Serialize;
+use thunkscope_text::Text;
+use utoipa::ToSchema;
+
+use super::remedy::Remedy;
+
+/// What a rule saw, and how that is put to people.
+pub(super) trait Evidence {
+    fn title(&self) -> &'static str;
+
+    fn summary(&self) -> Text;
+
+    fn advice(&self) -> Text;
+
+    fn remedy(&self) -> Option<&Remedy> {
+        None
+    }
+}
+
+macro_rules! diagnoses {
+    ($($module:ident::$kind:ident),* $(,)?) => {
+        #[derive(Debug, Clone)]
+        pub enum Diagnosis {
+            $($kind($module::$kind)),*
+        }
+
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, ToSchema)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum FindingKind {
+            $($kind),*
+        }
+
+        impl Diagnosis {
+            pub fn kind(&self) -> FindingKind {
+                match self {
+                    $(Self::$kind(_) => FindingKind::$kind),*
+                }
+            }
+
+            pub(super) fn evidence(&self) -> &dyn Evidence {
+                match self {
+                    $(Self::$kind(evidence) => evidence),*
+                }
+            }
+        }
+
+        $(impl From<$module::$kind> for Diagnosis {
+            fn from(evidence: $module::$kind) -> Self {
+                Self::$kind(evidence)
+            }
+        })*
+    };
+}
+
+diagnoses! {
+    thunk_leak::ThunkLeak,
+    retention::Retention,
+    deep_recursion::DeepRecursion,
+    heap_growth::HeapGrowth,
+    dictionary::Dictionary,
+    list_append::ListAppend,
+    lazy_argument::LazyArgument,
+    lazy_field::LazyField,
+    boxing::Boxing,
+}

@@ -1,0 +1,117 @@
+//! A run: the files of one version of a program.
+
+use foldhash::HashMap;
+use index_vec::IndexVec;
+use itertools::Itertools;
+
+use super::builds::{Build, BuildId};
+use super::centres::Centres;
+use super::dump_choice::find_builds;
+use super::executions::{Execution, ExecutionId, Executions};
+use super::files::{FileFormat, FileId, FileInfo};
+use super::heaps::HeapProfile;
+use super::outputs::{Outputs, Summary};
+use super::read::{Content, ReadFile};
+use super::sources::{Source, SourceId};
+use super::workloads::{Measurement, Workload, WorkloadId};
+
+#[derive(Debug)]
+pub struct Run {
+    pub files: IndexVec<FileId, FileInfo>,
+    /// There is always one, though it may have no modules.
+    pub builds: IndexVec<BuildId, Build>,
+    pub executions: IndexVec<ExecutionId, Execution>,
+    pub workloads: IndexVec<WorkloadId, Workload>,
+    pub outputs: Outputs,
+    pub sources: IndexVec<SourceId, Source>,
+    executions_by_file: HashMap<FileId, ExecutionId>,
+}
+
+impl Run {
+    pub fn new(read_files: Vec<ReadFile>) -> Self {
+        let mut files = IndexVec::new();
+        let mut outputs = Outputs::default();
+        let mut sources = IndexVec::new();
+        let mut dumps = Vec::new();
+        let mut recordings = Vec::new();
+        for read in read_files {
+            let file = files.next_idx();
+            match read.content {
+                Content::Heap(heap) => outputs.heaps.raw.push(HeapProfile::new(file, heap)),
+                Content::Eventlog(log) => outputs.add_eventlog(file, *log),
+                Content::Counters(rows) => outputs.add_counters(file, rows),
+                Content::Summary(summary) => outputs.summaries.push(Summary { file, summary }),
+                Content::Profile(profile) => outputs.add_profile(file, profile),
+                Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
+                Content::Source(text) => sources.raw.push(Source::new(file, &read.name, text)),
+                Content::Recording(recording) => recordings.push((file, recording)),
+                Content::Lost => {}
+            }
+            files.push(FileInfo {
+                name: read.name,
+                format: read.format,
+                problems: read.problems,
+                arrival: read.arrival,
+                invocation: read.invocation,
+            });
+        }
+        outputs.put_in_order(&files);
+        let mut executions = Executions::find(&files, &outputs, &recordings);
+        let builds = find_builds(&files, dumps, &outputs, &mut executions.list);
+        Self {
+            files,
+            builds,
+            executions: executions.list,
+            workloads: executions.workloads,
+            outputs,
+            sources,
+            executions_by_file: executions.by_file,
+        }
+    }
+
+    pub fn centres(&self) -> &Centres {
+        &self.outputs.centres
+    }
+
+    pub fn file_name(&self, file: FileId) -> &str {
+        &self.files[file].name
+    }
+
+    /// The names of the stored files that could not be had.
+    pub fn lost_files(&self) -> impl Iterator<Item = &str> {
+        let lost = self.files.iter().filter(|file| file.format == FileFormat::Lost);
+        lost.map(|file| &*file.name)
+    }
+
+    /// The one that wrote a file.
+    pub fn execution_of(&self, file: FileId) -> Option<&Execution> {
+        self.executions_by_file.get(&file).map(|&id| &self.executions[id])
+    }
+
+    pub fn measurements(&self) -> impl Iterator<Item = Measurement> {
+        self.workloads
+            .iter()
+            .flat_map(|workload| workload.measurements.iter().copied())
+    }
+
+    /// All that the program allocated. Files that are added later do not change it.
+    pub fn alloc(&self) -> Option<Measurement> {
+        let totals = self.workloads.iter().filter_map(Workload::alloc);
+        totals.min_by_key(|own| self.files[own.file].arrival)
+    }
+
+    /// The largest live heap that any profile saw. Files that are added later do not change it.
+    pub fn peak(&self) -> Option<Measurement> {
+        let peaks = self.measurements().filter(|own| own.counting.is_peak());
+        let earliest = peaks.min_set_by_key(|own| self.files[own.file].arrival);
+        earliest.into_iter().max_by_key(|own| own.bytes)
+    }
+
+    pub fn total_alloc(&self) -> Option<u64> {
+        self.alloc().map(|total| total.bytes)
+    }
+
+    pub fn peak_heap(&self) -> Option<u64> {
+        self.peak().map(|peak| peak.bytes)
+    }
+}

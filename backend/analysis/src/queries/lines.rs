@@ -1,0 +1,77 @@
+//! What is allocated in each source file, and where in it.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use thunkscope_ghc_core::Definition;
+
+use crate::links::Links;
+use crate::model::{CentreId, Quantity, SiteId, Source, SourcePlace};
+
+pub struct PlacedCentre<'a> {
+    pub centre: CentreId,
+    pub place: SourcePlace<'a>,
+    /// `None` if bytes were not measured.
+    pub alloc: Option<Quantity>,
+}
+
+/// All sources with what their modules allocate, the costliest first.
+pub fn sources(links: &Links) -> Vec<(&Source, Option<Quantity>)> {
+    let mut by_module: HashMap<&str, u64> = HashMap::default();
+    let profile = links.alloc_profile();
+    for (centre, cost) in profile.into_iter().flat_map(|profile| profile.program_costs()) {
+        let sum = by_module.entry(&links.centres()[centre].module).or_default();
+        *sum = sum.saturating_add(cost.alloc);
+    }
+    let bytes = |source: &Source| by_module.get(&*source.module).copied();
+    let ranked = links
+        .run()
+        .sources
+        .iter()
+        .sorted_by_cached_key(|&source| Reverse(bytes(source)));
+    let alloc = |source| profile?.allocated(bytes(source)?);
+    ranked.map(|source| (source, alloc(source))).collect()
+}
+
+/// The selected profile's centres that lie in a file, the costliest first.
+pub fn centres_in<'a>(links: &'a Links, source: &Source) -> Vec<PlacedCentre<'a>> {
+    let Some(profile) = links.profile() else {
+        return Vec::new();
+    };
+    let mut placed = Vec::new();
+    for &centre in profile
+        .centres
+        .iter()
+        .filter(|&&centre| links.centres()[centre].module == source.module)
+    {
+        if let Some(place) = links.sources().of_centre(centre)
+            && place.source.file == source.file
+        {
+            let alloc = profile.allocated(profile.cost(centre).alloc);
+            placed.push(PlacedCentre { centre, place, alloc });
+        }
+    }
+    placed.sort_by_key(|own| Reverse(own.alloc.map(|alloc| alloc.value)));
+    placed
+}
+
+/// The source that a binding was compiled from.
+pub fn source_of_binding(links: &Links, definition: Definition) -> Option<SourcePlace<'_>> {
+    let module = links.build().module_of(definition);
+    let (origin, _) = module.family(definition.binding);
+    let by_name = links.sources().of_binding(module.name(), origin.name);
+    by_name.or_else(|| {
+        links
+            .attribution()
+            .own_centres(definition)
+            .find_map(|centre| links.sources().of_centre(centre))
+    })
+}
+
+/// That of the centre that pays for a site. After inlining, its binding may be some other function's.
+pub fn source_of_site(links: &Links, site: SiteId) -> Option<SourcePlace<'_>> {
+    let payer = links.attribution().likeliest_payer(site);
+    let of_payer = payer.and_then(|centre| links.sources().of_centre(centre));
+    of_payer.or_else(|| source_of_binding(links, links.build().definition_of(site)))
+}

@@ -1,0 +1,8 @@
+//! A run, or a comparison, as one JSON document. `docs/reference.md` describes each key.
+
+mod comparison;
+mod entries;
+mod run;
+
+pub use comparison::ComparisonReport;
+pub use run::Report;

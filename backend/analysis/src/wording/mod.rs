@@ -1,0 +1,9 @@
+//! Sentences about the answers to queries, the same on a page, in the terminal and in JSON.
+
+mod accounts;
+mod files;
+mod sites;
+
+pub use accounts::describe_reconciliation;
+pub use files::describe_file;
+pub use sites::{count_by_label, describe_charges, describe_site};
