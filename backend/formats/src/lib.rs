@@ -23,6 +23,7 @@ mod profile;
 mod recognise;
 mod recording;
 mod rts;
+pub mod samples;
 mod source_span;
 mod text;
 mod ticky;
@@ -39,6 +40,7 @@ pub use profile::{Centre, Cost, LocalCentreId, Profile, RetainerSet, Stack, Stac
 pub use recognise::{Format, HEAD_BYTES, recognise};
 pub use recording::{Ending, RecordedExecution, Recording, read_recording};
 pub use rts::{RtsSummary, read_rts_summary, rts_summary_command, rts_summary_excerpt};
+pub use samples::{Samples, read_samples};
 pub use source_span::SourceSpan;
 pub use text::{MAX_LINE_BYTES, decoded};
 pub use ticky::{Counter, CounterName, read_ticky, ticky_excerpt};
