@@ -38,7 +38,7 @@ pub use prof_json::read_prof_json;
 pub use prof_text::read_prof_text;
 pub use profile::{Centre, Cost, LocalCentreId, Profile, RetainerSet, Stack, StackId};
 pub use recognise::{Format, HEAD_BYTES, recognise};
-pub use recording::{Ending, RecordedExecution, Recording, read_recording};
+pub use recording::{BuildKind, Ending, RecordedBuild, RecordedExecution, Recording, read_recording};
 pub use rts::{RtsSummary, read_rts_summary, rts_summary_command, rts_summary_excerpt};
 pub use samples::{Samples, read_samples};
 pub use source_span::SourceSpan;

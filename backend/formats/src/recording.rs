@@ -14,14 +14,42 @@ pub struct Recording {
     version: u32,
     /// The sources of the build. Here and below, paths start at this file's folder.
     pub sources: Vec<String>,
+    #[serde(default)]
+    pub builds: Vec<RecordedBuild>,
     pub executions: Vec<RecordedExecution>,
+    /// What could not be done, and why.
+    #[serde(default)]
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RecordedBuild {
+    pub kind: BuildKind,
+    /// The folder of its dumps, with no slash at the end. Empty if it has none.
+    pub dumps: String,
+    /// The compiler's version. Empty for a binary that does not tell it.
+    pub ghc: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BuildKind {
+    /// Optimised as the user ships it, with no cost centres.
+    Ordinary,
+    /// With the cost centres of `-fprof-late`.
+    Late,
+    /// With the cost centres of `-fprof-auto`.
+    Auto,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RecordedExecution {
-    /// Those that it may have written.
+    /// Those that it wrote; or, if it was not seen to end, those that it was going to write.
     pub files: Vec<String>,
     pub ending: Ending,
+    /// An index into the builds. There is none for a profiled binary that was built elsewhere.
+    #[serde(default)]
+    pub build: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +95,13 @@ impl Recording {
     const VERSION: u32 = 1;
 
     pub fn new(sources: Vec<String>) -> Self {
-        Self { version: Self::VERSION, sources, executions: Vec::new() }
+        Self {
+            version: Self::VERSION,
+            sources,
+            builds: Vec::new(),
+            executions: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 }
 
@@ -83,5 +117,33 @@ pub fn read_recording(mut reader: impl Read) -> Result<Recording, ReadError> {
     if version.thunkscope_recording > Recording::VERSION {
         return Err(ReadError::Malformed("it was written by a newer thunkscope".to_owned()));
     }
-    serde_json::from_slice(&text).map_err(malformed)
+    let recording: Recording = serde_json::from_slice(&text).map_err(malformed)?;
+    let mut builds = recording.executions.iter().filter_map(|execution| execution.build);
+    if builds.any(|build| build >= recording.builds.len()) {
+        let cause = "this description of a recording is damaged: an execution has no such build";
+        return Err(ReadError::Malformed(cause.to_owned()));
+    }
+    Ok(recording)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn builds_and_notices_may_be_left_out() {
+        let text = r#"{"thunkscope_recording":1,"sources":[],"executions":[{"files":[],"ending":"finished"}]}"#;
+        let recording = read_recording(text.as_bytes()).unwrap();
+        assert!(recording.builds.is_empty());
+        assert_eq!(recording.executions[0].build, None);
+    }
+
+    #[test]
+    fn an_execution_names_a_build_that_exists() {
+        let text = r#"{"thunkscope_recording":1,"sources":[],"builds":[{"kind":"late","dumps":"","ghc":"9.6.6"}],
+            "executions":[{"files":[],"ending":{"failed":3},"build":0}]}"#;
+        assert_eq!(read_recording(text.as_bytes()).unwrap().builds[0].kind, BuildKind::Late);
+        let error = read_recording(text.replace(r#""build":0"#, r#""build":1"#).as_bytes()).unwrap_err();
+        assert!(error.to_string().contains("no such build"));
+    }
 }
