@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use thunkscope_formats::BuildKind;
-use thunkscope_record::Error;
+use thunkscope_record::{CostCentres, Error};
 
 use crate::support::*;
 
@@ -114,15 +114,19 @@ pub fn assert_svc_is_recorded(run: &Run) {
     }
     let has_early_centres = run.cost_centres().contains(&"serve.repeated".to_owned());
     assert_eq!(has_early_centres, !ghc_is_at_least(9, 4));
-    let stg_of = |build| {
-        let dump = run
-            .files_in(build)
-            .into_iter()
-            .find(|name| name.contains("/Svc.") && name.ends_with("stg-final"));
-        run.read(&format!("{build}/{}", dump.unwrap()))
-    };
-    assert!(!stg_of("ordinary").contains("CCCS"));
-    assert!(stg_of("profiled").contains("CCCS"));
+    if has_early_centres {
+        assert_core_is_of_its_build(run, "svc/src/Svc");
+    }
+}
+
+/// Cabal compiles some modules in several ways, and before GHC 9.6 their dumps have one name.
+fn assert_core_is_of_its_build(run: &Run, module: &str) {
+    for build in ["ordinary", "profiled"] {
+        let mut dumps = run.files_in(build).into_iter();
+        let dump = dumps.find(|name| name.starts_with(module) && name.ends_with(".dump-simpl"));
+        let core = run.read(&format!("{build}/{}", dump.unwrap()));
+        assert_eq!(core.contains("scctick<"), build == "profiled");
+    }
 }
 
 #[test]
@@ -201,20 +205,17 @@ fn a_splice_of_the_programs_own_module_is_run_in_both_builds() {
             "common/Size.hs",
             "module Size where\nimport Language.Haskell.TH\nsize :: Q Exp\nsize = [| 7 :: Int |]",
         );
-        write("kit/Main.hs", "import Size\nmain = appendFile \"out\" (show $size)");
-        let run = record_finished(&options("tool"));
+        write(
+            "kit/Main.hs",
+            "import Size\nmain = note $size\nnote n = appendFile \"out\" (show (n :: Int))",
+        );
+        let mut options = options("tool");
+        options.cost_centres = Some(CostCentres::Auto);
+        let run = record_finished(&options);
         assert_eq!(read("out"), "77");
         for build in ["ordinary", "profiled"] {
             assert_eq!(run.modules_in(build), ["kit/Main", "kit/common/Size"]);
-            let stg = run
-                .files_in(build)
-                .into_iter()
-                .find(|name| name.ends_with("stg-final"))
-                .unwrap();
-            assert_eq!(
-                run.read(&format!("{build}/{stg}")).contains("CCCS"),
-                build == "profiled"
-            );
         }
+        assert_core_is_of_its_build(&run, "kit/Main");
     });
 }
