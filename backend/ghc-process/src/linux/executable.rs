@@ -1,5 +1,6 @@
 //! An executable's code, constants and symbols, by the addresses that they have when it runs.
 
+use std::ffi::CStr;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -103,6 +104,11 @@ impl Executable {
 
     pub fn array<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
         self.bytes_from(address).first_chunk().copied()
+    }
+
+    pub fn string(&self, address: u64) -> Option<&str> {
+        let text = CStr::from_bytes_until_nul(self.bytes_from(address)).ok()?;
+        text.to_str().ok()
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {

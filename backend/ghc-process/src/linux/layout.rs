@@ -178,8 +178,7 @@ impl InfoTable {
         }
         let field = self.address.checked_sub(Self::SIZE + WORD)?;
         let offset = i32::from_le_bytes(executable.array(field)?);
-        let text = executable.bytes_from(self.address.wrapping_add_signed(i64::from(offset)));
-        std::ffi::CStr::from_bytes_until_nul(text).ok()?.to_str().ok()
+        executable.string(self.address.wrapping_add_signed(i64::from(offset)))
     }
 }
 

@@ -5,7 +5,7 @@ use thunkscope_formats::InfoTable as Provenance;
 use thunkscope_formats::SourceSpan;
 use thunkscope_formats::samples::{Frame, Role};
 use thunkscope_ghc_core::names::{source_name, without_top_level_unique};
-use thunkscope_ghc_core::zencoding::{self, Symbol};
+use thunkscope_ghc_core::zencoding::Symbol;
 
 use super::code;
 use super::executable::Executable;
@@ -116,7 +116,7 @@ impl<'a> Names<'a> {
         }
         if let Some(symbol) = self.executable.symbol_at(entry) {
             if let Some(haskell) = haskell_symbol(&symbol.name) {
-                return self.of_symbol(&haskell, role);
+                return of_symbol(&haskell, role);
             }
             // With -g, local closures have symbols too, which hold only a unique.
             if symbol.name.starts_with("stg_") || !symbol.name.ends_with("_info") {
@@ -140,22 +140,6 @@ impl<'a> Names<'a> {
         }
         let outer = self.procedure(code::builder(self.executable, entry)?, nesting + 1);
         (outer.role != Role::Runtime).then_some(outer)
-    }
-
-    fn of_symbol(&self, symbol: &Symbol, role: Role) -> Frame {
-        let owners = symbol.unit.iter().chain([&symbol.module]);
-        let prefix: String = owners.map(|part| zencoding::encode(part) + "_").collect();
-        let is_defined = |name: &str| {
-            let closure = format!("{prefix}{}_closure", zencoding::encode(name));
-            self.executable.address_of(&closure).is_some()
-        };
-        let name = source_name(&symbol.name, is_defined).unwrap_or(&symbol.name);
-        Frame {
-            module: symbol.module.clone(),
-            info_table: Some(format!("{}_info", symbol.name)),
-            is_own: is_local(symbol),
-            ..unplaced(name, role)
-        }
     }
 
     /// A module's code lies together, so what is between two of its symbols belongs to it.
@@ -195,6 +179,17 @@ fn of_provenance(provenance: &Provenance, role: Role) -> Frame {
         span: span(provenance),
         is_own: true,
         role,
+    }
+}
+
+/// A number stays in the name: `main24` is something that `main` uses, and may be another definition.
+fn of_symbol(symbol: &Symbol, role: Role) -> Frame {
+    let name = source_name(&symbol.name, |_| false).unwrap_or(&symbol.name);
+    Frame {
+        module: symbol.module.clone(),
+        info_table: Some(format!("{}_info", symbol.name)),
+        is_own: is_local(symbol),
+        ..unplaced(name, role)
     }
 }
 

@@ -41,7 +41,7 @@ impl Runtime {
         check_way(&executable)?;
 
         let unknown = Unsupported::UnknownRuntime;
-        let series = series(executable.file()).ok_or(unknown("it states no version".to_owned()))?;
+        let series = series(&executable).ok_or(unknown("it states no version".to_owned()))?;
         let name = format!("GHC {}.{}", series.0, series.1);
         if !KNOWN_SERIES.contains(&series) {
             return Err(unknown(name));
@@ -89,17 +89,20 @@ fn check_way(executable: &Executable) -> Result<(), Unsupported> {
     Ok(())
 }
 
-/// The version is one of the strings that `+RTS --info` prints, and those lie together.
-fn series(file: &[u8]) -> Option<(u32, u32)> {
-    const REACH: usize = 512;
-    memmem::find_iter(file, b"(\"GHC RTS\", \"YES\")").find_map(|at| {
-        let nearby = &file[at.saturating_sub(REACH)..file.len().min(at + REACH)];
-        nearby.split(|&byte| byte == 0).find_map(parse_version)
+/// The version is one of the strings that the code behind `+RTS --info` refers to.
+fn series(executable: &Executable) -> Option<(u32, u32)> {
+    let function = executable.symbol_at(executable.address_of("printRtsInfo")?)?;
+    function.range.clone().find_map(|address| {
+        let operand = i32::from_le_bytes(executable.array(address)?);
+        let absolute = u64::from(operand.cast_unsigned());
+        let relative = (address + 4).wrapping_add_signed(i64::from(operand));
+        let version_at = |address| parse_version(executable.string(address)?);
+        version_at(absolute).or_else(|| version_at(relative))
     })
 }
 
-fn parse_version(text: &[u8]) -> Option<(u32, u32)> {
-    let mut numbers = str::from_utf8(text).ok()?.split('.').map(str::parse::<u32>);
+fn parse_version(text: &str) -> Option<(u32, u32)> {
+    let mut numbers = text.split('.').map(str::parse::<u32>);
     let major = numbers.next()?.ok()?;
     let minor = numbers.next()?.ok()?;
     numbers.next()?.ok()?;
