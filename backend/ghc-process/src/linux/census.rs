@@ -27,7 +27,10 @@ const SMALL_GROWTH_BLOCKS: u64 = 1024;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Request {
     Natural,
-    Extra,
+    /// With the size at which the runtime had planned its next major collection.
+    Extra {
+        max_blocks: u64,
+    },
 }
 
 /// The oldest generation.
@@ -36,7 +39,8 @@ struct Heap {
     /// In the small objects, which are copied and counted one by one.
     words: u64,
     blocks: u64,
-    is_due: bool,
+    /// Beyond this, the next collection is a major one.
+    max_blocks: u64,
 }
 
 pub struct Censuses {
@@ -59,7 +63,7 @@ impl Censuses {
 
     /// Whether the collection that is running, or else the next, is of the sampler's making.
     pub fn is_extra(&self) -> bool {
-        self.pending == Some(Request::Extra)
+        matches!(self.pending, Some(Request::Extra { .. }))
     }
 
     /// To be called between collections.
@@ -73,6 +77,11 @@ impl Censuses {
         // Without a profile to write to, a census would crash the program.
         if file == 0 || request as u8 != 0 {
             return None;
+        }
+        // The runtime plans anew after each major collection. Going back to its earlier plan keeps
+        // its own collections, and so the peak of memory, where they would be without ours.
+        if let Some(Request::Extra { max_blocks }) = self.pending {
+            memory.write_words(oldest.checked_add(generation::MAX_BLOCKS)?, &[max_blocks])?;
         }
         let heap = read_heap(memory, oldest)?;
         if self.pending.take().is_some() {
@@ -88,14 +97,16 @@ impl Censuses {
 fn decide(heap: Heap, last: Heap, gap: Duration, elapsed: Duration) -> Option<Request> {
     let cost = Duration::from_nanos(heap.words.saturating_mul(NANOSECONDS_PER_WORD));
     let is_wanted = gap >= SHORTEST_GAP.max(elapsed / SHARE_OF_RUN);
-    if heap.is_due {
+    if heap.blocks > heap.max_blocks {
         // Sizes that grow by a factor add up to a constant times the last.
         let has_grown = heap.blocks / 3 > last.blocks.max(SMALL_GROWTH_BLOCKS) / 2;
         let is_affordable = gap >= cost * NATURAL_SPACING;
         return (has_grown || (is_wanted && is_affordable)).then_some(Request::Natural);
     }
     let is_harmless = heap.words <= SMALL_HEAP_WORDS.max(last.words.saturating_add(last.words / 8));
-    (is_wanted && is_harmless && gap >= cost * EXTRA_SPACING).then_some(Request::Extra)
+    (is_wanted && is_harmless && gap >= cost * EXTRA_SPACING).then_some(Request::Extra {
+        max_blocks: heap.max_blocks,
+    })
 }
 
 fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
@@ -107,6 +118,6 @@ fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
     Some(Heap {
         words: field(generation::WORDS),
         blocks,
-        is_due: blocks > field(generation::MAX_BLOCKS),
+        max_blocks: field(generation::MAX_BLOCKS),
     })
 }

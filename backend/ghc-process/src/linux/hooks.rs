@@ -26,7 +26,7 @@ const DOORBELL: u64 = EPOCH + 64;
 const UNWRITTEN: u64 = EPOCH + 128;
 /// By capability: the words that C may still allocate before the next sample.
 const COUNTDOWNS: u64 = 2 * PAGE;
-/// By thread, in four words: the thread, nursery and epoch that its watchpoints are right for.
+/// By thread, in four words: the thread, nursery and last epoch that its watchpoints are right for.
 const PASSES: u64 = COUNTDOWNS + (WORD << SLOT_BITS);
 const END: u64 = PASSES + ((4 * WORD) << SLOT_BITS);
 
@@ -67,12 +67,20 @@ pub enum Ring {
 }
 
 /// Counts the starts and ends of collections.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(pub u64);
 
 impl Epoch {
     pub fn is_collecting(self) -> bool {
         self.0 % 2 == 1
+    }
+
+    pub fn collections_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0) / 2
+    }
+
+    pub fn after(self, collections: u64) -> Self {
+        Self(self.0.saturating_add(2 * collections))
     }
 }
 
@@ -212,7 +220,7 @@ impl Hooks {
         self.emit(&[0x75], &[18]); // jne ring
         self.emit(&[0x4c, 0x8b, 0x14, 0x25], &self.absolute(EPOCH)); // mov r10, [epoch]
         self.emit(&[0x4d, 0x39, 0x53, 0x10], &[]); // cmp [r11 + 16], r10
-        self.emit_jump(&[0x0f, 0x84], target); // je
+        self.emit_jump(&[0x0f, 0x83], target); // jae
         self.emit_ring(Ring::Entry);
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::process::Command;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use nix::libc;
@@ -19,12 +20,16 @@ use crate::Unsupported;
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 const BREAKPOINT: u8 = 0xcc;
+/// A longer one only shows that the machine was busy at that moment.
+const LONGEST_ROUND_TRIP: Duration = Duration::from_micros(100);
 
 /// A process that is traced, stopped and hooked.
 pub struct Child {
     pub pid: Pid,
     /// What it was sent while it was being prepared, and has still to receive.
     pub held_signals: Vec<Signal>,
+    /// What a stop at a watchpoint takes on this machine.
+    pub round_trip: Duration,
 }
 
 pub fn launch(runtime: &Runtime, mut command: Command) -> Result<Child, Unsupported> {
@@ -36,6 +41,7 @@ pub fn launch(runtime: &Runtime, mut command: Command) -> Result<Child, Unsuppor
     let mut child = Child {
         pid: Pid::from_raw(process.id().cast_signed()),
         held_signals: Vec::new(),
+        round_trip: Duration::ZERO,
     };
     match child.prepare(runtime) {
         Ok(()) => Ok(child),
@@ -110,7 +116,7 @@ impl Child {
 
     fn map(&mut self, pages: Range<u64>, protection: libc::c_int) -> io::Result<()> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
-        let after = self.execute(&SYSCALL, |registers| {
+        let (after, _) = self.execute(&SYSCALL, |registers| {
             registers.rax = libc::SYS_mmap as u64;
             registers.rdi = pages.start;
             registers.rsi = pages.end - pages.start;
@@ -128,15 +134,25 @@ impl Child {
     /// Some virtual machines accept a watchpoint, and then never act on it.
     fn try_watchpoint(&mut self, hooks: &Hooks) -> io::Result<()> {
         let watchpoints = Watchpoints::enable(self.pid, hooks)?;
-        self.execute(&hooks.ring_instruction(), |_| {})?;
-        match watchpoints.hit() {
-            Some(Hit::Doorbell) => Ok(()),
-            _ => Err(io::Error::other("one was set, and did not fire")),
+        let mut times = [Duration::ZERO; 15];
+        for time in &mut times {
+            (_, *time) = self.execute(&hooks.ring_instruction(), |_| {})?;
+            if !matches!(watchpoints.hit(), Some(Hit::Doorbell)) {
+                return Err(io::Error::other("one was set, and did not fire"));
+            }
         }
+        times.sort();
+        self.round_trip = times[times.len() / 2].min(LONGEST_ROUND_TRIP);
+        Ok(())
     }
 
-    /// Runs one instruction in the process, and then puts its code and registers back.
-    fn execute(&mut self, instruction: &[u8], set_registers: impl FnOnce(&mut Registers)) -> io::Result<Registers> {
+    /// Runs one instruction in the process, and then puts its code and registers back. Gives the
+    /// registers after it, and the time that it took.
+    fn execute(
+        &mut self,
+        instruction: &[u8],
+        set_registers: impl FnOnce(&mut Registers),
+    ) -> io::Result<(Registers, Duration)> {
         let memory = Memory(self.pid);
         let code = memory.code()?;
         let saved = ptrace::getregs(self.pid)?;
@@ -148,13 +164,15 @@ impl Child {
         let mut registers = saved;
         set_registers(&mut registers);
         ptrace::setregs(self.pid, registers)?;
+        let start = Instant::now();
         self.run_until(libc::SIGTRAP)?;
+        let elapsed = start.elapsed();
         let after = ptrace::getregs(self.pid)?;
 
         let original: Vec<u8> = original.into_iter().flat_map(u64::to_le_bytes).collect();
         code.write(saved.rip, &original)?;
         ptrace::setregs(self.pid, saved)?;
-        Ok(after)
+        Ok((after, elapsed))
     }
 
     fn discard(&self) {

@@ -15,6 +15,10 @@ pub mod registers {
     pub const CURRENT_NURSERY: u64 = 888;
 }
 
+pub mod nursery {
+    pub const BLOCK_COUNT: u64 = 8;
+}
+
 /// `bdescr`, which describes one block.
 pub mod block {
     pub const SIZE: u64 = 64;

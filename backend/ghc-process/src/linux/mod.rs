@@ -15,10 +15,12 @@ mod tracer;
 mod watchpoints;
 
 // Taking samples.
+mod capability;
 mod census;
 mod libraries;
 mod nursery;
 mod objects;
+mod pace;
 mod sampling;
 mod stack;
 mod strata;

@@ -8,13 +8,14 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::layout::{BLOCK_BYTES, BLOCK_WORDS, WORD, block, registers};
+use super::layout::{BLOCK_BYTES, BLOCK_WORDS, WORD, block, nursery, registers};
 use super::memory::Memory;
 use super::strata::{Strata, Weight};
 use super::watchpoints::Watched;
 
 /// Ends the walk of a damaged list. It is a nursery of 16 GB.
 const MAX_BLOCKS: usize = 1 << 22;
+const MAX_UNSEEN_CYCLES: u64 = 1 << 20;
 
 struct Block {
     descriptor: u64,
@@ -39,6 +40,8 @@ pub struct Nursery {
     blocks: Vec<Block>,
     /// The block that was being filled when last seen.
     current: usize,
+    /// Of the whole nursery, as a collection leaves it.
+    words: u64,
     strata: Strata,
 }
 
@@ -47,17 +50,23 @@ impl Nursery {
         Self {
             blocks: Vec::new(),
             current: 0,
+            words: 0,
             strata: Strata::new(),
         }
     }
 
-    /// Starts on the blocks that the capability has now. It must not be running Haskell.
-    pub fn restart(&mut self, memory: Memory, base: u64, length: u64) -> Option<()> {
-        let end = position(self.blocks.len());
+    /// Starts on the blocks that the capability has now, after `unseen` whole cycles in which it
+    /// did not stop. It must not be running Haskell.
+    pub fn restart(&mut self, memory: Memory, base: u64, unseen: u64, length: u64) -> Option<()> {
+        let end = position(self.blocks.len()) + unseen.min(MAX_UNSEEN_CYCLES) * self.words;
         self.strata.take_before(end, length);
         self.strata.shift(end, 0);
         self.blocks.clear();
         self.current = 0;
+
+        let whole = memory.word(base + registers::NURSERY)?;
+        let count = memory.word(whole.checked_add(nursery::BLOCK_COUNT)?)?;
+        self.words = position((count as usize).min(MAX_BLOCKS));
 
         let first = memory.word(base + registers::CURRENT_NURSERY)?;
         let free = memory.word(first.checked_add(block::FREE)?)?;
@@ -65,6 +74,12 @@ impl Nursery {
         let used = free.saturating_sub(self.blocks.first()?.start) / WORD;
         self.strata.shift(0, used.min(BLOCK_WORDS));
         Some(())
+    }
+
+    /// How many whole cycles after this one have no point.
+    pub fn empty_cycles(&self) -> u64 {
+        let beyond = self.strata.point().saturating_sub(position(self.blocks.len()));
+        beyond.checked_div(self.words).unwrap_or(0).min(MAX_UNSEEN_CYCLES)
     }
 
     /// The sampled word; the next, since a thunk's second word is not written when it is built;

@@ -6,20 +6,23 @@
 //!
 //! A step gives `None` where the process cannot be read, as when it is being killed.
 
+use std::time::{Duration, Instant};
+
 use foldhash::HashMap;
 use nix::sys::ptrace::getregs;
 use nix::unistd::Pid;
 
+use super::capability::Capability;
 use super::census::Censuses;
-use super::hooks::{Epoch, Ring};
+use super::hooks::Ring;
 use super::layout::{WORD, registers};
 use super::memory::Memory;
-use super::nursery::Nursery;
 use super::objects::{self, Found};
+use super::pace::Pace;
 use super::ptrace::Registers;
 use super::runtime::Runtime;
 use super::stack::Walker;
-use super::strata::{Pace, Strata};
+use super::strata::Strata;
 use super::tally::{Place, Tally};
 use super::ticker::used_nanoseconds;
 use super::watchpoints::{Hit, Watched, Watchpoints};
@@ -41,12 +44,6 @@ struct Thread {
     nanoseconds: u64,
 }
 
-struct Capability {
-    nursery: Nursery,
-    /// The runtime's nursery and the epoch that `nursery` was read in.
-    cycle: Option<(u64, Epoch)>,
-}
-
 pub struct Sampling<'a> {
     runtime: &'a Runtime,
     process: Pid,
@@ -62,7 +59,7 @@ pub struct Sampling<'a> {
 }
 
 impl<'a> Sampling<'a> {
-    pub fn new(runtime: &'a Runtime, process: Pid) -> Self {
+    pub fn new(runtime: &'a Runtime, process: Pid, round_trip: Duration) -> Self {
         Self {
             runtime,
             process,
@@ -70,7 +67,7 @@ impl<'a> Sampling<'a> {
             threads: HashMap::default(),
             capabilities: HashMap::default(),
             countdowns: HashMap::default(),
-            pace: Pace::new(),
+            pace: Pace::new(round_trip),
             censuses: Censuses::new(),
             tally: Tally::default(),
         }
@@ -102,36 +99,57 @@ impl<'a> Sampling<'a> {
     }
 
     pub fn on_watchpoint(&mut self, id: Pid) -> Option<()> {
+        let start = Instant::now();
         let cpu = getregs(id).ok()?;
         let thread = self.threads.get_mut(&id)?;
         thread.stopped_at = (cpu.rip, cpu.r12);
         match thread.watchpoints.hit()? {
-            Hit::Nursery(written) => self.on_nursery_write(id, &cpu, written),
+            Hit::Nursery(written) => self.on_nursery_write(id, &cpu, written)?,
             Hit::Doorbell => match self.runtime.hooks.ring_at(cpu.rip)? {
-                Ring::Entry => self.on_entry(id, &cpu),
-                Ring::Allocation => self.on_allocation_in_c(&cpu),
+                Ring::Allocation => self.on_allocation_in_c(&cpu)?,
+                Ring::Entry => {
+                    let is_new_cycle = self.on_entry(id, &cpu)?;
+                    // Longer strata would not make a capability move between threads less often.
+                    if !is_new_cycle {
+                        return Some(());
+                    }
+                }
             },
         }
+        self.pace.note_stop(start.elapsed());
+        Some(())
     }
 
-    fn on_entry(&mut self, id: Pid, cpu: &Registers) -> Option<()> {
+    /// Gives the thread a pass, and tells whether its capability has begun a new cycle.
+    fn on_entry(&mut self, id: Pid, cpu: &Registers) -> Option<bool> {
         let base = cpu.rax;
         let epoch = self.runtime.hooks.epoch(self.memory)?;
         let nursery = self.memory.word(base.checked_add(registers::NURSERY)?)?;
-        let capability = self.capabilities.entry(base).or_insert_with(|| Capability {
-            nursery: Nursery::new(),
-            cycle: None,
-        });
-        if capability.cycle != Some((nursery, epoch)) {
-            capability.cycle = Some((nursery, epoch));
-            capability.nursery.restart(self.memory, base, self.pace.length());
+        let capability = self.capabilities.entry(base).or_insert_with(|| Capability::new(base));
+        let valid_until = capability.valid_until(nursery, epoch);
+        let last_epoch = valid_until.unwrap_or_else(|| {
             self.censuses.consider(&self.runtime.symbols, self.memory);
-        }
+            capability.start_cycle(self.memory, nursery, epoch, self.pace.length())
+        });
+
         let thread = self.threads.get_mut(&id)?;
         thread.base = Some(base);
         thread.pass = Some(cpu.r11);
         thread.watchpoints.watch(capability.nursery.watched()).ok()?;
-        self.memory.write_words(cpu.r11, &[cpu.fs_base, nursery, epoch.0])
+        self.memory
+            .write_words(cpu.r11, &[cpu.fs_base, nursery, last_epoch.0])?;
+        if valid_until.is_none() {
+            self.revoke_other_passes(id, base);
+        }
+        Some(valid_until.is_none())
+    }
+
+    fn revoke_other_passes(&mut self, id: Pid, base: u64) {
+        for (&other_id, other) in &mut self.threads {
+            if other_id != id && other.base == Some(base) {
+                other.revoke_pass(self.memory);
+            }
+        }
     }
 
     fn on_nursery_write(&mut self, id: Pid, cpu: &Registers, written: u64) -> Option<()> {
@@ -139,7 +157,7 @@ impl<'a> Sampling<'a> {
         let thread = self.threads.get_mut(&id)?;
         let base = thread.base?;
         let capability = self.capabilities.get_mut(&base)?;
-        if capability.cycle?.1 != epoch {
+        if !capability.is_current(epoch) {
             // The collector has the memory now, or has given it another use.
             return thread.watchpoints.watch(Watched::default()).ok();
         }
@@ -148,14 +166,10 @@ impl<'a> Sampling<'a> {
             .nursery
             .advance(self.memory, base, written, self.pace.length());
         thread.watchpoints.watch(capability.nursery.watched()).ok()?;
-        for (&other_id, other) in &mut self.threads {
-            if other_id != id && other.base == Some(base) {
-                other.revoke_pass(self.memory);
-            }
-        }
+        self.revoke_other_passes(id, base);
 
-        self.pace.note_stop(points.iter().map(|point| point.weight.words).sum());
         for point in points {
+            self.pace.note_words(point.weight.words);
             let object = objects::covering(&self.runtime.executable, self.memory, point.address, cpu.r12);
             let stack = if written.abs_diff(point.address) <= SAME_CODE_BYTES {
                 let callers = self.walker().running(base, cpu);
@@ -181,7 +195,7 @@ impl<'a> Sampling<'a> {
         let weight = strata.take_before(object_end, self.pace.length());
         strata.shift(object_end, 0);
         self.memory.write_words(countdown, &[strata.point()])?;
-        self.pace.note_stop(weight.words);
+        self.pace.note_words(weight.words);
 
         // The return address may be the first byte after the function.
         let call = self.memory.word(cpu.rsp)?.wrapping_sub(1);

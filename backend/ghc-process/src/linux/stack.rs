@@ -10,7 +10,7 @@ use super::runtime::Runtime;
 use super::tally::Place;
 
 /// No more of a stack is read.
-const MAX_WORDS: u64 = 2048;
+const MAX_WORDS: u64 = 1024;
 const MAX_CHUNKS: usize = 4;
 const MAX_PLACES: usize = 64;
 /// How many of the thunks under evaluation are looked at. Each is a read of its own.

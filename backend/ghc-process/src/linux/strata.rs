@@ -1,10 +1,8 @@
-//! Chooses the words to sample, and how densely.
+//! Chooses the words to sample.
 //!
 //! Allocated words are laid end to end and cut into strata. One word of each is chosen at random,
 //! and stands for the whole stratum. So every word counts once in expectation, whatever the
 //! strata's lengths and the program's rhythm, and totals are far closer than with independent draws.
-
-use std::time::Instant;
 
 /// What some sampled words stand for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -60,57 +58,6 @@ impl Strata {
     pub fn shift(&mut self, old: u64, new: u64) {
         self.point = self.point - old + new;
         self.end = self.end - old + new;
-    }
-}
-
-/// Adapts the length of strata to a program whose size is not known until it ends.
-pub struct Pace {
-    length: u64,
-    total_words: u64,
-    window_start: Instant,
-    window_stops: u32,
-}
-
-impl Pace {
-    const SHORTEST: u64 = 8;
-    /// Bounds the cost in time.
-    const STOPS_PER_SECOND: f64 = 6000.0;
-    /// A stratum's share of all that was allocated before it. The first bound keeps a short run
-    /// accurate, and the second a long run's samples few.
-    const LARGEST_SHARE: u64 = 150;
-    const SMALLEST_SHARE: u64 = 10_000;
-    const WINDOW_STOPS: u32 = 16;
-
-    pub fn new() -> Self {
-        Self {
-            length: Self::SHORTEST,
-            total_words: 0,
-            window_start: Instant::now(),
-            window_stops: 0,
-        }
-    }
-
-    /// In words.
-    pub fn length(&self) -> u64 {
-        self.length
-    }
-
-    /// Notes that the program was stopped for a sample. A void one has no words.
-    pub fn note_stop(&mut self, words: u64) {
-        self.total_words = self.total_words.saturating_add(words);
-        self.window_stops += 1;
-        if self.window_stops < Self::WINDOW_STOPS {
-            return;
-        }
-        let now = Instant::now();
-        let seconds = (now - self.window_start).as_secs_f64();
-        let rate = f64::from(self.window_stops) / seconds;
-        let wanted = self.length as f64 * (rate / Self::STOPS_PER_SECOND).sqrt().clamp(0.5, 4.0);
-        let shortest = self.total_words / Self::SMALLEST_SHARE;
-        let longest = self.total_words / Self::LARGEST_SHARE;
-        self.length = (wanted as u64).clamp(shortest, longest).max(Self::SHORTEST);
-        self.window_start = now;
-        self.window_stops = 0;
     }
 }
 

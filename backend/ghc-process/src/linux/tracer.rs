@@ -27,7 +27,7 @@ pub fn follow(runtime: &Runtime, child: &Child) -> io::Result<(ExitStatus, Tally
         .spawn(move || ticker::run(process, &messages))?;
     let mut tracer = Tracer {
         process,
-        sampling: Sampling::new(runtime, process),
+        sampling: Sampling::new(runtime, process, child.round_trip),
         to_ticker: Some(to_ticker),
     };
     tracer.adopt(process);

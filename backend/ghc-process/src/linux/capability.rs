@@ -1,0 +1,78 @@
+//! Keeps track of which nursery a capability fills, and for how long it may go on unseen.
+
+use std::time::{Duration, Instant};
+
+use super::hooks::Epoch;
+use super::memory::Memory;
+use super::nursery::Nursery;
+
+/// When collections follow faster than this, stopping after each would cost more than the samples.
+/// Slower ones are all seen, since the timing of censuses depends on that.
+const FAST_CYCLE: Duration = Duration::from_millis(1);
+
+pub struct Capability {
+    /// Its BaseReg.
+    base: u64,
+    pub nursery: Nursery,
+    cycle: Option<Cycle>,
+    /// A large nursery comes in chunks, and then the next cycle's size is not known.
+    has_chunks: bool,
+}
+
+/// From one collection to the next.
+#[derive(Clone, Copy)]
+struct Cycle {
+    /// The address of the runtime's nursery.
+    nursery: u64,
+    epoch: Epoch,
+    start: Instant,
+    /// No point falls after this cycle and before the end of this epoch.
+    last_epoch: Epoch,
+}
+
+impl Capability {
+    pub fn new(base: u64) -> Self {
+        Self {
+            base,
+            nursery: Nursery::new(),
+            cycle: None,
+            has_chunks: false,
+        }
+    }
+
+    /// Whether `nursery` describes the blocks as they are in `epoch`.
+    pub fn is_current(&self, epoch: Epoch) -> bool {
+        self.cycle.is_some_and(|cycle| cycle.epoch == epoch)
+    }
+
+    /// The last epoch for which the words now watched are right, if they still are.
+    pub fn valid_until(&self, nursery: u64, epoch: Epoch) -> Option<Epoch> {
+        let cycle = self.cycle?;
+        (cycle.nursery == nursery && epoch <= cycle.last_epoch).then_some(cycle.last_epoch)
+    }
+
+    /// Gives the last epoch for which the words then watched are right.
+    pub fn start_cycle(&mut self, memory: Memory, nursery: u64, epoch: Epoch, length: u64) -> Epoch {
+        let mut collections = 0;
+        let mut is_fast = false;
+        if let Some(previous) = self.cycle {
+            collections = epoch.collections_since(previous.epoch);
+            is_fast = previous.start.elapsed() < FAST_CYCLE.saturating_mul(collections as u32);
+            self.has_chunks |= previous.nursery != nursery;
+        }
+        self.nursery
+            .restart(memory, self.base, collections.saturating_sub(1), length);
+
+        let mut last_epoch = epoch;
+        if is_fast && !self.has_chunks {
+            last_epoch = epoch.after(self.nursery.empty_cycles());
+        }
+        self.cycle = Some(Cycle {
+            nursery,
+            epoch,
+            start: Instant::now(),
+            last_epoch,
+        });
+        last_epoch
+    }
+}
