@@ -33,6 +33,8 @@ pub enum Error {
          on Fedora, `ghc-prof` and `ghc-PACKAGE-prof`. GHCup's compilers come with their own"
     )]
     NoProfilingLibraries,
+    #[error("the program cannot start with its built-in runtime flags: {0}")]
+    RefusedRuntimeFlag(String),
     #[error("interrupted before the program had run")]
     Interrupted,
     #[error("cannot {verb} {}: {cause}", .path.display())]

@@ -18,7 +18,7 @@ use crate::signals::is_set;
 ///
 /// Set `interrupted` on SIGINT and SIGTERM. The program is out of the terminal's reach, and gets
 /// one SIGINT from here, so that it writes its reports.
-pub fn record(options: &Options, folder: &Path, interrupted: &AtomicBool) -> std::result::Result<Ending, Error> {
+pub fn record(options: &Options, folder: &Path, interrupted: &AtomicBool) -> Result<Ending> {
     RunFolder::ensure_unused(folder)?;
     let input = Input::of(options.stdin.as_deref())?;
     let recorder = Recorder {
@@ -73,13 +73,15 @@ impl Recorder<'_> {
             CostCentres::Late if recipe.ghc.has_late_cost_centres() => BuildKind::Late,
             CostCentres::Late | CostCentres::Auto => BuildKind::Auto,
         };
-        let built = recipe.build(kind);
+        let built = recipe
+            .build(kind)
+            .and_then(|program| Ok((Runtime::of(&program.executable)?, program)));
         if is_set(self.interrupted) {
             run.notice("there are no cost centres, since the recording was interrupted before their execution")?;
             return Ok(None);
         }
-        let profiled = match built {
-            Ok(profiled) => profiled,
+        let (runtime, profiled) = match built {
+            Ok(built) => built,
             Err(Error::BuildFailed) => {
                 run.notice("there are no cost centres, since the profiled build failed")?;
                 return Ok(None);
@@ -89,7 +91,6 @@ impl Recorder<'_> {
                 return Ok(None);
             }
         };
-        let runtime = Runtime::of(&profiled.executable)?;
         if !runtime.is_profiled {
             run.notice("there are no cost centres, since the project's settings keep its build from being profiled")?;
             return Ok(None);

@@ -10,8 +10,8 @@ use crate::error::{Error, IoContext, Result};
 
 /// The runtime's description of itself, or else the name of its shared library.
 const RUNTIME_MARKS: [&[u8]; 2] = [b"(\"GHC RTS\", \"YES\")", b"libHSrts"];
-/// How the symbol of a module's map ends. The runtime has none that does.
-const INFO_TABLE_MAP_MARKS: [&[u8]; 2] = [b"_ipe_buf\0", b"_info_ipe\0"];
+/// How the symbols of a map end, from GHC 9.6 and before it. The runtime has none that do.
+const INFO_TABLE_MAP_MARKS: [&[u8]; 2] = [b"_ipe_buf\0", b"_ipe\0"];
 
 pub fn program(path: &Path) -> Result<Program> {
     let bytes = fs::read(path).or_cannot("read", path)?;

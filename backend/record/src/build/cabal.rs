@@ -57,7 +57,7 @@ impl Cabal {
 
     /// Cabal knows more ways to spell a target, such as a package's folder.
     fn look_up(&self, target: &str, plan: &Plan) -> Option<Component> {
-        let listed = tools::ask(self.command("list-bin", &self.plan_folder()).args(["-v0", target])).ok()?;
+        let listed = tools::ask_quietly(self.command("list-bin", &self.plan_folder()).args(["-v0", target])).ok()?;
         let executable = Path::new(listed.lines().last()?);
         let unit = plan
             .units
@@ -139,19 +139,32 @@ impl CabalTarget {
     }
 
     fn modules(&self, units: &[&Unit], packages: &[Package], kind: BuildKind) -> Vec<Module> {
-        let local_units = units.iter().filter(|unit| unit.is_local);
-        let compilations = local_units.filter_map(|unit| {
-            let package = packages.iter().find(|package| package.name == unit.package)?;
-            Some(Compilation {
-                prefix: &package.name,
-                root: &package.root,
-                sources: &package.root,
-                dump_folders: vec![unit.dump_folder()?],
-                output: unit.output.as_ref()?,
-            })
-        });
-        modules::find(&compilations.collect::<Vec<_>>(), kind, &self.project)
+        let mut compilations: Vec<Compilation> = Vec::new();
+        for unit in units.iter().filter(|unit| unit.is_local) {
+            let Some(compilation) = compilation_of(unit, packages) else {
+                continue;
+            };
+            match compilations
+                .iter_mut()
+                .find(|earlier| earlier.output == compilation.output)
+            {
+                Some(same_package) => same_package.dump_folders.extend(compilation.dump_folders),
+                None => compilations.push(compilation),
+            }
+        }
+        modules::find(&compilations, kind, &self.project)
     }
+}
+
+fn compilation_of<'a>(unit: &'a Unit, packages: &'a [Package]) -> Option<Compilation<'a>> {
+    let package = packages.iter().find(|package| package.name == unit.package)?;
+    Some(Compilation {
+        prefix: &package.name,
+        root: &package.root,
+        sources: &package.root,
+        dump_folders: vec![unit.dump_folder()?],
+        output: unit.output.as_ref()?,
+    })
 }
 
 /// Those that are not installed in the store.

@@ -19,6 +19,8 @@ use crate::version::Version;
 
 pub struct StackTarget {
     component: Component,
+    /// The other executables of its package, which may be its build tools.
+    siblings: Vec<Component>,
     ghc: Version,
     project: PathBuf,
     /// The component's own, and then those of the project that it depends on.
@@ -38,11 +40,15 @@ impl StackTarget {
         let Some(component) = component::select(&components, &options.target) else {
             return Err(component::not_one_program(&components, &options.target));
         };
+        let is_sibling = |other: &&Component| {
+            other.kind == Kind::Executable && other.package == component.package && *other != component
+        };
         let compiler = ask(&["query", "compiler", "actual"])?;
         Ok(Self {
             ghc: Version::supported(compiler.lines().next().unwrap_or_default())?,
             project: PathBuf::from(ask(&["path", "--project-root"])?),
             packages: packages_of(component)?,
+            siblings: components.iter().filter(is_sibling).cloned().collect(),
             component: component.clone(),
         })
     }
@@ -72,13 +78,16 @@ impl StackTarget {
         let listing =
             tools::ask(stack_in(work_folder).args(["path", "--dist-dir", "--local-install-root", "--bin-path"]))?;
         let dist = Path::new(path_named(&listing, "dist-dir")?);
-        let mut tool_folders = vec![Path::new(path_named(&listing, "local-install-root")?).join("bin")];
-        tool_folders.extend(env::split_paths(path_named(&listing, "bin-path")?));
+        let outputs: Vec<PathBuf> = self.packages.iter().map(|package| package.root.join(dist)).collect();
+        let folder_of = |component: &Component| outputs[0].join("build").join(&component.name);
 
+        // Stack installs an executable only when it is a target.
+        let mut tool_folders: Vec<PathBuf> = self.siblings.iter().map(folder_of).collect();
+        tool_folders.push(Path::new(path_named(&listing, "local-install-root")?).join("bin"));
+        tool_folders.extend(env::split_paths(path_named(&listing, "bin-path")?));
         let mut environment: Vec<_> = self.packages.iter().map(Package::data_variable).collect();
         environment.extend(paths::search_path(tool_folders));
 
-        let outputs: Vec<PathBuf> = self.packages.iter().map(|package| package.root.join(dist)).collect();
         let compilations: Vec<_> = self
             .packages
             .iter()
@@ -87,8 +96,7 @@ impl StackTarget {
             .collect();
 
         // The copy that stack installs is stripped of its symbols.
-        let name = &self.component.name;
-        let executable = outputs[0].join("build").join(name).join(name);
+        let executable = folder_of(&self.component).join(&self.component.name);
         Ok(Program {
             executable: executable.with_added_extension(env::consts::EXE_EXTENSION),
             working_folder: self.component.working_folder(&self.packages[0].root),

@@ -18,8 +18,13 @@ pub fn is_installed(tool: &str) -> bool {
 
 /// What a tool prints on standard output.
 pub fn ask(command: &mut Command) -> Result<String> {
+    ask_quietly(command.stderr(Stdio::inherit()))
+}
+
+/// Does not show its errors, for a question that may well have no answer.
+pub fn ask_quietly(command: &mut Command) -> Result<String> {
     announce(command);
-    command.stdin(Stdio::null()).stderr(Stdio::inherit());
+    command.stdin(Stdio::null());
     let output = command.output().map_err(|cause| not_started(command, cause))?;
     if !output.status.success() {
         return Err(Error::ToolFailed(command.get_program().display().to_string()));

@@ -11,6 +11,7 @@ mod supervise;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
@@ -50,6 +51,9 @@ struct Launch {
 impl Execution<'_> {
     /// The one that gives the run its totals, under the sampler where that can be.
     pub fn run_first(&self, run: &mut RunFolder) -> Result<Ending> {
+        if self.runtime.ran_when_asked {
+            run.notice("the program ignores `+RTS --info`, so asking for that started it once, in an empty folder")?;
+        }
         if self.runtime.is_profiled {
             run.notice("the binary is profiled, so its figures are not those of the program as it is shipped")?;
         } else {
@@ -203,7 +207,7 @@ fn measured_in(run: &RunFolder) -> Option<Measured> {
     Measured::read(&String::from_utf8_lossy(&summary))
 }
 
-fn write_samples(samples: &Samples, path: &std::path::Path) -> io::Result<()> {
+fn write_samples(samples: &Samples, path: &Path) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     serde_json::to_writer(&mut file, samples)?;
     file.flush()

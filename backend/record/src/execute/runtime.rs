@@ -7,13 +7,15 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::signals::POLL;
 use crate::version::Version;
 
 /// Stack sizes that the runtime refuses, but only after it has read its arguments. They stop a
 /// runtime that reads `GHCRTS` and ignores `+RTS --info`, and they need the full `-rtsopts`.
 const REFUSED_FLAGS: &str = "-kc1k -kb1k";
+/// What a runtime says that takes no options, and one that takes them only from `GHCRTS`.
+const REFUSALS: [&str; 2] = ["RTS options are disabled", "stack chunk buffer size"];
 /// Only a program that was linked to ignore all options does not answer at once.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -31,6 +33,8 @@ pub enum Access {
 #[derive(Debug, Default)]
 pub struct Runtime {
     pub access: Access,
+    /// Nothing keeps a program that was linked with `-rtsopts=ignoreAll` from starting.
+    pub ran_when_asked: bool,
     pub version: Option<Version>,
     pub is_profiled: bool,
     pub has_eventlog: bool,
@@ -42,6 +46,12 @@ pub struct Runtime {
 impl Runtime {
     pub fn of(executable: &Path) -> Result<Self> {
         let answer = ask_for_info(executable, REFUSED_FLAGS).or_cannot("run", executable)?;
+        if let Some(complaint) = answer
+            .lines()
+            .find(|line| line.contains("requires the program to be built with"))
+        {
+            return Err(Error::RefusedRuntimeFlag(complaint.to_owned()));
+        }
         if answer.contains("Most RTS options are disabled") {
             let answer = ask_for_info(executable, "").or_cannot("run", executable)?;
             return Self::described_by(&answer, Access::Safe);
@@ -51,13 +61,18 @@ impl Runtime {
 
     fn described_by(info: &str, access: Access) -> Result<Self> {
         let Some(version) = field(info, "GHC version") else {
-            return Ok(Self::default());
+            let was_stopped = REFUSALS.iter().any(|refusal| info.contains(refusal));
+            return Ok(Self {
+                ran_when_asked: !was_stopped,
+                ..Self::default()
+            });
         };
         let version = Version::supported(version)?;
         let ways: Vec<&str> = field(info, "RTS way").unwrap_or_default().split('_').collect();
         let built_in_flags = field(info, "Flag -with-rtsopts").unwrap_or_default().split_whitespace();
         Ok(Self {
             access,
+            ran_when_asked: false,
             version: Some(version),
             is_profiled: ways.contains(&"p"),
             has_eventlog: version.always_has_eventlog() || ways.contains(&"l") || ways.contains(&"debug"),

@@ -177,7 +177,7 @@ impl Chooser<'_> {
             "-hT"
         } else if self.runtime.is_profiled {
             "-hc"
-        } else if self.has_info_table_map {
+        } else if self.has_info_table_map && self.runtime.has_eventlog {
             "-hi"
         } else {
             "-hT"

@@ -42,6 +42,7 @@ fn an_ordinary_binary_gives_what_its_runtime_allows() {
             let run = record_built_with(flags);
             run.assert_sampled();
             run.assert_noticed("takes no runtime options");
+            assert!(!run.recording.notices.join(" ").contains("started it once"));
         }
     });
 }
@@ -69,6 +70,11 @@ fn a_profiled_binary_gives_its_cost_centres() {
             run.assert_noticed("the binary is profiled");
         }
     });
+}
+
+#[test]
+fn a_binary_that_starts_when_it_is_asked_is_kept_from_the_users_files() {
+    isolated(|| record_built_with("-rtsopts=ignoreAll").assert_noticed("started it once, in an empty folder"));
 }
 
 #[test]

@@ -49,6 +49,7 @@ executable svc
   hs-source-dirs: app
   main-is: Main.hs
   build-depends: svc
+  ghc-options: -rtsopts=ignoreAll
 
 executable helper
   import: shared
@@ -192,6 +193,26 @@ fn a_module_that_is_no_longer_built_is_left_behind() {
         let run = record_finished(&without_profiling("tool"));
         assert_eq!(run.files_in("src"), ["kit/New.hs"]);
         assert_eq!(run.modules_in("ordinary"), ["kit/New"]);
+    });
+}
+
+#[test]
+fn a_package_that_is_built_as_a_whole_brings_only_the_targets_modules() {
+    isolated(|| {
+        write_packages();
+        write(
+            "svc/svc.cabal",
+            &SVC.replace("version: 0", "version: 0\nbuild-type: Configure"),
+        );
+        write("svc/configure", "");
+        write("cabal.project", "packages: svc word-list");
+        record_finished(&without_profiling("helper"));
+        let run = record_finished(&without_profiling("svc"));
+        assert_eq!(read("served"), "word ");
+        assert_eq!(
+            run.modules_in("ordinary"),
+            ["svc/app/Main", "svc/src/Svc", "word-list/src/Words"]
+        );
     });
 }
 

@@ -39,6 +39,20 @@ fn a_built_in_heap_option_loses_no_profile() {
 }
 
 #[test]
+fn a_built_in_option_that_needs_profiling_is_named() {
+    isolated(|| {
+        write("Main.hs", "main = return ()");
+        let mut options = options("Main.hs");
+        options.ghc_options = words("-with-rtsopts=-hy");
+        let error = refusal(&options).to_string();
+        assert!(
+            error.contains("built-in runtime flags") && error.contains("-prof"),
+            "{error}"
+        );
+    });
+}
+
+#[test]
 fn runtime_arguments_reach_the_execution_that_can_take_them() {
     isolated(|| {
         write("Main.hs", NOTING);
