@@ -116,8 +116,7 @@ pub struct Allocation {
     /// An estimate, like `objects`.
     pub bytes: u64,
     pub objects: u64,
-    /// Of `bytes`, and on the safe side. Variances add up, and the root of their sum is the
-    /// standard error of the sum of the bytes.
+    /// Of `bytes`. Variances add up; [`Resolution::standard_error`] turns their sum into bytes.
     pub variance: f64,
 }
 
@@ -142,6 +141,20 @@ pub struct Band {
     /// The number that the band's label spells in hexadecimal.
     pub address: u64,
     pub object: ObjectId,
+}
+
+/// The bytes that a typical sample stands for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Resolution(pub f64);
+
+impl Resolution {
+    /// Of the bytes of some allocations, from the sum of their variances. It is on the safe side.
+    ///
+    /// Samples are denser early in a run. Something small can have many of those and miss all the
+    /// later ones, and its own variance does not show that, so one typical sample is added.
+    pub fn standard_error(self, variance: f64) -> f64 {
+        (variance + self.0 * self.0).sqrt()
+    }
 }
 
 impl Samples {
@@ -175,6 +188,12 @@ impl Samples {
         let of_object = self.objects[allocation.object].frame;
         let mut candidates = of_object.into_iter().chain(self.frames_of(allocation.stack));
         candidates.find(|&id| self.frames[id].is_own && self.frames[id].span.is_some())
+    }
+
+    pub fn resolution(&self) -> Resolution {
+        let bytes: f64 = self.allocations.iter().map(|entry| entry.bytes as f64).sum();
+        let variance: f64 = self.allocations.iter().map(|entry| entry.variance).sum();
+        Resolution(variance / bytes.max(1.0))
     }
 
     fn check_stacks(&self) -> Result<(), &'static str> {
@@ -296,6 +315,14 @@ mod tests {
         let charged = |index: usize| samples.charged_frame(&samples.allocations[index]);
         assert_eq!(charged(0), Some(FrameId::new(0)));
         assert_eq!(charged(1), Some(FrameId::new(3)));
+    }
+
+    #[test]
+    fn no_error_is_smaller_than_a_typical_sample() {
+        let resolution = read_samples(TEXT.as_bytes()).unwrap().resolution();
+        assert_eq!(resolution, Resolution(13.0 / 96.0));
+        assert_eq!(Resolution(4.0).standard_error(0.0), 4.0);
+        assert_eq!(Resolution(4.0).standard_error(9.0), 5.0);
     }
 
     #[test]

@@ -24,13 +24,10 @@ const SMALL_HEAP_WORDS: u64 = (32 << 20) / WORD;
 /// Growth up to this size is no reason for a census.
 const SMALL_GROWTH_BLOCKS: u64 = 1024;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 enum Request {
     Natural,
-    /// With the size at which the runtime had planned its next major collection.
-    Extra {
-        max_blocks: u64,
-    },
+    Extra { before: Heap },
 }
 
 /// The oldest generation.
@@ -78,12 +75,14 @@ impl Censuses {
         if file == 0 || request as u8 != 0 {
             return None;
         }
+        let mut heap = read_heap(memory, oldest)?;
         // The runtime plans anew after each major collection. Going back to its earlier plan keeps
-        // its own collections, and so the peak of memory, where they would be without ours.
-        if let Some(Request::Extra { max_blocks }) = self.pending {
-            memory.write_words(oldest.checked_add(generation::MAX_BLOCKS)?, &[max_blocks])?;
+        // its own collections, and so the peak of memory, near where they would be without ours.
+        if let Some(Request::Extra { before }) = self.pending {
+            let freed = before.blocks.saturating_sub(heap.blocks);
+            heap.max_blocks = before.max_blocks.saturating_sub(freed);
+            memory.write_words(oldest + generation::MAX_BLOCKS, &[heap.max_blocks])?;
         }
-        let heap = read_heap(memory, oldest)?;
         if self.pending.take().is_some() {
             self.last_time = Instant::now();
             self.last_heap = heap;
@@ -104,9 +103,7 @@ fn decide(heap: Heap, last: Heap, gap: Duration, elapsed: Duration) -> Option<Re
         return (has_grown || (is_wanted && is_affordable)).then_some(Request::Natural);
     }
     let is_harmless = heap.words <= SMALL_HEAP_WORDS.max(last.words.saturating_add(last.words / 8));
-    (is_wanted && is_harmless && gap >= cost * EXTRA_SPACING).then_some(Request::Extra {
-        max_blocks: heap.max_blocks,
-    })
+    (is_wanted && is_harmless && gap >= cost * EXTRA_SPACING).then_some(Request::Extra { before: heap })
 }
 
 fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
@@ -120,4 +117,37 @@ fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
         blocks,
         max_blocks: field(generation::MAX_BLOCKS),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heap(megabytes: u64, planned_megabytes: u64) -> Heap {
+        Heap {
+            words: (megabytes << 20) / WORD,
+            blocks: megabytes * 256,
+            max_blocks: planned_megabytes * 256,
+        }
+    }
+
+    fn after(milliseconds: u64, now: Heap, last: Heap) -> Option<Request> {
+        decide(now, last, Duration::from_millis(milliseconds), Duration::from_secs(1))
+    }
+
+    #[test]
+    fn a_small_heap_is_counted_often_but_not_at_every_collection() {
+        assert!(matches!(after(50, heap(1, 2), heap(1, 2)), Some(Request::Extra { .. })));
+        assert!(after(5, heap(1, 2), heap(1, 2)).is_none());
+        assert!(after(5, heap(3, 2), heap(1, 2)).is_none());
+    }
+
+    #[test]
+    fn a_large_heap_that_grows_is_counted_only_when_it_is_collected_anyway() {
+        assert!(after(60_000, heap(900, 1000), heap(500, 1000)).is_none());
+        assert!(matches!(
+            after(1, heap(1001, 1000), heap(500, 1000)),
+            Some(Request::Natural)
+        ));
+    }
 }

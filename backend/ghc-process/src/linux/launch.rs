@@ -156,7 +156,7 @@ impl Child {
         let memory = Memory(self.pid);
         let code = memory.code()?;
         let saved = ptrace::getregs(self.pid)?;
-        let Some(original) = memory.words(saved.rip, 2) else {
+        let Some(original) = memory.bytes(saved.rip, instruction.len() as u64 + 1) else {
             return Err(io::Error::other("its memory cannot be reached"));
         };
 
@@ -169,7 +169,6 @@ impl Child {
         let elapsed = start.elapsed();
         let after = ptrace::getregs(self.pid)?;
 
-        let original: Vec<u8> = original.into_iter().flat_map(u64::to_le_bytes).collect();
         code.write(saved.rip, &original)?;
         ptrace::setregs(self.pid, saved)?;
         Ok((after, elapsed))

@@ -49,6 +49,13 @@ pub mod chunk {
     pub const FRAMES: u64 = 24;
 }
 
+/// `EventsBuf`, which holds events until it is full.
+pub mod event_buffer {
+    pub const START: u64 = 0;
+    pub const END: u64 = 8;
+    pub const MAX_BYTES: u64 = 2 << 20;
+}
+
 /// By the runtime's number for each.
 #[rustfmt::skip]
 const CLOSURE_TYPES: [&str; 65] = [

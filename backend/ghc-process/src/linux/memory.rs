@@ -19,10 +19,14 @@ impl Memory {
         Some(u64::from_le_bytes(bytes))
     }
 
-    pub fn words(self, address: u64, count: u64) -> Option<Vec<u64>> {
-        let mut bytes = vec![0; (count * WORD) as usize];
+    pub fn bytes(self, address: u64, count: u64) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; count as usize];
         self.read(&[span(address, bytes.len())], &mut bytes)?;
-        Some(to_words(&bytes))
+        Some(bytes)
+    }
+
+    pub fn words(self, address: u64, count: u64) -> Option<Vec<u64>> {
+        Some(to_words(&self.bytes(address, count * WORD)?))
     }
 
     /// The word at each address, in one system call.

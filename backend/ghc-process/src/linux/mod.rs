@@ -119,7 +119,8 @@ fn trace(
     };
     let _ = report_start.send(Ok(child.pid.as_raw().cast_unsigned()));
     let (status, tally) = tracer::follow(runtime, &child)?;
-    let samples = report::samples(&runtime.executable, &outputs.read(), tally, words);
+    let written = outputs.read(&tally.first_events);
+    let samples = report::samples(&runtime.executable, &written, tally, words);
     Ok((status, samples))
 }
 

@@ -4,13 +4,16 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use thunkscope_formats::{InfoTable as Provenance, Trace, read_eventlog, read_hp};
 
-use super::layout::InfoTable;
+use super::layout::{InfoTable, event_buffer};
+use super::memory::Memory;
+use super::runtime::Runtime;
 
 /// Where a command's flags send them.
 #[derive(Debug, PartialEq, Eq)]
@@ -57,10 +60,15 @@ impl Outputs {
     }
 
     /// What is missing or damaged only leaves fewer names.
-    pub fn read(&self) -> Written {
+    ///
+    /// Provenance is logged at the start, and a program that is killed may never write it. So the
+    /// `first_events` are read after the file, unless that has its end.
+    pub fn read(&self, first_events: &[u8]) -> Written {
         let mut written = Written::default();
         let mut heaps = Vec::new();
-        if let Some(Ok((eventlog, _))) = open(self.eventlog.as_deref()).map(read_eventlog) {
+        if let Some(file) = open(self.eventlog.as_deref())
+            && let Ok((eventlog, _)) = read_eventlog(file.chain(first_events))
+        {
             written.trace = Some(eventlog.trace);
             heaps.extend(eventlog.heap);
         }
@@ -84,6 +92,13 @@ impl Written {
         let keys = [address.wrapping_sub(InfoTable::SIZE), address];
         keys.into_iter().find_map(|key| trace.info_table(&format!("{key:#x}")))
     }
+}
+
+pub fn unwritten_events(runtime: &Runtime, memory: Memory) -> Option<Vec<u8>> {
+    let buffer = runtime.symbols.event_buffer?;
+    let start = memory.word(buffer + event_buffer::START)?;
+    let end = memory.word(buffer + event_buffer::END)?;
+    memory.bytes(start, end.checked_sub(start)?.min(event_buffer::MAX_BYTES))
 }
 
 /// Opening a pipe would wait for ever.

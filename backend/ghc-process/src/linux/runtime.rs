@@ -32,6 +32,8 @@ pub struct Symbols {
     pub heap_profile_file: u64,
     /// The header of every thread.
     pub tso_info: u64,
+    /// Holds the events that belong to no capability, if the runtime can write an eventlog.
+    pub event_buffer: Option<u64>,
 }
 
 impl Runtime {
@@ -53,6 +55,7 @@ impl Runtime {
             census_request: address("performHeapProfile")?,
             heap_profile_file: address("hp_file")?,
             tso_info: address("stg_TSO_info")?,
+            event_buffer: executable.address_of("eventBuf"),
         };
         Ok(Self {
             hooks: Hooks::plan(&executable).map_err(lacks)?,

@@ -18,6 +18,7 @@ use super::hooks::Ring;
 use super::layout::{WORD, registers};
 use super::memory::Memory;
 use super::objects::{self, Found};
+use super::outputs::unwritten_events;
 use super::pace::Pace;
 use super::ptrace::Registers;
 use super::runtime::Runtime;
@@ -122,6 +123,9 @@ impl<'a> Sampling<'a> {
 
     /// Gives the thread a pass, and tells whether its capability has begun a new cycle.
     fn on_entry(&mut self, id: Pid, cpu: &Registers) -> Option<bool> {
+        if self.capabilities.is_empty() {
+            self.tally.first_events = unwritten_events(self.runtime, self.memory).unwrap_or_default();
+        }
         let base = cpu.rax;
         let epoch = self.runtime.hooks.epoch(self.memory)?;
         let nursery = self.memory.word(base.checked_add(registers::NURSERY)?)?;

@@ -56,6 +56,8 @@ pub struct Tally {
     pub times: HashMap<Vec<Place>, Spent>,
     pub libraries: Libraries,
     pub resident: Vec<Resident>,
+    /// What the runtime had logged, and not yet written, when Haskell code began.
+    pub first_events: Vec<u8>,
 }
 
 impl Tally {

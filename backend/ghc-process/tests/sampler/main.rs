@@ -1,0 +1,7 @@
+//! Runs real programs under the sampler. Samples are random, so tolerances are several errors wide.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod behaviour;
+mod figures;
+mod refusals;
+mod support;
