@@ -22,6 +22,7 @@ use self::arguments::Arguments;
 pub use self::input::Input;
 use self::interval::{Interval, Measured};
 use self::process::Process;
+use self::runtime::Access;
 pub use self::runtime::Runtime;
 use self::runtime_flags::{Request, RuntimeFlags, SUMMARY};
 use self::stray_profile::StrayProfile;
@@ -41,11 +42,16 @@ pub struct Execution<'a> {
     pub interrupted: &'a AtomicBool,
 }
 
-/// A command that is ready to start.
-struct Launch {
-    command: Command,
+/// What a command was asked to write.
+struct Outputs {
     flags: RuntimeFlags,
     stray_profile: Option<StrayProfile>,
+}
+
+enum Sampling {
+    Done(Ending),
+    /// None of the program's code has run.
+    Unsupported(Unsupported),
 }
 
 impl Execution<'_> {
@@ -58,13 +64,14 @@ impl Execution<'_> {
             run.notice("the binary is profiled, so its figures are not those of the program as it is shipped")?;
         } else {
             match self.run_sampled(run)? {
-                Ok(ending) => return Ok(ending),
-                Err(cause) => run.notice(format!("allocation and time are not sampled: {cause}"))?,
+                Sampling::Done(ending) => return Ok(ending),
+                Sampling::Unsupported(cause) => run.notice(format!("allocation and time are not sampled: {cause}"))?,
             }
         }
         let interval = Interval::Seconds(interval::for_unknown_heap(self.options.stop.as_ref()));
         let ending = self.run_unsampled(self.first_request(interval), run)?;
-        if self.options.interval.is_none()
+        let had_default_interval = self.options.interval.is_none() && self.runtime.access == Access::All;
+        if had_default_interval
             && let Some(advice) = measured_in(run).and_then(|measured| measured.advice_on_interval())
         {
             run.notice(advice)?;
@@ -101,36 +108,28 @@ impl Execution<'_> {
         }
     }
 
-    /// Where sampling is unsupported, none of the program's code has run.
-    fn run_sampled(&self, run: &mut RunFolder) -> Result<std::result::Result<Ending, Unsupported>> {
+    fn run_sampled(&self, run: &mut RunFolder) -> Result<Sampling> {
         let sampler = match Sampler::of(&self.program.executable) {
             Ok(sampler) => sampler,
-            Err(cause) => return Ok(Err(cause)),
+            Err(cause) => return Ok(Sampling::Unsupported(cause)),
         };
         let request = self.first_request(Interval::OfSampler(sampler.runtime_flags()));
-        let Launch {
-            command,
-            mut flags,
-            stray_profile,
-        } = self.prepare(&request, run)?;
-        flags.files.push(Samples::FILE_NAME.to_owned());
-        match Process::start_sampled(command, flags.summary_is_on_stderr, &sampler) {
-            Ok(process) => self.follow(process, flags, stray_profile, run).map(Ok),
-            Err(cause) => Ok(Err(cause)),
+        let (command, mut outputs) = self.prepare(&request, run)?;
+        outputs.flags.files.push(Samples::FILE_NAME.to_owned());
+        match Process::start_sampled(command, outputs.flags.summary_is_on_stderr, &sampler) {
+            Ok(process) => self.follow(process, outputs, run).map(Sampling::Done),
+            Err(cause) => Ok(Sampling::Unsupported(cause)),
         }
     }
 
     fn run_unsampled(&self, request: Request, run: &mut RunFolder) -> Result<Ending> {
-        let Launch {
-            command,
-            flags,
-            stray_profile,
-        } = self.prepare(&request, run)?;
-        let process = Process::start(command, flags.summary_is_on_stderr).or_cannot("run", &self.program.executable)?;
-        self.follow(process, flags, stray_profile, run)
+        let (command, outputs) = self.prepare(&request, run)?;
+        let process =
+            Process::start(command, outputs.flags.summary_is_on_stderr).or_cannot("run", &self.program.executable)?;
+        self.follow(process, outputs, run)
     }
 
-    fn prepare(&self, request: &Request, run: &mut RunFolder) -> Result<Launch> {
+    fn prepare(&self, request: &Request, run: &mut RunFolder) -> Result<(Command, Outputs)> {
         let arguments = Arguments::split(&self.options.arguments);
         let flags = RuntimeFlags::choose(request, self.program, self.runtime, &arguments, run.path());
         for notice in &flags.notices {
@@ -162,28 +161,18 @@ impl Execution<'_> {
             stray_profile = Some(StrayProfile::expect(&mut command, run.path().join(name))?);
         }
         announce(&command);
-        Ok(Launch {
-            command,
-            flags,
-            stray_profile,
-        })
+        Ok((command, Outputs { flags, stray_profile }))
     }
 
     /// Waits for the process to end, and gathers its files.
-    fn follow(
-        &self,
-        process: Process,
-        flags: RuntimeFlags,
-        stray_profile: Option<StrayProfile>,
-        run: &mut RunFolder,
-    ) -> Result<Ending> {
+    fn follow(&self, process: Process, outputs: Outputs, run: &mut RunFolder) -> Result<Ending> {
         // The process is not left running alone just because this cannot be written.
-        let begun = run.begin_execution(self.build, flags.files);
+        let begun = run.begin_execution(self.build, outputs.flags.files);
         let outcome = supervise::until_end(&process, self.options, self.interrupted);
         begun?;
         let outcome = outcome.or_cannot("follow", &self.program.executable)?;
 
-        if let Some(stray_profile) = stray_profile {
+        if let Some(stray_profile) = outputs.stray_profile {
             stray_profile.collect()?;
         }
         if let Some(samples) = &outcome.exit.samples {
