@@ -4,6 +4,7 @@
 //! points. Only those that other modules can call have symbols, so the nearest symbol is usually a
 //! neighbour's.
 
+use foldhash::HashMap;
 use memchr::memmem;
 
 use super::executable::Executable;
@@ -38,4 +39,38 @@ pub fn builder(executable: &Executable, entry: u64) -> Option<u64> {
     memmem::find_iter(nearby, &constant)
         .filter_map(|offset| procedure(executable, start + offset as u64))
         .find(|&user| user != entry)
+}
+
+/// The direct jumps to every function, which are Haskell's calls of known functions.
+pub struct Calls(HashMap<u64, Vec<u64>>);
+
+impl Calls {
+    pub fn find(executable: &Executable) -> Self {
+        const JUMP: u8 = 0xe9;
+        const SHORT_JUMP: u8 = 0xeb;
+        const TWO_BYTE_OPCODE: u8 = 0x0f;
+        let text = executable.bytes(executable.text.clone());
+        let mut calls: HashMap<u64, Vec<u64>> = HashMap::default();
+        for at in memchr::memchr3_iter(JUMP, SHORT_JUMP, TWO_BYTE_OPCODE, text) {
+            let (length, distance) = match text[at..] {
+                [SHORT_JUMP, distance, ..] => (2, i32::from(distance.cast_signed())),
+                [JUMP, a, b, c, d, ..] => (5, i32::from_le_bytes([a, b, c, d])),
+                // A conditional jump.
+                [TWO_BYTE_OPCODE, 0x80..=0x8f, a, b, c, d, ..] => (6, i32::from_le_bytes([a, b, c, d])),
+                _ => continue,
+            };
+            let site = executable.text.start + at as u64;
+            let target = (site + length).wrapping_add_signed(i64::from(distance));
+            if InfoTable::at(executable, target).is_some_and(|table| table.kind == Kind::Function) {
+                calls.entry(target).or_default().push(site);
+            }
+        }
+        Self(calls)
+    }
+
+    /// The procedures that call the function at `entry` directly.
+    pub fn callers(&self, executable: &Executable, entry: u64) -> Vec<u64> {
+        let sites = self.0.get(&entry).into_iter().flatten();
+        sites.filter_map(|&site| procedure(executable, site)).collect()
+    }
 }

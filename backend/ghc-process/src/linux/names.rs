@@ -1,19 +1,24 @@
 //! Gives places in the code their names: from provenance if there is any, or else from symbols.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use thunkscope_formats::InfoTable as Provenance;
 use thunkscope_formats::SourceSpan;
 use thunkscope_formats::samples::{Frame, Role};
 use thunkscope_ghc_core::names::{source_name, without_top_level_unique};
 use thunkscope_ghc_core::zencoding::Symbol;
 
-use super::code;
+use super::code::{self, Calls};
 use super::executable::Executable;
 use super::layout::{InfoTable, Kind};
 use super::outputs::Written;
 
 /// Ends the search for an enclosing definition, which a stray constant could send in a circle.
 const MAX_NESTING: usize = 32;
+/// Ends the search for the origin of code that is used from many places.
+const MAX_USERS: usize = 64;
 
 const GHC_PACKAGES: &str = "
     Cabal Cabal-syntax array base binary bytestring containers deepseq directory exceptions
@@ -26,6 +31,8 @@ pub struct Names<'a> {
     written: &'a Written,
     /// By entry.
     procedures: HashMap<u64, Frame>,
+    origins: HashMap<u64, Option<Frame>>,
+    calls: OnceCell<Calls>,
 }
 
 impl<'a> Names<'a> {
@@ -34,6 +41,8 @@ impl<'a> Names<'a> {
             executable,
             written,
             procedures: HashMap::default(),
+            origins: HashMap::default(),
+            calls: OnceCell::new(),
         }
     }
 
@@ -86,6 +95,48 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// Library code that GHC copied into the program has no span. This is the program's one
+    /// expression that leads to such code at `address`, if there is only one.
+    pub fn origin(&mut self, address: u64) -> Option<Frame> {
+        if let Some(known) = self.origins.get(&address) {
+            return known.clone();
+        }
+        let origin = self.find_origin(address);
+        self.origins.insert(address, origin.clone());
+        origin
+    }
+
+    fn find_origin(&self, address: u64) -> Option<Frame> {
+        let executable = self.executable;
+        let mut users = IndexSet::from([code::procedure(executable, address)?]);
+        let mut origin: Option<Frame> = None;
+        for index in 0..MAX_USERS {
+            let Some(&entry) = users.get_index(index) else {
+                return origin;
+            };
+            let frame = of_provenance(&self.written.provenance(entry)?, self.role(entry));
+            if frame.span.is_some() {
+                if origin.is_some_and(|other| other.span != frame.span) {
+                    return None;
+                }
+                origin = Some(frame);
+            } else if let Some(builder) = code::builder(executable, entry) {
+                users.insert(builder);
+            } else {
+                let calls = self.calls.get_or_init(|| Calls::find(executable));
+                users.extend(calls.callers(executable, entry));
+            }
+        }
+        None
+    }
+
+    fn role(&self, entry: u64) -> Role {
+        match InfoTable::at(self.executable, entry) {
+            Some(table) if table.kind == Kind::Thunk => Role::Thunk,
+            _ => Role::Function,
+        }
+    }
+
     fn procedure(&mut self, entry: u64, nesting: usize) -> Frame {
         if let Some(known) = self.procedures.get(&entry) {
             return known.clone();
@@ -96,10 +147,7 @@ impl<'a> Names<'a> {
     }
 
     fn describe(&mut self, entry: u64, nesting: usize) -> Frame {
-        let role = match InfoTable::at(self.executable, entry) {
-            Some(table) if table.kind == Kind::Thunk => Role::Thunk,
-            _ => Role::Function,
-        };
+        let role = self.role(entry);
         if let Some(provenance) = self.written.provenance(entry) {
             let mut frame = of_provenance(&provenance, role);
             if frame.span.is_none()
@@ -107,6 +155,14 @@ impl<'a> Names<'a> {
             {
                 frame.name = outer.name;
                 frame.span = outer.span;
+            }
+            // The stack says who forced a thunk, which can be far from who asked for it.
+            if frame.span.is_none()
+                && role == Role::Thunk
+                && let Some(origin) = self.origin(entry)
+            {
+                frame.name = origin.name;
+                frame.span = origin.span;
             }
             if frame.name.is_empty() {
                 let closure = without_top_level_unique(provenance.closure());

@@ -92,12 +92,31 @@ impl Tables<'_> {
                 frames.push(frame);
             }
         }
+        self.add_lost_caller(places, &mut frames);
+
         let mut parent = None;
         for frame in frames.into_iter().rev() {
             let (index, _) = self.nodes.insert_full(Node { parent, frame });
             parent = Some(NodeId::new(index));
         }
         parent.unwrap_or_else(|| self.stack(&[Place::Truncated]))
+    }
+
+    /// A tail call leaves no frame. Where that leaves a stack without any span, the caller of its
+    /// outermost own code is put back, if only one is possible.
+    fn add_lost_caller(&mut self, places: &[Place], frames: &mut Vec<FrameId>) -> Option<()> {
+        if frames.iter().any(|id| self.frames[id.index()].span.is_some()) {
+            return None;
+        }
+        let outermost = frames.iter().rposition(|id| self.frames[id.index()].is_own)?;
+        let id = Some(frames[outermost]);
+        let (Place::Code(address) | Place::Return(address)) = *places.iter().find(|&&place| self.place(place) == id)?
+        else {
+            return None;
+        };
+        let caller = self.names.origin(address)?;
+        frames.insert(outermost + 1, self.frame(caller));
+        Some(())
     }
 
     /// A function and its own return points often do, and one of them says all.

@@ -1,5 +1,5 @@
 -- Does the one thing that its argument names.
-module Main (main, descend, churn) where
+module Main (main, descend, churn, squares, consume) where
 
 import Control.Concurrent
 import Control.Exception
@@ -23,6 +23,15 @@ churn = do
   forM_ [1 .. 3000000 :: Int] (writeIORef cell . Just)
 {-# NOINLINE churn #-}
 
+-- The loop is the library's, fused in here, and it runs only when `consume` asks for more.
+squares :: Int -> [Int]
+squares n = [i * i | i <- [1 .. n]]
+{-# NOINLINE squares #-}
+
+consume :: [Int] -> Int
+consume = length
+{-# NOINLINE consume #-}
+
 main :: IO ()
 main = do
   hSetBuffering stdout LineBuffering
@@ -30,6 +39,7 @@ main = do
   case mode of
     "nothing" -> return ()
     "deep" -> print (descend 2000000)
+    "lazy" -> print (consume (squares 3000000))
     "grow" -> print (Map.size (foldr (\i -> Map.insert i i) Map.empty [1 .. 1000000 :: Int]))
     "fail" -> churn >> putStrLn "failing" >> exitWith (ExitFailure 3)
     "terminate" -> churn >> raiseSignal sigTERM

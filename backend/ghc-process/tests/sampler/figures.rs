@@ -147,3 +147,14 @@ fn a_program_that_is_killed_keeps_its_spans() {
         .any(|frame| frame.name == "churn" && frame.span.is_some());
     assert_eq!(has_span, *HAS_PROVENANCE);
 }
+
+#[test]
+fn a_lazy_list_is_charged_to_its_producer() {
+    let program = Program::compile("Modes.hs", &[]);
+    let samples = program.run(&["lazy"]).samples;
+    if *HAS_PROVENANCE {
+        let is_producer = |id: FrameId| samples.frames[id].name == "squares";
+        let charged = bytes(&samples, |entry| samples.charged_frame(entry).is_some_and(is_producer));
+        assert_near("squares", charged, bytes(&samples, |_| true), 0.03);
+    }
+}
