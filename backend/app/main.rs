@@ -6,7 +6,6 @@ mod export;
 mod intake;
 mod library;
 mod params;
-mod record;
 mod render;
 mod secret;
 mod signals;

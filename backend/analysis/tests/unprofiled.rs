@@ -99,7 +99,7 @@ fn ticky_counts_a_site() {
 fn memory_keeps_its_peak_and_markers_make_ranges() {
     let run = run(&["phases/9.10-plain/hT.eventlog"]);
     let trace = &run.run().outputs.logs[0].trace;
-    let series = timeline::memory(trace, TimeRange::WHOLE);
+    let series = timeline::memory(trace, None, TimeRange::WHOLE);
     assert_eq!(
         series.layers[2].bytes.iter().max(),
         trace.memory.live.iter().map(|point| &point.1).max()

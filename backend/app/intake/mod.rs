@@ -17,7 +17,6 @@ use serde::{Deserialize, Serialize};
 pub use self::budget::Budget;
 pub use self::names::FileNames;
 pub use self::read::read_paths;
-pub use self::sources::sources_referred_to;
 pub use self::spool::SpoolFile;
 pub use self::stage::{HeldFile, Stage, Staged};
 

@@ -1,12 +1,8 @@
 //! Of the sources in a folder or an archive, only those that the run refers to are taken.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
-use thunkscope_analysis::model::{Candidate, FileFormat, Origin, ReadFile, References, is_source_name, read_file};
+use thunkscope_analysis::model::{Candidate, FileFormat, Origin, ReadFile, References};
 
 use super::unpack::Plain;
-use super::walk::files_under;
 
 /// A file that has been read, with how it came.
 pub struct Arrived {
@@ -50,26 +46,3 @@ pub fn belonging(files: &[&Arrived], held: &[&ReadFile]) -> Vec<bool> {
         .collect()
 }
 
-/// The sources under `folder` that these dumps were compiled from, among those that `may_be_source`.
-pub fn sources_referred_to(dumps: &[PathBuf], folder: &Path, may_be_source: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let read = |path: &Path| read_file(&path.to_string_lossy(), File::open(path).ok()?, Origin::Found).ok();
-    let dumps: Vec<ReadFile> = dumps.iter().filter_map(|path| read(path)).collect();
-    let (found, _) = files_under(&[folder.to_owned()]);
-    let sources = found
-        .into_iter()
-        .filter(|input| is_source_name(&input.short_name) && may_be_source(&input.path));
-    let sources: Vec<(ReadFile, PathBuf)> = sources
-        .filter_map(|input| Some((read(&input.path)?, input.path)))
-        .collect();
-    let candidates: Vec<Candidate> = sources
-        .iter()
-        .map(|(file, _)| Candidate { file, archives: 0 })
-        .collect();
-    let is_selected = References::of(&dumps).select(&candidates);
-    sources
-        .into_iter()
-        .zip(is_selected)
-        .filter(|(_, is_selected)| *is_selected)
-        .map(|((_, path), _)| path)
-        .collect()
-}

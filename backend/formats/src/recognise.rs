@@ -14,6 +14,7 @@ pub enum Format {
     ProfJson,
     Eventlog,
     Recording,
+    Samples,
     /// Any other text. Whether it holds Core shows only on reading all of it, as a build log may
     /// run for megabytes before its first dump.
     Text,
@@ -34,6 +35,8 @@ pub fn recognise(head: &[u8]) -> Format {
         Format::Hp
     } else if text.starts_with(b"{") && has("\"thunkscope_recording\"") {
         Format::Recording
+    } else if text.starts_with(b"{") && has("\"thunkscope_samples\"") {
+        Format::Samples
     } else if (text.starts_with(b"{") || text.starts_with(b"Retainer Profiling:"))
         && has("\"cost_centres\"")
         && has("\"src_loc\"")

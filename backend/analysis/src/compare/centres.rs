@@ -19,7 +19,7 @@ pub struct CentreChange {
     pub new_ids: Vec<CentreId>,
 }
 
-/// One of the runs has no profile of allocation, so nothing says which centres changed.
+/// The runs have no like profiles of allocation, so nothing says which centres changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct NoProfiles;
 
@@ -27,6 +27,9 @@ pub(super) type Profiles<'a> = [(Side, &'a Centres, &'a CostProfile); 2];
 
 impl<'a> Comparison<'a> {
     pub(super) fn profiles(self) -> Result<Profiles<'a>, NoProfiles> {
+        if !self.are_alike() {
+            return Err(NoProfiles);
+        }
         let [base, new] = self
             .sides()
             .map(|(side, own)| Some((side, own.links.centres(), own.links.alloc_profile()?)));

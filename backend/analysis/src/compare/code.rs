@@ -69,7 +69,7 @@ impl SiteChanges {
 
 impl<'a> Comparison<'a> {
     fn both_have_core_of(self, module: &str) -> bool {
-        self.sides().iter().all(|(_, own)| own.links.build().has_module(module))
+        self.are_alike() && self.sides().iter().all(|(_, own)| own.links.build().has_module(module))
     }
 
     /// Every family of the modules that both runs have: those in which most sites changed, and then by name.

@@ -34,6 +34,11 @@ impl<'a> Comparison<'a> {
         [(Side::Base, self.base), (Side::New, self.new)]
     }
 
+    /// False if only one of the runs measured the ordinary build. Nothing of them is compared then.
+    pub fn are_alike(self) -> bool {
+        self.base.run().is_of_ordinary_build() == self.new.run().is_of_ordinary_build()
+    }
+
     /// `None` also if the runs count it differently, as a `.prof` and the runtime do.
     pub fn alloc(self) -> Option<Change> {
         let base = self.base.run().alloc()?;
@@ -42,12 +47,12 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn peak(self) -> Option<Change> {
-        Some(Change::exact(self.base.run().peak_heap()?, self.new.run().peak_heap()?))
+        let change = Change::exact(self.base.run().peak_heap()?, self.new.run().peak_heap()?);
+        self.are_alike().then_some(change)
     }
 
     pub fn seconds(self) -> Option<(f64, f64)> {
-        let base = self.base.links.alloc_profile()?;
-        let new = self.new.links.alloc_profile()?;
-        Some((base.profile.seconds, new.profile.seconds))
+        let seconds = self.base.links.seconds().zip(self.new.links.seconds())?;
+        self.are_alike().then_some(seconds)
     }
 }

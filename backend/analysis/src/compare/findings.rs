@@ -11,15 +11,17 @@ use crate::model::{CentreRef, Key, stable_label};
 impl<'a> Comparison<'a> {
     /// The findings that only the base has, where the new run's files could have shown them too.
     pub fn fixed(self) -> Vec<&'a Finding> {
-        only_in(self.base, self.new)
+        self.only_in(self.base, self.new)
     }
 
     pub fn introduced(self) -> Vec<&'a Finding> {
-        only_in(self.new, self.base)
+        self.only_in(self.new, self.base)
     }
-}
 
-fn only_in<'a>(own: &'a Selected, other: &Selected) -> Vec<&'a Finding> {
+fn only_in(self, own: &'a Selected, other: &Selected) -> Vec<&'a Finding> {
+ if !self.are_alike() {
+ return Vec::new();
+ }
     let is_in_other = |finding: &Finding| {
         let subject = Subject::of(&own.links, finding);
         let mut of_same_kind = other.findings().iter().filter(|known| known.kind() == finding.kind());
@@ -30,12 +32,13 @@ fn only_in<'a>(own: &'a Selected, other: &Selected) -> Vec<&'a Finding> {
             let breakdown = own.links.heap(heap).heap.breakdown;
             other.links.heaps().any(|linked| linked.heap.breakdown == breakdown)
         }
-        None => other.links.alloc_profile().is_some() && !other.links.build().is_empty(),
+        None => (other.links.alloc_profile().is_some() || other.links.samples().is_some()) && !other.links.build().is_empty(),
     };
     own.findings()
         .iter()
         .filter(|finding| could_be_in_other(finding) && !is_in_other(finding))
         .collect()
+}
 }
 
 /// What a finding is about, as far as its run tells.

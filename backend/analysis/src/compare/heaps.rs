@@ -15,6 +15,9 @@ use crate::model::stable_label;
 impl<'a> Comparison<'a> {
     /// The pairs of heap profiles that are broken down alike.
     pub fn heaps(self) -> Vec<(LinkedHeap<'a>, LinkedHeap<'a>)> {
+        if !self.are_alike() {
+            return Vec::new();
+        }
         let breakdowns = self.new.links.heaps().map(|linked| linked.heap.breakdown).unique();
         let pair = |breakdown| Some((self.base.links.heap_by(breakdown)?, self.new.links.heap_by(breakdown)?));
         breakdowns.filter_map(pair).collect()

@@ -64,6 +64,8 @@ enum Cause {
     NoPeak,
     #[error("has no cost-centre profile while the other has, and the two count differently")]
     CountsDifferently,
+    #[error("did not measure the ordinary build, and the other did; record it again with this version")]
+    NotOrdinary,
     #[error("has a damaged file, {0}, which may lack part of the figure")]
     Damaged(String),
     #[error("has {0}, and the other has no file of that name or command to set against it")]
@@ -118,6 +120,10 @@ impl<'a> Comparison<'a> {
                 Limit::Peak if run.peak_heap().is_none() => return Err((side, Cause::NoPeak)),
                 _ => {}
             }
+        }
+        if !self.are_alike() {
+            let side = if self.base.run().is_of_ordinary_build() { Side::New } else { Side::Base };
+            return Err((side, Cause::NotOrdinary));
         }
         let Pairing { pairs, base, new } = Pairing::of(self.base.run(), self.new.run(), limit == Limit::Peak);
         if pairs.is_empty() && limit == Limit::Alloc && self.alloc().is_none() {
@@ -177,12 +183,20 @@ impl<'a> Comparison<'a> {
         if base.measurement.counting != new.measurement.counting {
             return Vec::new();
         }
-        let changes = if new.measurement.counting.is_peak() {
-            self.growing_bands(base, new)
-        } else {
-            self.growing_centres(base, new)
+        let changes = match new.measurement.counting {
+            Counting::Ordinary if self.is_selected(base, new) => self.functions(),
+            Counting::OrdinaryPeak if self.is_selected(base, new) => {
+                self.heaps().first().map(|&(base, new)| self.bands(base, new).to_vec())
+            }
+            Counting::Peak(_) => self.growing_bands(base, new),
+            _ => self.growing_centres(base, new),
         };
         changes.unwrap_or_default()
+    }
+
+    fn is_selected(self, base: &Known, new: &Known) -> bool {
+        let is_selected = |own: &Selected, known: &Known| own.links.selection().workload == Some(known.measurement.workload);
+        is_selected(self.base, base) && is_selected(self.new, new)
     }
 
     fn growing_bands(self, base: &Known, new: &Known) -> Option<Vec<NamedChange>> {

@@ -8,6 +8,7 @@ mod findings;
 mod heaps;
 mod limits;
 mod pairing;
+mod samples;
 mod stacks;
 
 pub use self::centres::{CentreChange, NoProfiles};

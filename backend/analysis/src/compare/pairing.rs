@@ -55,7 +55,7 @@ impl<'a> Pairing<'a> {
             pairing.pair_first_by(|own| own.measurement.counting);
             // Every breakdown is of the same heap.
             if of_peaks && pairing.pairs.is_empty() {
-                pairing.pair_first_by(|_| ());
+                pairing.pair_first_by(|own| own.measurement.counting.is_ordinary());
             }
         }
         pairing

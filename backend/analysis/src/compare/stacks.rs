@@ -17,8 +17,13 @@ use crate::queries::{CallTree, Frame, FrameId, Merger, NodeId, Tally};
 type FramesOfProfile = IndexVec<LocalCentreId, FrameId>;
 
 impl<'a> Comparison<'a> {
-    /// Its frames lead to the new run's centres.
+    /// Of the ordinary builds, if both were sampled.
     pub fn tree(self) -> Result<CallTree<'a>, NoProfiles> {
+        self.sampled_tree().map_or_else(|| self.profile_tree(), Ok)
+    }
+
+    /// Its frames lead to the new run's centres.
+    fn profile_tree(self) -> Result<CallTree<'a>, NoProfiles> {
         let [base, new] = self.profiles()?;
         let (frames, [of_new, of_base]) = shared_frames([new, base]);
         let (_, _, base) = base;
@@ -41,20 +46,12 @@ impl<'a> Comparison<'a> {
     /// The `count` stacks whose own allocation changed most, each from the innermost centre outwards.
     pub fn stacks(self, count: usize) -> Result<Vec<NamedChange>, NoProfiles> {
         let tree = self.tree()?;
-        let error = self
-            .profiles()?
-            .iter()
-            .map(|(_, _, profile)| profile.alloc_scale().of(0).error)
-            .sum();
         let change_of = |node: NodeId| {
             let Tally { value, base } = tree.nodes[node].own;
-            Change {
-                base,
-                new: value,
-                error,
-            }
+            let error = tree.scale.of(base).error + tree.scale.of(value).error;
+            Change { base, new: value, error }
         };
-        let changed = tree.nodes.indices().filter(|&node| change_of(node).is_real());
+let changed = tree.nodes.indices().filter(|&node| change_of(node).is_real());
         let largest = changed.k_smallest_by_key(count, |&node| Reverse(change_of(node).size()));
         let named = largest.map(|node| NamedChange {
             name: tree.path(node).map(|frame| &tree.frames[frame].name).join("/"),
@@ -101,10 +98,7 @@ fn add_stacks(merger: &mut Merger, side: Side, own: &CostProfile, frames: &Frame
     for stack in &profile.stacks {
         let node = merger.child(stack.parent.map(|parent| nodes[parent]), frames[stack.centre]);
         let bytes = if is_overhead[stack.centre] { 0 } else { stack.own.alloc };
-        merger.nodes[node].own += match side {
-            Side::Base => Tally { value: 0, base: bytes },
-            Side::New => Tally { value: bytes, base: 0 },
-        };
-        nodes.push(node);
+        merger.nodes[node].own += side.tally(bytes);
+nodes.push(node);
     }
 }

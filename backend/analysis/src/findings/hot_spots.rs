@@ -1,16 +1,21 @@
 //! What the rules on allocation share: the parts of a program that allocate enough to matter.
+//!
+//! Where the ordinary build was sampled, these are its functions and thunks. Otherwise they are cost centres.
 
 use std::cmp::Reverse;
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 use itertools::Itertools;
+use thunkscope_formats::samples::Frame;
 use thunkscope_text::format::share;
 
-use super::finding::Finding;
+use super::finding::{Finding, Place};
 use super::kinds::Diagnosis;
-use crate::links::{Charges, Links};
-use crate::model::{Build, CentreId, CentreRef, Quantity, SiteId};
+use crate::links::{Charges, Code, LinkedSamples, Links, Maker, Part};
+use crate::model::{Build, CentreId, CentreRef, CostProfile, Estimate, Quantity, SiteId};
 use crate::queries::accounts::Reconciliation;
+use crate::wording::function_name;
 
 /// A finding needs this share of all bytes, and this many.
 const MIN_SHARE: f64 = 0.05;
@@ -18,53 +23,106 @@ const MIN_BYTES: u64 = 5_000_000;
 /// Sites that can run any number of times are blamed only if they are this much of all by size.
 const MIN_WEIGHT: f64 = 0.25;
 
-/// A cost centre, with its code.
 pub struct HotSpot<'a> {
     pub links: &'a Links,
     pub name: String,
     pub charges: Charges,
     /// Those that no finding explains yet.
     pub sites: Vec<SiteId>,
-    centre: CentreId,
-    account: Reconciliation,
+    basis: Basis<'a>,
     program_alloc: u64,
 }
+
+/// What was measured of a hot spot.
+enum Basis<'a> {
+    Centre(CentreId, Reconciliation),
+    /// The largest first.
+    Samples(Vec<PlacedPart<'a>>),
+}
+
+type PlacedPart<'a> = (Option<&'a Frame>, &'a Part);
 
 fn matters(bytes: u64, program_alloc: u64) -> bool {
     bytes >= MIN_BYTES && share(bytes, program_alloc) >= MIN_SHARE
 }
 
+fn sum<'a>(parts: impl IntoIterator<Item = &'a PlacedPart<'a>>) -> Estimate {
+    parts.into_iter().map(|(_, part)| part.estimate).sum()
+}
+
+/// The parts that no other site can have built.
+fn built_by<'a>(parts: &[PlacedPart<'a>], blamed: &[SiteId]) -> Vec<PlacedPart<'a>> {
+    let is_theirs = |(_, part): &PlacedPart| match &part.maker {
+        Maker::Own { sites, .. } => !sites.is_empty() && sites.iter().all(|site| blamed.contains(site)),
+        Maker::Library { .. } => false,
+    };
+    parts.iter().copied().filter(is_theirs).collect()
+}
+
 impl<'a> HotSpot<'a> {
     /// The costliest first.
     pub fn all(links: &'a Links) -> Vec<Self> {
-        let Some(profile) = links.alloc_profile() else {
-            return Vec::new();
-        };
-        let program_alloc = profile.program_alloc();
-        let costly = profile
-            .program_costs()
-            .filter(|(_, cost)| matters(cost.alloc, program_alloc));
-        let ranked = costly.sorted_by_key(|(_, cost)| Reverse(cost.alloc));
-        ranked
-            .filter_map(|(centre, _)| Self::of_centre(links, centre, program_alloc))
-            .collect()
+        match (links.samples(), links.alloc_profile()) {
+            (Some(samples), _) => Self::of_samples(links, samples),
+            (None, Some(profile)) => Self::of_profile(links, profile),
+            (None, None) => Vec::new(),
+        }
     }
 
-    fn of_centre(links: &'a Links, centre: CentreId, program_alloc: u64) -> Option<Self> {
-        let charges = links.attribution().charges(centre);
-        let account = Reconciliation::of(links, centre, &charges)?;
-        if account.contradicts_core() {
-            return None;
+    fn of_profile(links: &'a Links, profile: &CostProfile) -> Vec<Self> {
+        let program_alloc = profile.program_alloc();
+        let costly = profile.program_costs().filter(|(_, cost)| matters(cost.alloc, program_alloc));
+        let mut hot_spots = Vec::new();
+        for (centre, _) in costly.sorted_by_key(|(_, cost)| Reverse(cost.alloc)) {
+            let charges = links.attribution().charges(centre);
+            if let Some(account) = Reconciliation::of(links, centre, &charges)
+                && !account.contradicts_core()
+            {
+                hot_spots.push(Self {
+                    links,
+                    name: links.centres().title(centre).into_owned(),
+                    sites: charges.site_ids().collect(),
+                    charges,
+                    basis: Basis::Centre(centre, account),
+                    program_alloc,
+                });
+            }
         }
-        Some(Self {
-            links,
-            name: links.centres().title(centre).into_owned(),
-            sites: charges.site_ids().collect(),
-            charges,
-            centre,
-            account,
-            program_alloc,
-        })
+        hot_spots
+    }
+
+    fn of_samples(links: &'a Links, samples: LinkedSamples<'a>) -> Vec<Self> {
+        let program_alloc = samples.profile.alloc.bytes;
+        let mut by_code: IndexMap<Code, Vec<PlacedPart>> = IndexMap::new();
+        for expression in samples.expressions() {
+            let frame = expression.frame.map(|frame| samples.profile.frame(frame));
+            for part in &expression.parts {
+                if let Some(code) = part.code {
+                    by_code.entry(code).or_default().push((frame, part));
+                }
+            }
+        }
+        by_code.retain(|_, parts| matters(sum(&*parts).bytes, program_alloc));
+        by_code.sort_by_cached_key(|_, parts| Reverse(sum(parts).bytes));
+
+        let mut hot_spots = Vec::new();
+        for (code, mut parts) in by_code {
+            parts.sort_by_key(|(_, part)| Reverse(part.estimate.bytes));
+            let sites = parts.iter().flat_map(|(_, part)| match &part.maker {
+                Maker::Own { sites, .. } => &sites[..],
+                Maker::Library { .. } => &[],
+            });
+            let (frame, _) = parts[0];
+            hot_spots.push(Self {
+                links,
+                name: frame.map_or(links.build().bare_name(code.binding), function_name).to_owned(),
+                charges: links.attribution().charges_within(&[code.binding]),
+                sites: sites.copied().unique().collect(),
+                basis: Basis::Samples(parts),
+                program_alloc,
+            });
+        }
+        hot_spots
     }
 
     pub fn build(&self) -> &'a Build {
@@ -76,7 +134,10 @@ impl<'a> HotSpot<'a> {
     }
 
     pub fn is_subject_of(&self, finding: &Finding) -> bool {
-        finding.centre == Some(CentreRef::Known(self.centre))
+        match self.basis {
+            Basis::Centre(centre, _) => finding.centre == Some(CentreRef::Known(centre)),
+            Basis::Samples(_) => self.sites.iter().any(|site| finding.sites.contains(site)),
+        }
     }
 
     /// Drops these sites, and all inside their closures.
@@ -88,54 +149,92 @@ impl<'a> HotSpot<'a> {
         });
     }
 
-    /// How often it was entered, and what it allocated each time.
+    /// How often it was entered, and what it allocated each time. Samples do not tell.
     pub fn bytes_per_entry(&self) -> Option<(u64, u64)> {
-        let measured = self.account.measured;
-        Some((measured.entries, measured.alloc.checked_div(measured.entries)?))
+        let Basis::Centre(_, account) = &self.basis else { return None };
+        Some((account.measured.entries, account.measured.alloc.checked_div(account.measured.entries)?))
     }
 
     /// How many objects these sites built, if that is known.
     pub fn objects(&self, sites: &[SiteId]) -> Option<u64> {
-        let objects = self.account.objects?;
-        (sites.len() == self.charges.sites.len()).then_some(objects.count)
+        match &self.basis {
+            Basis::Centre(_, account) if sites.len() == self.charges.sites.len() => Some(account.objects?.count),
+            Basis::Centre(..) => None,
+            Basis::Samples(parts) => Some(sum(&built_by(parts, sites)).objects),
+        }
     }
 
-    /// What part of its bytes these sites can be supposed to allocate, going by their sizes.
+    /// What part of its bytes these sites allocate. Without samples, that goes by their sizes.
     pub fn weight_of(&self, sites: &[SiteId]) -> f64 {
+        if let Basis::Samples(parts) = &self.basis {
+            return share(sum(&built_by(parts, sites)).bytes, sum(parts).bytes);
+        }
         let size = |site: SiteId| self.build().size_of(site).unwrap_or(0);
-        share(
-            sites.iter().copied().map(size).sum(),
-            self.charges.site_ids().map(size).sum(),
-        )
+        share(sites.iter().copied().map(size).sum(), self.charges.site_ids().map(size).sum())
     }
 
     /// Whether its sites' bytes can be told from those of the functions that it calls.
     pub fn is_accounted_for(&self) -> bool {
-        self.account.per_entry.most.is_some() || !self.account.is_open
+        match &self.basis {
+            Basis::Centre(_, account) => account.per_entry.most.is_some() || !account.is_open,
+            Basis::Samples(_) => true,
+        }
     }
 
     /// A finding about some of its sites, if they can be shown, or fairly supposed, to allocate much.
     pub fn blame_sites(&self, diagnosis: impl Into<Diagnosis>, sites: Vec<SiteId>) -> Option<Finding> {
-        let is_bounded = self.account.per_entry.most.is_some();
-        if sites.is_empty() || !is_bounded && self.weight_of(&sites) < MIN_WEIGHT {
+        let account = match &self.basis {
+            Basis::Centre(_, account) => account,
+            Basis::Samples(parts) => return self.blame_parts(diagnosis, &built_by(parts, &sites), sites),
+        };
+        if sites.is_empty() || account.per_entry.most.is_none() && self.weight_of(&sites) < MIN_WEIGHT {
             return None;
         }
-        let mut stake = Quantity::allocated(self.account.bound(self.build(), &sites));
+        let mut stake = Quantity::allocated(account.bound(self.build(), &sites));
         if self.objects(&sites).is_none() {
             stake = stake.at_most();
         }
         Some(self.finding(diagnosis, stake, sites))
     }
 
+    /// A finding about its calls of a library function. Only samples tell their bytes.
+    pub fn blame_calls(&self, diagnosis: impl Into<Diagnosis>, is_it: impl Fn(&str) -> bool) -> Option<Finding> {
+        let Basis::Samples(parts) = &self.basis else { return None };
+        let is_call = |(_, part): &PlacedPart| matches!(&part.maker, Maker::Library { name, .. } if is_it(name));
+        self.blame_parts(diagnosis, &parts.iter().copied().filter(is_call).collect_vec(), self.sites.clone())
+    }
+
     /// A finding that would explain all that it allocates.
     pub fn blame_all(&self, diagnosis: impl Into<Diagnosis>) -> Finding {
-        let stake = Quantity::allocated(self.account.measured.alloc).at_most();
-        self.finding(diagnosis, stake, self.sites.clone())
+        match &self.basis {
+            Basis::Centre(_, account) => {
+                self.finding(diagnosis, Quantity::allocated(account.measured.alloc).at_most(), self.sites.clone())
+            }
+            Basis::Samples(parts) => Finding {
+                places: self.places(parts),
+                ..self.finding(diagnosis, sum(parts).quantity().at_most(), self.sites.clone())
+            },
+        }
+    }
+
+    fn blame_parts(&self, diagnosis: impl Into<Diagnosis>, parts: &[PlacedPart], sites: Vec<SiteId>) -> Option<Finding> {
+        (!parts.is_empty()).then(|| Finding {
+            places: self.places(parts),
+            ..self.finding(diagnosis, sum(parts).quantity(), sites)
+        })
+    }
+
+    fn places(&self, parts: &[PlacedPart]) -> Vec<Place> {
+        parts.iter().filter_map(|&(frame, _)| Place::of_frame(self.links, frame?)).collect()
     }
 
     fn finding(&self, diagnosis: impl Into<Diagnosis>, stake: Quantity, sites: Vec<SiteId>) -> Finding {
+        let centre = match self.basis {
+            Basis::Centre(centre, _) => Some(CentreRef::Known(centre)),
+            Basis::Samples(_) => None,
+        };
         Finding {
-            centre: Some(CentreRef::Known(self.centre)),
+            centre,
             sites,
             ..Finding::new(diagnosis, stake)
         }

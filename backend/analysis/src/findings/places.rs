@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 use thunkscope_formats::SourceSpan;
+use thunkscope_formats::samples::Frame;
 
 use super::finding::{Finding, Place};
-use crate::links::Links;
+use crate::links::{Links, span_of};
 use crate::model::{CentreRef, SourcePlace};
+use crate::queries::allocation::Location;
 use crate::queries::lines;
 
 const MAX_PLACES: usize = 5;
@@ -21,6 +23,10 @@ impl From<SourcePlace<'_>> for Place {
 }
 
 impl Place {
+    pub(super) fn of_frame(links: &Links, frame: &Frame) -> Option<Self> {
+        Self::new(Location::of(links, frame).place, span_of(frame))
+    }
+
     /// `found` is where the run's sources have what GHC put at `span`.
     fn new(found: Option<SourcePlace>, span: Option<SourceSpan>) -> Option<Self> {
         found.map(Self::from).or_else(|| {

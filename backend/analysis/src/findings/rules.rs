@@ -27,6 +27,10 @@ const ALLOCATION_RULES: [fn(&HotSpot) -> Option<Finding>; 5] = [
 
 /// The most important first: memory held before memory churned, and then by bytes.
 pub fn diagnose(links: &Links) -> Vec<Finding> {
+    // Where the ordinary build was sampled, the profiled one is accused of nothing.
+    if links.sampled_profile().is_some() && links.samples().is_none() {
+        return Vec::new();
+    }
     let mut findings = of_live_heap(links);
     add_allocation_findings(links, &mut findings);
     for finding in &mut findings {

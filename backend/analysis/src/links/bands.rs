@@ -12,7 +12,7 @@ use thunkscope_ghc_core::explain::{ClosureType, Family};
 
 use super::selected::Links;
 use super::stacks::{self, StackLinks};
-use super::{by_text, info_tables};
+use super::{by_text, info_tables, samples};
 use crate::model::{
     BandFigures, CentreId, CentreRef, Centres, CostProfile, FileId, HeapId, Object, ProfileId, SiteId, TimeRange,
 };
@@ -226,16 +226,34 @@ impl<'a> LinkedHeap<'a> {
         self.info_tables()?.info_table(&self.heap.labels()[band])
     }
 
-    /// The closure type of all that a band holds, if its label or the eventlog tells.
-    pub fn closure_type(self, band: BandId) -> Option<ClosureType> {
-        let by_label = ClosureType::named(&self.heap.labels()[band]);
-        by_label.or_else(|| ClosureType::numbered(self.info_table(band)?.closure_type))
+    /// What the sampler read in the binary for a `-hi` band. It knows the libraries' and the runtime's tables too.
+    fn sampled_object(self, band: BandId) -> Option<&'a thunkscope_formats::samples::Object> {
+        if !self.is_named_by_samples() {
+            return None;
+        }
+        self.links.sampled_profile()?.band(&self.heap.labels()[band])
     }
 
-    /// What kind of object all of a band is, if it is of one kind.
+    pub fn is_named_by_samples(self) -> bool {
+        let run = self.links.run();
+        let is_of_same_work = |file| run.execution_of(file).map(|own| own.workload) == run.execution_of(self.file).map(|own| own.workload);
+        self.heap.breakdown == Breakdown::InfoTable && self.links.sampled_profile().is_some_and(|own| is_of_same_work(own.file))
+    }
+
+    /// The closure type of all that a band holds, if its label or the eventlog tells.
+    pub fn closure_type(self, band: BandId) -> Option<ClosureType> {
+        ClosureType::named(&self.heap.labels()[band])
+            .or_else(|| ClosureType::numbered(self.info_table(band)?.closure_type))
+            .or_else(|| ClosureType::named(&self.sampled_object(band)?.closure_type))
+    }
+
+/// What kind of object all of a band is, if it is of one kind.
     pub fn object(self, band: BandId) -> Option<Object> {
         if self.heap.breakdown == Breakdown::ClosureType {
             return Some(Object::parse(&self.heap.labels()[band]));
+        }
+        if let Some(object) = self.sampled_object(band) {
+            return Some(samples::object_of(object));
         }
         let constructor = self.info_table(band).and_then(|table| table.constructor());
         match constructor {
@@ -255,13 +273,16 @@ impl<'a> LinkedHeap<'a> {
 
     /// As lists show it, with a `-hi` address named.
     pub fn label(self, band: BandId) -> Cow<'a, str> {
-        match self.info_table(band) {
-            Some(table) => info_tables::describe(&table).into(),
+        if let Some(table) = self.info_table(band) {
+            return info_tables::describe(&table).into();
+        }
+        match self.links.sampled_profile().zip(self.sampled_object(band)) {
+            Some((profile, object)) => samples::describe(profile, object).into(),
             None => Cow::from(&self.heap.labels()[band]),
         }
     }
 
-    /// For a sentence: a constructor without its package and module.
+/// For a sentence: a constructor without its package and module.
     pub fn short_label(self, band: BandId) -> String {
         let label = self.label(band);
         match ConstructorLabel::parse(&label) {

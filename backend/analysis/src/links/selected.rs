@@ -10,10 +10,11 @@ use thunkscope_formats::{Breakdown, RtsSummary};
 use super::attribution::{Attribution, RegionGraph};
 use super::bands::{BandLinks, HeapLinks, LinkedHeap};
 use super::counters::{Counted, CounterLinks, LinkedCounters};
+use super::samples::{LinkedSamples, SampleLinks};
 use super::site_index::{SiteIndex, SiteTables};
 use super::sources::{SourceTables, Sources};
 use crate::model::{
-    Build, CentreId, CentreRef, Centres, CostProfile, CountersId, FileId, HeapId, Run, Selection, SiteId,
+    Build, CentreId, CentreRef, Centres, CostProfile, CountersId, Counting, FileId, HeapId, Run, SampledProfile, Selection, SiteId,
 };
 
 #[derive(Debug)]
@@ -22,6 +23,7 @@ pub struct Links {
     selection: Selection,
     regions: OnceLock<RegionGraph>,
     sites: SiteTables,
+    samples: OnceLock<SampleLinks>,
     sources: OnceLock<SourceTables>,
     heaps: IndexVec<HeapId, HeapLinks>,
     counters: IndexVec<CountersId, OnceLock<CounterLinks>>,
@@ -34,6 +36,7 @@ impl Links {
             counters: run.outputs.counters.iter().map(|_| OnceLock::new()).collect(),
             regions: OnceLock::new(),
             sites: SiteTables::default(),
+ samples: OnceLock::new(),
             sources: OnceLock::new(),
             run,
             selection,
@@ -70,10 +73,31 @@ impl Links {
         self.profile().map_or(0, |profile| profile.cost(centre).alloc)
     }
 
+    /// The workload's, whichever build is selected.
+    pub fn sampled_profile(&self) -> Option<&SampledProfile> {
+        self.selection.samples.map(|id| &self.run.outputs.samples[id])
+    }
+
+    /// `None` also if another build is selected than the one that was sampled.
+    pub fn samples(&self) -> Option<LinkedSamples<'_>> {
+        let profile = self.sampled_profile().filter(|own| self.is_of_build(own.file))?;
+        let links = self.samples.get_or_init(|| SampleLinks::new(self.build(), self.sites(), profile));
+        Some(LinkedSamples::new(profile, links))
+    }
+
     pub fn summary(&self) -> Option<&RtsSummary> {
         let mut summaries = self.run.outputs.summaries.iter();
         let selected = summaries.find(|own| self.selection.includes(&self.run, own.file))?;
         Some(&selected.summary)
+    }
+
+    /// The processor time of the execution that the run's totals are of.
+    pub fn seconds(&self) -> Option<f64> {
+        match self.run.alloc()?.counting {
+            Counting::Ordinary => self.summary()?.total_seconds,
+            Counting::Profile => Some(self.alloc_profile()?.profile.seconds),
+            _ => None,
+        }
     }
 
     /// Whether the names in a file can be those of the selected build.

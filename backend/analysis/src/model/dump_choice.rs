@@ -34,6 +34,8 @@ struct Traits<'a> {
     centres: HashMap<&'a str, Vec<&'a str>>,
     /// One of its files.
     place: &'a str,
+    /// The folder of its dumps, if that is known.
+    dumps: Option<String>,
 }
 
 struct Chooser<'a> {
@@ -64,7 +66,7 @@ pub(super) fn find_builds(
                 .or(first_profiled);
         } else if !choices.is_empty() && !has_alternatives {
             execution.build = Some(BuildId::new(0));
-        } else if is_profiled || execution.has_uniques {
+        } else if is_profiled || execution.has_uniques || execution.dumps.is_some() {
             let choice = chooser.choose(&Traits::of(execution, files, outputs));
             let known = choices.position(|known| *known == choice);
             execution.build = known.or_else(|| (choices.len() < MAX_BUILDS).then(|| choices.push(choice)));
@@ -81,7 +83,10 @@ pub(super) fn find_builds(
             ..Traits::default()
         }));
     }
-    analyse(dumps, &choices)
+    // Before GHC 9.6, nothing in a dump with late cost centres shows that it is profiled.
+    let recorded = executions.iter().filter(|own| own.dumps.is_some() && own.is_profiled == Some(true));
+    let known_profiled = recorded.filter_map(|own| own.build).collect_vec();
+    analyse(dumps, &choices, &known_profiled)
 }
 
 impl<'a> Traits<'a> {
@@ -95,6 +100,7 @@ impl<'a> Traits<'a> {
         Self {
             is_profiled: execution.is_profiled == Some(true),
             centres,
+            dumps: execution.dumps.clone(),
             place: execution.files.first().map_or("", |&file| &files[file].name),
         }
     }
@@ -132,6 +138,11 @@ impl<'a> Chooser<'a> {
         let mut choice = Choice::new();
         for candidates in self.by_module.values() {
             let mut candidates = candidates.clone();
+            if let Some(folder) = &traits.dumps
+                && candidates.iter().any(|&index| self.file(index).name.starts_with(folder))
+            {
+                candidates.retain(|&index| self.file(index).name.starts_with(folder));
+            }
             if candidates.len() > 1 {
                 candidates.sort_by_cached_key(|&index| std::cmp::Reverse(self.fitness(index, traits)));
             }
@@ -190,7 +201,7 @@ impl<'a> Chooser<'a> {
     }
 }
 
-fn analyse(dumps: Vec<(FileId, Dump)>, choices: &IndexVec<BuildId, Choice>) -> IndexVec<BuildId, Build> {
+fn analyse(dumps: Vec<(FileId, Dump)>, choices: &IndexVec<BuildId, Choice>, known_profiled: &[BuildId]) -> IndexVec<BuildId, Build> {
     let chosen = choices
         .iter()
         .flatten()
@@ -217,7 +228,7 @@ fn analyse(dumps: Vec<(FileId, Dump)>, choices: &IndexVec<BuildId, Choice>) -> I
 
     let mut builds = IndexVec::new();
     let mut ways = Vec::new();
-    for choice in choices {
+    for (id, choice) in choices.iter_enumerated() {
         let mut modules = Vec::new();
         for &(main, stg) in choice {
             let module_files = ModuleFiles {
@@ -230,7 +241,7 @@ fn analyse(dumps: Vec<(FileId, Dump)>, choices: &IndexVec<BuildId, Choice>) -> I
             };
             modules.push((module_files, module_dumps));
         }
-        let is_profiled = modules.iter().any(|(_, dumps)| dumps.main.profiled);
+        let is_profiled = known_profiled.contains(&id) || modules.iter().any(|(_, dumps)| dumps.main.profiled);
         ways.push(is_profiled);
         let number = ways.iter().filter(|&&way| way == is_profiled).count();
         builds.push(Build::analyse(build_name(is_profiled, number), is_profiled, modules));

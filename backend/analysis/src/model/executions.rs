@@ -4,14 +4,14 @@
 
 use foldhash::HashMap;
 use index_vec::{IndexSlice, IndexVec};
-use thunkscope_formats::{Breakdown, Ending, Recording};
+use thunkscope_formats::{Breakdown, BuildKind, Ending, Recording};
 
 use super::builds::BuildId;
 use super::files::{FileId, FileInfo};
 use super::outputs::Outputs;
 use super::paths::{folder_of, without_extension};
 use super::profiles::ProfileId;
-use super::workloads::{Grouping, Workload, WorkloadId};
+use super::workloads::{Grouping, Recorded, Workload, WorkloadId};
 
 index_vec::define_index_type! { pub struct ExecutionId = u32; }
 
@@ -32,6 +32,8 @@ pub struct Execution {
     pub is_profiled: Option<bool>,
     /// Whether it names closures by their uniques, which hold only within one compilation.
     pub has_uniques: bool,
+    /// The folder of its dumps, with its last slash, if `record` made them.
+    pub dumps: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -47,11 +49,9 @@ impl Executions {
     pub fn find(files: &Files, outputs: &Outputs, recordings: &[(FileId, Recording)]) -> Self {
         let mut executions = Self::default();
         executions.add_recorded(files, recordings);
-        let listed = executions.by_file.iter();
-        let recorded = listed.filter_map(|(&file, &id)| Some((file, executions.list[id].recording?)));
-        let grouping = Grouping::new(files, outputs, recorded.collect());
+        let grouping = Grouping::new(files, outputs, executions.recorded_files());
 
-        let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::default();
+let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::default();
         for file in written_files(outputs) {
             let workload = grouping.workload_of(file);
             let id = match executions.by_file.get(&file) {
@@ -80,7 +80,11 @@ impl Executions {
         for (description, recording) in recordings {
             let folder = folder_of(&files[*description].name);
             for recorded in &recording.executions {
+                let build = recorded.build.map(|index| &recording.builds[index]);
+                let dumps = build.filter(|build| !build.dumps.is_empty()).map(|build| format!("{folder}{}/", build.dumps));
                 let id = self.list.push(Execution {
+                    is_profiled: build.map(|build| build.kind != BuildKind::Ordinary),
+                    dumps,
                     ending: Some(recorded.ending),
                     recording: Some(*description),
                     ..Execution::default()
@@ -94,20 +98,32 @@ impl Executions {
         }
     }
 
+    fn recorded_files(&self) -> HashMap<FileId, Recorded> {
+        let mut recorded = HashMap::default();
+        for execution in &self.list {
+            if let Some(recording) = execution.recording {
+                let is_ordinary = execution.is_profiled == Some(false);
+                recorded.extend(execution.files.iter().map(|&file| (file, Recorded { recording, is_ordinary })));
+            }
+        }
+        recorded
+    }
+
     fn add_file(&mut self, id: ExecutionId, file: FileId) {
         self.list[id].files.push(file);
         self.by_file.insert(file, id);
     }
 
     fn note_what_files_tell(&mut self, outputs: &Outputs) {
-        for own in &outputs.counters {
-            let execution = &mut self.list[self.by_file[&own.file]];
+        let counters = outputs.counters.iter().map(|own| own.file);
+        for file in counters.chain(outputs.samples.iter().map(|own| own.file)) {
+            let execution = &mut self.list[self.by_file[&file]];
             execution.is_profiled = Some(false);
             execution.has_uniques = true;
         }
         for own in &outputs.heaps {
             let execution = &mut self.list[self.by_file[&own.file]];
-            execution.is_profiled = Some(own.heap.is_profiled);
+            execution.is_profiled.get_or_insert(own.heap.is_profiled);
             execution.has_uniques |= matches!(own.heap.breakdown, Breakdown::InfoTable | Breakdown::Description);
         }
         for profile in &outputs.profiles {
@@ -123,6 +139,7 @@ impl Executions {
 /// Those that tell most first, so that the executions come in that order too.
 fn written_files(outputs: &Outputs) -> Vec<FileId> {
     let mut files = Vec::new();
+    files.extend(outputs.samples.iter().map(|own| own.file));
     files.extend(outputs.profiles.iter().map(|own| own.file));
     files.extend(outputs.heaps.iter().map(|own| own.file));
     files.extend(outputs.counters.iter().map(|own| own.file));

@@ -38,6 +38,7 @@ pub enum FileFormat {
     Stg,
     Haskell,
     Recording,
+    Samples,
     /// A stored file that is missing or damaged.
     Lost,
 }
@@ -55,6 +56,7 @@ impl FileFormat {
             Self::Stg => "STG",
             Self::Haskell => "Haskell source",
             Self::Recording => "Description of the recording",
+            Self::Samples => "Samples of the ordinary build",
             Self::Lost => "Lost",
         }
     }

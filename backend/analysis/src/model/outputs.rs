@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use index_vec::{IndexSlice, IndexVec};
-use thunkscope_formats::{Counter, Eventlog, Profile, RtsSummary, Trace};
+use thunkscope_formats::{Counter, Eventlog, Profile, RtsSummary, Samples, Trace};
 
 use super::centres::Centres;
 use super::files::{FileFormat, FileId, FileInfo};
 use super::heaps::{HeapId, HeapProfile};
 use super::profiles::{CostProfile, ProfileId};
+use super::samples::{SampledProfile, SamplesId};
 
 index_vec::define_index_type! { pub struct CountersId = u32; }
 
@@ -38,6 +39,7 @@ pub struct Summary {
 pub struct Outputs {
     pub centres: Centres,
     pub profiles: IndexVec<ProfileId, CostProfile>,
+    pub samples: IndexVec<SamplesId, SampledProfile>,
     pub heaps: IndexVec<HeapId, HeapProfile>,
     pub logs: Vec<Log>,
     pub counters: IndexVec<CountersId, Counters>,
@@ -51,6 +53,10 @@ pub struct Outputs {
 impl Outputs {
     pub(super) fn add_profile(&mut self, file: FileId, profile: Profile) {
         self.unsorted_profiles.push((file, profile));
+    }
+
+    pub(super) fn add_samples(&mut self, file: FileId, samples: Samples) {
+        self.samples.push(SampledProfile::new(self.samples.next_idx(), file, samples));
     }
 
     pub(super) fn add_counters(&mut self, file: FileId, mut rows: Vec<Counter>) {

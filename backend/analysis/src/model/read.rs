@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use thunkscope_formats::{
-    self as formats, Counter, Eventlog, Excerpt, Format, Heap, Problem, Profile, ReadError, Recording, RtsSummary,
+    self as formats, Counter, Eventlog, Excerpt, Format, Heap, Problem, Profile, ReadError, Recording, RtsSummary, Samples,
 };
 use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, dumps_excerpt, is_dump, read_dumps};
 
@@ -19,6 +19,7 @@ pub(crate) enum Content {
     Dumps(Vec<Dump>),
     Source(String),
     Recording(Recording),
+    Samples(Samples),
     Lost,
 }
 
@@ -111,6 +112,10 @@ pub fn read_file(name: &str, reader: impl Read, origin: Origin) -> Result<ReadFi
         Format::Recording => {
             let recording = formats::read_recording(whole)?;
             ReadFile::new(name, FileFormat::Recording, Content::Recording(recording), Vec::new())
+        }
+        Format::Samples => {
+            let samples = formats::read_samples(whole)?;
+            ReadFile::new(name, FileFormat::Samples, Content::Samples(samples), Vec::new())
         }
         Format::Text if may_be_log && has_extension(name, &DATA_EXTENSIONS) => {
             return Err(Refusal::Unrelated("it is data"));
@@ -245,6 +250,7 @@ impl ReadFile {
             Content::Heap(heap) => Invocation::parse(&heap.command),
             Content::Profile(profile) => Invocation::parse(&profile.command),
             Content::Eventlog(log) => Invocation::parse(&log.trace.command),
+            Content::Samples(samples) => Invocation::parse(&samples.command.join(" ")),
             _ => Invocation::default(),
         };
         Self {

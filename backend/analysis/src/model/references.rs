@@ -69,6 +69,13 @@ impl<'a> References<'a> {
                     add_span(table.module, table.source);
                 }
             }
+            Content::Samples(samples) => {
+                for frame in samples.frames.iter().filter(|frame| frame.is_own) {
+                    if let Some(span) = &frame.span {
+                        add_span(&frame.module, span);
+                    }
+                }
+            }
             Content::Counters(counters) => {
                 for name in counters.iter().filter_map(|counter| CounterName::parse(&counter.name)) {
                     add_span(name.module, "");

@@ -13,7 +13,7 @@ use super::heaps::HeapProfile;
 use super::outputs::{Outputs, Summary};
 use super::read::{Content, ReadFile};
 use super::sources::{Source, SourceId};
-use super::workloads::{Measurement, Workload, WorkloadId};
+use super::workloads::{Counting, Measurement, Workload, WorkloadId};
 
 #[derive(Debug)]
 pub struct Run {
@@ -24,6 +24,8 @@ pub struct Run {
     pub workloads: IndexVec<WorkloadId, Workload>,
     pub outputs: Outputs,
     pub sources: IndexVec<SourceId, Source>,
+    /// What `record` could not do, and why.
+    pub remarks: Vec<String>,
     executions_by_file: HashMap<FileId, ExecutionId>,
 }
 
@@ -42,6 +44,7 @@ impl Run {
                 Content::Counters(rows) => outputs.add_counters(file, rows),
                 Content::Summary(summary) => outputs.summaries.push(Summary { file, summary }),
                 Content::Profile(profile) => outputs.add_profile(file, profile),
+                Content::Samples(samples) => outputs.add_samples(file, samples),
                 Content::Dumps(found) => dumps.extend(found.into_iter().map(|dump| (file, dump))),
                 Content::Source(text) => sources.raw.push(Source::new(file, &read.name, text)),
                 Content::Recording(recording) => recordings.push((file, recording)),
@@ -65,6 +68,7 @@ impl Run {
             workloads: executions.workloads,
             outputs,
             sources,
+            remarks: recordings.into_iter().flat_map(|(_, recording)| recording.notices).collect(),
             executions_by_file: executions.by_file,
         }
     }
@@ -105,6 +109,11 @@ impl Run {
         let peaks = self.measurements().filter(|own| own.counting.is_peak());
         let earliest = peaks.min_set_by_key(|own| self.files[own.file].arrival);
         earliest.into_iter().max_by_key(|own| own.bytes)
+    }
+
+    /// Whether its totals are known to be those of the build that is shipped.
+    pub fn is_of_ordinary_build(&self) -> bool {
+        self.alloc().is_some_and(|total| total.counting == Counting::Ordinary)
     }
 
     pub fn total_alloc(&self) -> Option<u64> {

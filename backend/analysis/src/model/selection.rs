@@ -6,12 +6,14 @@ use super::heaps::HeapId;
 use super::outputs::CountersId;
 use super::profiles::ProfileId;
 use super::run::Run;
+use super::samples::SamplesId;
 use super::workloads::WorkloadId;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Selection {
     pub workload: Option<WorkloadId>,
     pub build: BuildId,
+    pub samples: Option<SamplesId>,
     pub profile: Option<ProfileId>,
     /// Of each breakdown, the workload's own come first.
     pub heaps: Vec<HeapId>,
@@ -21,13 +23,15 @@ pub struct Selection {
 impl Selection {
     /// Around the file that tells most.
     pub fn main(run: &Run) -> Self {
-        match run.outputs.cost_profiles().next() {
-            Some(profile) => Self::around(run, profile.file),
+        let sampled = run.outputs.samples.iter().map(|own| own.file);
+        let profiled = run.outputs.cost_profiles().map(|own| own.file);
+        match sampled.chain(profiled).min_by_key(|&file| run.files[file].arrival) {
+            Some(file) => Self::around(run, file),
             None => Self::of(run, run.workloads.indices().next(), None, None),
         }
     }
 
-    /// Of the execution that wrote a file, and of those that go with it.
+/// Of the execution that wrote a file, and of those that go with it.
     pub fn around(run: &Run, file: FileId) -> Self {
         match run.execution_of(file) {
             Some(execution) if execution.workload.is_some() || execution.profile.is_some() => {
@@ -60,6 +64,12 @@ impl Selection {
             let own = &outputs.heaps[id];
             (own.heap.samples().is_empty(), own.heap.breakdown, kinship(own.file))
         });
+        let related_samples = outputs.samples.iter().filter(|own| kinship(own.file).is_some());
+        let samples = related_samples.min_by_key(|own| kinship(own.file));
+        // What stays alive only under profiling is no part of the ordinary build's picture.
+        if samples.is_some_and(|own| build.is_some() && build_of(own.file) == build) {
+            heaps.retain(|&id| !outputs.heaps[id].heap.is_profiled);
+        }
         let mut counters = outputs
             .counters
             .iter_enumerated()
@@ -73,6 +83,7 @@ impl Selection {
         Self {
             workload,
             build: build.or_else(|| files.find_map(build_of)).unwrap_or(BuildId::new(0)),
+            samples: samples.map(|own| own.id),
             profile,
             heaps,
             counters,
@@ -103,7 +114,7 @@ impl Kinship {
         };
         let selected = &run.workloads[selected];
         let own = &run.workloads[own];
-        let are_two_jobs = selected.has_cost_profile() && own.has_cost_profile();
+        let are_two_jobs = selected.has_exact_total() && own.has_exact_total();
         let may_be_one = !are_two_jobs && selected.invocation.may_have_same_arguments(&own.invocation);
         may_be_one.then_some(Self::NothingDiffers)
     }

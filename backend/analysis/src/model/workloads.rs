@@ -16,6 +16,10 @@ index_vec::define_index_type! { pub struct WorkloadId = u32; }
 /// What a figure counts. Only figures of one kind can be set against each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Counting {
+    /// Allocation by the runtime, in a build that is known to be the ordinary one.
+    Ordinary,
+    /// The most that survived a major collection, in such a build.
+    OrdinaryPeak,
     /// Allocation by a `.prof`, which leaves out the overhead of profiling.
     Profile,
     /// Allocation by the runtime's summary or eventlog.
@@ -25,7 +29,11 @@ pub enum Counting {
 
 impl Counting {
     pub fn is_peak(self) -> bool {
-        matches!(self, Self::Peak(_))
+        matches!(self, Self::Peak(_) | Self::OrdinaryPeak)
+    }
+
+    pub fn is_ordinary(self) -> bool {
+        matches!(self, Self::Ordinary | Self::OrdinaryPeak)
     }
 }
 
@@ -55,16 +63,24 @@ impl Workload {
         peaks.map(|own| own.bytes).max()
     }
 
-    pub fn has_cost_profile(&self) -> bool {
-        self.measurements.iter().any(|own| own.counting == Counting::Profile)
+    /// Whether its total is one that the same work would give again.
+    pub fn has_exact_total(&self) -> bool {
+        self.measurements.iter().any(|own| matches!(own.counting, Counting::Profile | Counting::Ordinary))
     }
+}
+
+/// What `record` wrote down of one file.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Recorded {
+    /// The description that lists it.
+    pub recording: FileId,
+    pub is_ordinary: bool,
 }
 
 /// Sorts files into workloads.
 pub(super) struct Grouping<'a> {
     files: &'a IndexSlice<FileId, [FileInfo]>,
-    /// For each file that `record` wrote, the description that lists it.
-    recordings: HashMap<FileId, FileId>,
+    recordings: HashMap<FileId, Recorded>,
     pub workloads: IndexVec<WorkloadId, Workload>,
     by_file: HashMap<FileId, WorkloadId>,
     by_recording: HashMap<FileId, WorkloadId>,
@@ -81,7 +97,7 @@ impl<'a> Grouping<'a> {
     pub fn new(
         files: &'a IndexSlice<FileId, [FileInfo]>,
         outputs: &Outputs,
-        recordings: HashMap<FileId, FileId>,
+        recordings: HashMap<FileId, Recorded>,
     ) -> Self {
         let mut grouping = Self {
             files,
@@ -94,7 +110,11 @@ impl<'a> Grouping<'a> {
             by_folder: HashMap::default(),
             counted: HashSet::default(),
         };
-        let mut figures = figures(outputs);
+        let mut figures = ordinary_figures(outputs, &grouping.recordings);
+// The ordinary build speaks for its recording, so the profiled one adds no figure.
+let spoken_for: HashSet<FileId> = figures.iter().map(|(file, ..)| grouping.recordings[file].recording).collect();
+let is_spoken_for = |file: &FileId| grouping.recordings.get(file).is_some_and(|own| spoken_for.contains(&own.recording));
+figures.extend(other_figures(outputs).into_iter().filter(|(file, ..)| !is_spoken_for(file)));
         figures.sort_by_key(|&(file, ..)| files[file].arrival);
         for (file, counting, bytes) in figures {
             grouping.add(file, counting, bytes);
@@ -107,7 +127,7 @@ impl<'a> Grouping<'a> {
         let known = self
             .by_file
             .get(&file)
-            .or_else(|| self.by_recording.get(self.recordings.get(&file)?));
+            .or_else(|| self.by_recording.get(&self.recordings.get(&file)?.recording));
         let FileInfo { name, invocation, .. } = &self.files[file];
         let namesake = self.by_stem.get(without_extension(name)).copied();
         let mut near = namesake.into_iter().chain(self.neighbours(name));
@@ -118,7 +138,7 @@ impl<'a> Grouping<'a> {
 
     fn add(&mut self, file: FileId, counting: Counting, bytes: u64) {
         let FileInfo { name, invocation, .. } = &self.files[file];
-        let recording = self.recordings.get(&file).copied();
+        let recording = self.recordings.get(&file).map(|own| own.recording);
         let known = match recording {
             Some(recording) => self.by_recording.get(&recording).copied(),
             None => self.infer(file, counting, bytes),
@@ -182,8 +202,19 @@ impl<'a> Grouping<'a> {
     }
 }
 
+fn ordinary_figures(outputs: &Outputs, recorded: &HashMap<FileId, Recorded>) -> Vec<(FileId, Counting, u64)> {
+    let mut figures = Vec::new();
+    for own in &outputs.summaries {
+        if recorded.get(&own.file).is_some_and(|own| own.is_ordinary) {
+            figures.push((own.file, Counting::Ordinary, own.summary.allocated));
+            figures.extend(own.summary.max_residency.map(|bytes| (own.file, Counting::OrdinaryPeak, bytes)));
+        }
+    }
+    figures
+}
+
 /// Those that tell most about a workload first.
-fn figures(outputs: &Outputs) -> Vec<(FileId, Counting, u64)> {
+fn other_figures(outputs: &Outputs) -> Vec<(FileId, Counting, u64)> {
     let mut figures = Vec::new();
     for profile in outputs.profiles.iter().filter(|profile| profile.has_alloc()) {
         figures.push((profile.file, Counting::Profile, profile.program_alloc()));

@@ -1,14 +1,17 @@
 //! Notices about what the program wrote.
 
 use thunkscope_formats::Breakdown;
-use thunkscope_text::text;
+use thunkscope_text::{Text, text};
 
 use super::notice::Severity::{Mismatch, Missing, Optional};
 use super::notice::{Notice, some_of};
 use crate::links::{LinkedCounters, LinkedHeap, Links};
 
 pub fn notices(links: &Links) -> Vec<Notice> {
-    let mut notices = Vec::from_iter(of_profile(links));
+    let remarks = links.run().remarks.iter().map(|remark| Optional.notice(remark.as_str().into(), Text::default()));
+    let mut notices: Vec<Notice> = remarks.collect();
+    notices.extend(of_profile(links));
+    notices.extend(of_profiled_figures(links));
     notices.extend(links.all_heaps().filter_map(|linked| of_heap(links, linked)));
     notices.extend(of_missing_heaps(links));
     for id in links.run().outputs.counters.indices() {
@@ -19,7 +22,7 @@ pub fn notices(links: &Links) -> Vec<Notice> {
 
 fn of_profile(links: &Links) -> Option<Notice> {
     match links.alloc_profile() {
-        None if links.counters().is_some() => None,
+        None if links.counters().is_some() || links.sampled_profile().is_some() => None,
         None => Some(Missing.notice(
             text!("No cost-centre profile, so nothing says how much each part of the program allocates."),
             text!("Build with `-prof -fprof-auto`, run with `+RTS -P`, and add the `.prof`."),
@@ -32,9 +35,30 @@ fn of_profile(links: &Links) -> Option<Notice> {
     }
 }
 
+fn of_profiled_figures(links: &Links) -> Option<Notice> {
+    if links.alloc_profile().is_none() || links.sampled_profile().is_some() {
+        return None;
+    }
+    Some(if links.run().is_of_ordinary_build() {
+        Optional.notice(
+            text!("Only the totals are the ordinary build's. Cost centres are the profiled build's, which may allocate more."),
+            Text::default(),
+        )
+    } else {
+        Optional.notice(
+            text!("These are the profiled build's figures. Profiling can add allocation that the shipped program does not have."),
+            text!("`thunkscope record` measures the ordinary build."),
+        )
+    })
+}
+
 fn of_heap(links: &Links, linked: LinkedHeap) -> Option<Notice> {
     let file = linked.file_name();
     if linked.heap.samples().is_empty() {
+        // `record` chose when to sample, so the program was too brief to hold anything.
+        if links.run().is_of_ordinary_build() {
+            return None;
+        }
         return Some(Missing.notice(
             text!(
                 "`{file}` has no samples: the program ended before the first was due.",
@@ -59,7 +83,7 @@ fn of_heap(links: &Links, linked: LinkedHeap) -> Option<Notice> {
             text!("The retainer sets of `{file}` are not listed anywhere.", file),
             text!("Add the `.prof` that the same `+RTS -hr` execution wrote."),
         )),
-        Breakdown::InfoTable if linked.info_tables().is_none() => Some(Missing.notice(
+        Breakdown::InfoTable if linked.info_tables().is_none() && !linked.is_named_by_samples() => Some(Missing.notice(
             text!("The bands of `{file}` are bare addresses.", file),
             text!("Build with `-finfo-table-map` and run with `+RTS -hi -l`; the eventlog names them."),
         )),
@@ -76,6 +100,9 @@ fn of_heap(links: &Links, linked: LinkedHeap) -> Option<Notice> {
 }
 
 fn of_missing_heaps(links: &Links) -> Vec<Notice> {
+    if links.run().is_of_ordinary_build() {
+        return Vec::new();
+    }
     let outputs = &links.run().outputs;
     let has = |breakdown| outputs.heaps.iter().any(|own| own.heap.breakdown == breakdown);
     let logs_without_samples = if outputs.heaps.is_empty() {

@@ -8,7 +8,7 @@ use thunkscope_ghc_core::{Definition, names};
 use super::pattern::Pattern;
 use super::rows::{Page, RowQuery};
 use crate::links::Links;
-use crate::model::{Build, CentreId};
+use crate::model::{Build, CentreId, Estimate};
 
 #[derive(Debug, Clone, Copy)]
 pub struct BindingRow {
@@ -16,10 +16,13 @@ pub struct BindingRow {
     pub sites: usize,
     /// Of the centres that pay for its sites, the one that allocates most.
     pub centre: Option<CentreId>,
-    centre_alloc: u64,
+    /// In the ordinary build, with the library functions that it calls.
+    pub sampled: Option<Estimate>,
+    /// What it is ranked by.
+    bytes: u64,
 }
 
-/// The bindings behind the costliest centres come first. The filter may be a linker symbol.
+/// The costliest bindings, or those behind the costliest centres, come first. The filter may be a linker symbol.
 pub fn table(links: &Links, module: Option<&str>, rows: &RowQuery) -> Page<BindingRow> {
     let build = links.build();
     let symbol = Symbol::find_in(&rows.filter);
@@ -32,7 +35,7 @@ pub fn table(links: &Links, module: Option<&str>, rows: &RowQuery) -> Page<Bindi
             Some(symbol) => is_symbol_of(build, definition, symbol),
             None => matches(build, definition, &pattern),
         });
-    let key = |row: &BindingRow| (Reverse((row.centre_alloc, row.sites)), row.definition);
+    let key = |row: &BindingRow| (Reverse((row.bytes, row.sites)), row.definition);
     let all = matching.map(|definition| row(links, definition)).collect();
     Page::sorted(all, rows.page, |one, other| key(one).cmp(&key(other)))
 }
@@ -60,11 +63,13 @@ fn row(links: &Links, definition: Definition) -> BindingRow {
     let sites = links.build().sites_of(definition);
     let payers = sites.clone().filter_map(|site| attribution.likeliest_payer(site));
     let centre = payers.max_by_key(|&centre| links.alloc(centre));
+    let sampled = links.samples().and_then(|samples| samples.of_binding(definition));
     BindingRow {
         definition,
+        sampled,
         sites: sites.count(),
         centre,
-        centre_alloc: centre.map_or(0, |centre| links.alloc(centre)),
+        bytes: sampled.map(|own| own.bytes).or(centre.map(|centre| links.alloc(centre))).unwrap_or(0),
     }
 }
 

@@ -10,8 +10,9 @@ use thunkscope_formats::{NumberedLabel, Sample};
 
 use super::nodes::{FrameId, Merger, Node, NodeId, Nodes, Tally};
 use super::pattern::Pattern;
+use super::sampled_tree;
 use crate::links::{LinkedHeap, Links};
-use crate::model::{CentreId, Centres, CostProfile, ProfileId, Scale, Unit};
+use crate::model::{CentreId, Centres, CostProfile, ProfileId, SampledProfile, SamplesId, Scale, Unit};
 use crate::recent::Recent;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -103,6 +104,7 @@ pub struct CallTree<'a> {
 #[derive(Debug, Default)]
 pub struct Trees {
     of_profiles: Recent<(ProfileId, Weight), Nodes>,
+    of_samples: Recent<(SamplesId, Weight), Nodes>,
 }
 
 /// A centre's frame has the centre's number.
@@ -115,6 +117,17 @@ fn frame_of(centre: CentreId) -> FrameId {
 }
 
 impl Trees {
+    /// Samples count no entries, so that weight gives bytes.
+    pub fn of_samples<'a>(&self, profile: &'a SampledProfile, weight: Weight) -> CallTree<'a> {
+        let (frames, merged) = sampled_tree::frames(profile);
+        CallTree {
+            frames,
+            nodes: self.of_samples.get_or((profile.id, weight), || sampled_tree::nodes(profile, &merged, weight)),
+            scale: if weight == Weight::Time { profile.time_scale } else { profile.alloc_scale },
+            counts_entries: false,
+        }
+    }
+
     pub fn of_profile<'a>(&self, links: &'a Links, profile: &CostProfile, weight: Weight) -> CallTree<'a> {
         CallTree {
             frames: frames_of(links.centres()),

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use thunkscope_ghc_core::Definition;
 
-use crate::links::Links;
+use super::allocation::Location;
+use crate::links::{Expression, Links};
 use crate::model::{CentreId, Quantity, SiteId, Source, SourcePlace};
 
 pub struct PlacedCentre<'a> {
@@ -19,19 +20,41 @@ pub struct PlacedCentre<'a> {
 /// All sources with what their modules allocate, the costliest first.
 pub fn sources(links: &Links) -> Vec<(&Source, Option<Quantity>)> {
     let mut by_module: HashMap<&str, u64> = HashMap::default();
-    let profile = links.alloc_profile();
-    for (centre, cost) in profile.into_iter().flat_map(|profile| profile.program_costs()) {
-        let sum = by_module.entry(&links.centres()[centre].module).or_default();
-        *sum = sum.saturating_add(cost.alloc);
+    let mut add = |module, bytes: u64| {
+        let sum = by_module.entry(module).or_default();
+        *sum = sum.saturating_add(bytes);
+    };
+    let mut scale = None;
+    if let Some(samples) = links.samples() {
+        scale = Some(samples.profile.alloc_scale);
+        for expression in samples.expressions() {
+            if let Some(frame) = expression.frame {
+                add(&samples.profile.frame(frame).module, expression.estimate.bytes);
+            }
+        }
+    } else if let Some(profile) = links.alloc_profile() {
+        scale = Some(profile.alloc_scale());
+        for (centre, cost) in profile.program_costs() {
+            add(&links.centres()[centre].module, cost.alloc);
+        }
     }
     let bytes = |source: &Source| by_module.get(&*source.module).copied();
-    let ranked = links
-        .run()
-        .sources
-        .iter()
-        .sorted_by_cached_key(|&source| Reverse(bytes(source)));
-    let alloc = |source| profile?.allocated(bytes(source)?);
+    let ranked = links.run().sources.iter().sorted_by_cached_key(|&source| Reverse(bytes(source)));
+    let alloc = |source| Some(scale?.of(bytes(source)?));
     ranked.map(|source| (source, alloc(source))).collect()
+}
+
+/// The sampled expressions that lie in a file, the costliest first.
+pub fn expressions_in<'a>(links: &'a Links, source: &Source) -> Vec<(&'a Expression, SourcePlace<'a>)> {
+    let Some(samples) = links.samples() else { return Vec::new() };
+    let placed = samples.expressions().iter().filter_map(|expression| {
+        let frame = samples.profile.frame(expression.frame?);
+        if frame.module != source.module {
+            return None;
+        }
+        Some((expression, Location::of(links, frame).place?))
+    });
+    placed.filter(|(_, place)| place.source.file == source.file).collect()
 }
 
 /// The selected profile's centres that lie in a file, the costliest first.
@@ -69,8 +92,13 @@ pub fn source_of_binding(links: &Links, definition: Definition) -> Option<Source
     })
 }
 
-/// That of the centre that pays for a site. After inlining, its binding may be some other function's.
+/// Where its samples fell, or else that of the centre that pays for it. After inlining, its binding may be some other function's.
 pub fn source_of_site(links: &Links, site: SiteId) -> Option<SourcePlace<'_>> {
+    if let Some(frame) = links.samples().and_then(|samples| samples.place_of_site(site))
+        && let Some(place) = Location::of(links, frame).place
+    {
+        return Some(place);
+    }
     let payer = links.attribution().likeliest_payer(site);
     let of_payer = payer.and_then(|centre| links.sources().of_centre(centre));
     of_payer.or_else(|| source_of_binding(links, links.build().definition_of(site)))

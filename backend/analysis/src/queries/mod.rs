@@ -4,6 +4,7 @@
 //! documented as flags are.
 
 pub mod accounts;
+pub mod allocation;
 pub mod bands;
 pub mod bindings;
 mod call_tree;
@@ -15,8 +16,10 @@ pub mod lines;
 mod nodes;
 mod outline;
 mod pattern;
+pub mod profiling_cost;
 mod reshaping;
 mod rows;
+mod sampled_tree;
 pub mod search;
 mod series;
 mod shown_stacks;

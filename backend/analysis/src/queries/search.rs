@@ -8,13 +8,14 @@ use thunkscope_ghc_core::Definition;
 
 use super::pattern::Pattern;
 use super::rows::RowQuery;
-use super::{bindings, closures};
-use crate::links::{LinkedHeap, Links};
+use super::{allocation, bindings, closures};
+use crate::links::{Expression, LinkedHeap, Links};
 use crate::model::{CentreId, Object};
 
 /// The best few of each kind: exact names first, and then the costliest.
 #[derive(Default)]
 pub struct Hits<'a> {
+    pub expressions: Vec<&'a Expression>,
     pub centres: Vec<CentreId>,
     pub bindings: Vec<Definition>,
     pub bands: Vec<(LinkedHeap<'a>, BandId)>,
@@ -40,7 +41,9 @@ pub fn search<'a>(links: &'a Links, text: &str, of_each_kind: usize) -> Hits<'a>
         .rows
         .into_iter()
         .map(|row| row.object);
+    let expressions = links.samples().into_iter().flat_map(|samples| allocation::matching(samples, &rows));
     Hits {
+        expressions: expressions.take(of_each_kind).collect(),
         centres: search.centres(),
         bindings: search.bindings(&rows),
         bands: search.bands(),

@@ -3,7 +3,7 @@
 use thunkscope_formats::{Marker, Trace};
 
 use super::series::{Layer, LayerKind, Series};
-use crate::model::TimeRange;
+use crate::model::{SampledProfile, TimeRange};
 
 /// From one marker to the next.
 pub struct Phase<'a> {
@@ -21,8 +21,8 @@ pub fn phases(trace: &Trace, range: TimeRange) -> impl Iterator<Item = Phase<'_>
     })
 }
 
-/// The runtime's measures of its memory, which overlap.
-pub fn memory(trace: &Trace, range: TimeRange) -> Series {
+/// The measures of an execution's memory, which overlap.
+pub fn memory(trace: &Trace, samples: Option<&SampledProfile>, range: TimeRange) -> Series {
     let mut series = Series::default();
     // An address can ask for any range, and no axis can be drawn for an endless one.
     let start = range.from.unwrap_or(0.0).max(0.0);
@@ -31,10 +31,12 @@ pub fn memory(trace: &Trace, range: TimeRange) -> Series {
         let time_of = |step: usize| start + (end - start) * step as f64 / Series::STRETCHES as f64;
         series.seconds = (0..=Series::STRETCHES).map(time_of).collect();
     }
+    let resident = samples.iter().flat_map(|own| &own.samples.resident).map(|point| (point.seconds, point.bytes));
     let measures = [
         ("Taken from the system", &trace.memory.heap),
         ("In blocks", &trace.memory.blocks),
         ("Live after a major collection", &trace.memory.live),
+        ("Resident", &resident.collect()),
     ];
     for (rank, (label, points)) in measures.into_iter().enumerate() {
         if !points.is_empty() {

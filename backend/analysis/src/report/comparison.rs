@@ -13,6 +13,8 @@ pub struct ComparisonReport<'a> {
     alloc: Option<Change>,
     peak: Option<Change>,
     limits: Vec<Verdict>,
+    /// Of the ordinary build, if both runs were sampled.
+    functions: Vec<NamedChange>,
     cost_centres: Vec<CentreDifference<'a>>,
     stacks: Vec<NamedChange>,
     modules: Vec<NamedChange>,
@@ -102,6 +104,7 @@ impl<'a> ComparisonReport<'a> {
             alloc: comparison.alloc(),
             peak: comparison.peak(),
             limits: verdicts.to_vec(),
+            functions: comparison.functions().into_iter().flatten().take(MAX_ROWS).collect(),
             cost_centres: centres.collect(),
             stacks: comparison.stacks(MAX_ROWS).unwrap_or_default(),
             modules: comparison.modules().unwrap_or_default(),

@@ -1,5 +1,6 @@
 //! A run, or a comparison, as one JSON document. `docs/reference.md` describes each key.
 
+mod allocation;
 mod comparison;
 mod entries;
 mod run;

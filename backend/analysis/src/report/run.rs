@@ -6,11 +6,13 @@ use thunkscope_formats::{BandId, Breakdown, Cost, Ending, Problem, RtsSummary};
 use thunkscope_ghc_core::zencoding::Symbol;
 use utoipa::ToSchema;
 
+use super::allocation::AllocationEntry;
 use super::entries::{FindingEntry, Reference, SiteEntry, site_number, site_numbers};
 use crate::PerBuild;
 use crate::links::{LinkedCounters, LinkedHeap, Links};
 use crate::model::{CentreId, CostProfile, Execution, FileFormat, Flaw, Run, Workload};
 use crate::notices::Notice;
+use crate::queries::profiling_cost::{InOrdinaryBuild, in_ordinary_build};
 
 #[derive(Serialize, ToSchema)]
 pub struct Report<'a> {
@@ -19,6 +21,7 @@ pub struct Report<'a> {
     executions: Vec<ExecutionEntry<'a>>,
     /// Why the run answers no limit and is no baseline.
     flaw: Option<String>,
+    allocation: Option<AllocationEntry<'a>>,
     profile: Option<ProfileEntry<'a>>,
     heaps: Vec<HeapEntry<'a>>,
     modules: Vec<ModuleEntry<'a>>,
@@ -75,6 +78,8 @@ struct CentreEntry<'a> {
     own: Cost,
     sites: Vec<usize>,
     calls: Vec<String>,
+    /// `real` or `made-by-profiling`, where samples of the ordinary build tell.
+    in_ordinary_build: Option<&'static str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -144,6 +149,7 @@ impl<'a> Report<'a> {
             workloads: run.workloads.iter().map(|own| WorkloadEntry::new(run, own)).collect(),
             executions: run.executions.iter().map(|own| ExecutionEntry::new(run, own)).collect(),
             flaw: Flaw::of(run).map(|flaw| format!("The run {flaw}.")),
+            allocation: AllocationEntry::new(links),
             profile,
             heaps: heaps.collect(),
             modules: ModuleEntry::all(links),
@@ -232,6 +238,11 @@ impl<'a> CentreEntry<'a> {
             own: profile.cost(id),
             sites: site_numbers(links, charges.site_ids()),
             calls: charges.calls,
+            in_ordinary_build: match in_ordinary_build(links, id) {
+                Some(InOrdinaryBuild::Real(_)) => Some("real"),
+                Some(InOrdinaryBuild::MadeByProfiling(_)) => Some("made-by-profiling"),
+                Some(InOrdinaryBuild::Unclear) | None => None,
+            },
         }
     }
 }
@@ -254,9 +265,9 @@ impl<'a> BandEntry<'a> {
     fn new(links: &'a Links, linked: LinkedHeap<'a>, band: BandId) -> Self {
         let label = &linked.heap.labels()[band];
         let behind = linked.behind(band);
-        let decoded = match linked.info_table(band) {
-            Some(_) => Some(linked.whole_label(band)),
-            None => Symbol::find_in(label).map(|symbol| symbol.qualified()),
+        let decoded = match linked.label(band) {
+            named if named != **label => Some(named.into_owned()),
+            _ => Symbol::find_in(label).map(|symbol| symbol.qualified()),
         };
         Self {
             label,

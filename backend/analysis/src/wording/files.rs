@@ -93,6 +93,10 @@ fn describe_measurements(run: &Run, file: FileId) -> Text {
         add_count(own.profile.stacks.len(), "stack");
         add_count(own.profile.retainer_sets.len(), "retainer set");
     }
+    if let Some(own) = outputs.samples.iter().find(|own| own.file == file) {
+        add_count(own.alloc.samples as usize, "sample");
+        add_count(own.samples.stacks.len(), "stack");
+    }
     if let Some(counters) = outputs.counters.iter().find(|own| own.file == file) {
         add_count(counters.rows.len(), "counter");
     }

@@ -2,8 +2,10 @@
 
 mod accounts;
 mod files;
+mod samples;
 mod sites;
 
 pub use accounts::describe_reconciliation;
 pub use files::describe_file;
+pub use samples::{OUTSIDE_PROGRAM, describe_maker, describe_profiling_cost, function_name, how_many};
 pub use sites::{count_by_label, describe_charges, describe_site};

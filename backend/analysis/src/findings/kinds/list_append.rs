@@ -13,24 +13,20 @@ const MIN_BYTES_PER_ENTRY: u64 = 1000;
 #[derive(Debug, Clone)]
 pub struct ListAppend {
     pub function: String,
-    pub entries: u64,
-    pub bytes_per_entry: u64,
+    /// How often it was entered, and what it allocated each time, if a profile tells.
+    pub entries: Option<(u64, u64)>,
 }
 
 pub(in crate::findings) fn find(hot: &HotSpot) -> Option<Finding> {
-    let (entries, bytes_per_entry) = hot.bytes_per_entry()?;
-    if bytes_per_entry < MIN_BYTES_PER_ENTRY {
-        return None;
-    }
-    let function = hot
-        .charges
-        .definitions()
-        .find_map(|own| hot.build().module_of(own).appending_loop(own.binding))?;
-    Some(hot.blame_all(ListAppend {
+    let function = hot.charges.definitions().find_map(|own| hot.build().module_of(own).appending_loop(own.binding))?;
+    let append = ListAppend {
         function: function.written_name().to_owned(),
-        entries,
-        bytes_per_entry,
-    }))
+        entries: hot.bytes_per_entry(),
+    };
+    match append.entries {
+        Some((_, bytes_per_entry)) => (bytes_per_entry >= MIN_BYTES_PER_ENTRY).then(|| hot.blame_all(append)),
+        None => hot.blame_calls(append, |callee| callee.starts_with("++")),
+    }
 }
 
 impl Evidence for ListAppend {
@@ -39,16 +35,18 @@ impl Evidence for ListAppend {
     }
 
     fn summary(&self) -> Text {
-        text!(
-            "The loop `{function}` appends to the list that it carries, and `++` copies that list each time: \
-             {bytes} for each of {entries} entries.",
+        let mut summary = text!(
+            "The loop `{function}` appends to the list that it carries, and `++` copies that list each time",
             function = self.function,
-            bytes = bytes(self.bytes_per_entry),
-            entries = count(self.entries),
-        )
+        );
+        if let Some((entries, each)) = self.entries {
+            summary.push(format!(": {} for each of {} entries", bytes(each), count(entries)));
+        }
+        summary.push(".");
+        summary
     }
 
-    fn advice(&self) -> Text {
+fn advice(&self) -> Text {
         text!("Add at the front with `:` and `reverse` once at the end, or use a `Seq` or a difference list.")
     }
 }

@@ -1,0 +1,159 @@
+//! What the sampler measured in an ordinary build.
+
+use std::ops::AddAssign;
+
+use foldhash::HashMap;
+use index_vec::IndexVec;
+use thunkscope_formats::Samples;
+use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId};
+
+use super::files::FileId;
+use super::quantity::{Certainty, Quantity, Scale, Unit};
+
+index_vec::define_index_type! { pub struct SamplesId = u32; }
+
+#[derive(Debug)]
+pub struct SampledProfile {
+    pub id: SamplesId,
+    pub file: FileId,
+    pub samples: Samples,
+    pub alloc: Estimate,
+    pub alloc_scale: Scale,
+    pub nanoseconds: u64,
+    pub time_scale: Scale,
+    /// For each stack, its innermost frame in the program's own code, and the innermost of those with a span.
+    own_frames: IndexVec<NodeId, OwnFrames>,
+    /// By the address that a `-hi` band is labelled with.
+    bands: HashMap<u64, ObjectId>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct OwnFrames {
+    innermost: Option<FrameId>,
+    placed: Option<FrameId>,
+}
+
+/// A sum of samples of allocation.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Estimate {
+    pub bytes: u64,
+    pub objects: u64,
+    pub samples: u64,
+    variance: f64,
+}
+
+impl From<&Allocation> for Estimate {
+    fn from(allocation: &Allocation) -> Self {
+        Self {
+            bytes: allocation.bytes,
+            objects: allocation.objects,
+            samples: allocation.samples,
+            variance: allocation.variance,
+        }
+    }
+}
+
+impl AddAssign for Estimate {
+    fn add_assign(&mut self, other: Self) {
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.objects = self.objects.saturating_add(other.objects);
+        self.samples = self.samples.saturating_add(other.samples);
+        self.variance += other.variance;
+    }
+}
+
+impl std::iter::Sum for Estimate {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        for part in parts {
+            sum += part;
+        }
+        sum
+    }
+}
+
+impl Estimate {
+    pub fn quantity(self) -> Quantity {
+        Quantity {
+            value: self.bytes,
+            unit: Unit::Allocated,
+            certainty: Certainty::Sampled,
+            error: (1.96 * self.variance.sqrt()).ceil() as u64,
+        }
+    }
+}
+
+impl SampledProfile {
+    pub(super) fn new(id: SamplesId, file: FileId, samples: Samples) -> Self {
+        let alloc: Estimate = samples.allocations.iter().map(Estimate::from).sum();
+        let nanoseconds = samples.times.iter().map(|time| time.nanoseconds).sum();
+        let time_samples = samples.times.iter().map(|time| time.samples).sum();
+        let mut own_frames = IndexVec::<NodeId, OwnFrames>::new();
+        for node in &samples.stacks {
+            let mut own = node.parent.map(|parent| own_frames[parent]).unwrap_or_default();
+            let frame = &samples.frames[node.frame];
+            if frame.is_own {
+                own.innermost = Some(node.frame);
+            }
+            if is_placed(frame) {
+                own.placed = Some(node.frame);
+            }
+            own_frames.push(own);
+        }
+        Self {
+            id,
+            file,
+            alloc,
+            // For bytes, this is the mean of what the samples stand for, weighted by that.
+            alloc_scale: sampled(Unit::Allocated, (alloc.variance / alloc.bytes.max(1) as f64) as u64),
+            nanoseconds,
+            time_scale: sampled(Unit::Time, nanoseconds / u64::max(time_samples, 1)),
+            own_frames,
+ bands: samples.bands.iter().map(|band| (band.address, band.object)).collect(),
+            samples,
+        }
+    }
+
+    pub fn frame(&self, id: FrameId) -> &Frame {
+        &self.samples.frames[id]
+    }
+
+    pub fn innermost_own_frame(&self, stack: NodeId) -> Option<FrameId> {
+        self.own_frames[stack].innermost
+    }
+
+    /// Where in the program a stack is: its innermost span, or else its innermost function.
+    pub fn place_of_stack(&self, stack: NodeId) -> Option<FrameId> {
+        let own = self.own_frames[stack];
+        own.placed.or(own.innermost)
+    }
+
+    /// The expression that builds the object, if that is the program's, or else the place of the stack.
+    pub fn place_of(&self, allocation: &Allocation) -> Option<FrameId> {
+        let of_object = self.samples.objects[allocation.object].frame;
+        of_object.filter(|&frame| is_placed(self.frame(frame))).or(self.place_of_stack(allocation.stack))
+    }
+
+    /// What a band of the same execution's `-hi` profile holds.
+    pub fn band(&self, label: &str) -> Option<&Object> {
+        let address = u64::from_str_radix(label.strip_prefix("0x")?, 16).ok()?;
+        self.bands.get(&address).map(|&object| &self.samples.objects[object])
+    }
+
+    /// The most that the process held in memory.
+    pub fn peak_resident(&self) -> Option<u64> {
+        self.samples.resident.iter().map(|point| point.bytes).max()
+    }
+}
+
+fn is_placed(frame: &Frame) -> bool {
+    frame.is_own && frame.span.is_some()
+}
+
+fn sampled(unit: Unit, resolution: u64) -> Scale {
+    Scale {
+        certainty: Certainty::Sampled,
+        resolution,
+        ..Scale::exact(unit)
+    }
+}
