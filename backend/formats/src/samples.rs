@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::ReadError;
 
-define_index_type! { pub struct FrameId = u32; }
-define_index_type! { pub struct NodeId = u32; }
-define_index_type! { pub struct ObjectId = u32; }
+// A narrower type would panic on reading a larger number.
+define_index_type! { pub struct FrameId = usize; }
+define_index_type! { pub struct NodeId = usize; }
+define_index_type! { pub struct ObjectId = usize; }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Samples {
@@ -334,7 +335,7 @@ mod tests {
             ("[0,1]", "[1,1]", "precedes its parent"),
             ("[1,2]", "[1,4]", "no such frame"),
             ("[1,2]", "[1,4294967295]", "no such frame"),
-            ("[1,2]", "[1,4294967296]", "damaged"),
+            ("[1,2]", "[1,18446744073709551615]", "no such frame"),
             ("[1,2]", &deep, "too deep"),
             ("\"frame\":3", "\"frame\":4", "no such frame"),
             ("\"stack\":2", "\"stack\":3", "no such stack"),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::hooks::Epoch;
+use super::hooks::{Epoch, Mark};
 use super::memory::Memory;
 use super::nursery::Nursery;
 
@@ -13,10 +13,12 @@ const FAST_CYCLE: Duration = Duration::from_millis(1);
 pub struct Capability {
     /// Its BaseReg.
     base: u64,
+    mark: Mark,
     pub nursery: Nursery,
     cycle: Option<Cycle>,
-    /// A large nursery comes in chunks, and then the next cycle's size is not known.
-    has_chunks: bool,
+    /// Whether a cycle that passes unseen can be taken to fill this one nursery. It cannot if the
+    /// nursery comes in chunks, or if another capability may end the cycle.
+    is_regular: bool,
 }
 
 /// From one collection to the next.
@@ -31,13 +33,18 @@ struct Cycle {
 }
 
 impl Capability {
-    pub fn new(base: u64) -> Self {
+    pub fn new(base: u64, mark: Mark) -> Self {
         Self {
             base,
+            mark,
             nursery: Nursery::new(),
             cycle: None,
-            has_chunks: false,
+            is_regular: true,
         }
+    }
+
+    pub fn note_company(&mut self) {
+        self.is_regular = false;
     }
 
     /// Whether `nursery` describes the blocks as they are in `epoch`.
@@ -58,13 +65,18 @@ impl Capability {
         if let Some(previous) = self.cycle {
             collections = epoch.collections_since(previous.epoch);
             is_fast = previous.start.elapsed() < FAST_CYCLE.saturating_mul(collections as u32);
-            self.has_chunks |= previous.nursery != nursery;
+            self.is_regular &= previous.nursery == nursery;
         }
-        self.nursery
-            .restart(memory, self.base, collections.saturating_sub(1), length);
+        let unseen = if self.is_regular {
+            collections.saturating_sub(1)
+        } else {
+            0
+        };
+        self.nursery.finish(self.mark.take(memory, self.base), unseen, length);
+        self.nursery.start(memory, self.base);
 
         let mut last_epoch = epoch;
-        if is_fast && !self.has_chunks {
+        if is_fast && self.is_regular {
             last_epoch = epoch.after(self.nursery.empty_cycles());
         }
         self.cycle = Some(Cycle {

@@ -11,7 +11,7 @@ use std::io;
 use std::ops::Range;
 
 use super::executable::Executable;
-use super::layout::{WORD, registers};
+use super::layout::{WORD, block, registers};
 use super::memory::{Code, Memory};
 
 const PAGE: u64 = 4096;
@@ -28,7 +28,12 @@ const UNWRITTEN: u64 = EPOCH + 128;
 const COUNTDOWNS: u64 = 2 * PAGE;
 /// By thread, in four words: the thread, nursery and last epoch that its watchpoints are right for.
 const PASSES: u64 = COUNTDOWNS + (WORD << SLOT_BITS);
-const END: u64 = PASSES + ((4 * WORD) << SLOT_BITS);
+/// By capability, in four words: its BaseReg and a [`Progress`]. A null ends the list.
+const MARKS: u64 = PASSES + ((4 * WORD) << SLOT_BITS);
+const END: u64 = MARKS + ((4 * WORD) << SLOT_BITS) + PAGE;
+
+/// In place of a block, until the next collection.
+const UNMARKED: u64 = 1;
 
 const ALLOCATORS: [&str; 3] = ["allocate", "allocateMightFail", "allocatePinned"];
 
@@ -40,8 +45,8 @@ enum Hook {
     Run,
     /// A safe foreign call returns to Haskell.
     Resume,
-    /// A collection starts or ends.
-    NextEpoch,
+    StartCollection,
+    EndCollection,
     Census,
 }
 
@@ -51,8 +56,8 @@ const HOOKS: [(&str, Hook); 8] = [
     ("allocatePinned", Hook::AllocatePinned),
     ("StgRun", Hook::Run),
     ("dirty_STACK", Hook::Resume),
-    ("stat_startGC", Hook::NextEpoch),
-    ("stat_endGC", Hook::NextEpoch),
+    ("stat_startGC", Hook::StartCollection),
+    ("stat_endGC", Hook::EndCollection),
     ("heapCensus", Hook::Census),
 ];
 
@@ -81,6 +86,27 @@ impl Epoch {
 
     pub fn after(self, collections: u64) -> Self {
         Self(self.0.saturating_add(2 * collections))
+    }
+}
+
+/// Where the start of a collection notes how far a capability has come through its nursery.
+#[derive(Clone, Copy)]
+pub struct Mark(u64);
+
+#[derive(Clone, Copy)]
+pub struct Progress {
+    /// The descriptor of the first block that is untouched, or null.
+    pub untouched: u64,
+    /// The first unused word of the block that was being filled.
+    pub free: u64,
+}
+
+impl Mark {
+    /// As it was at the first collection since the last call.
+    pub fn take(self, memory: Memory, base: u64) -> Option<Progress> {
+        let [untouched, free] = memory.words(self.0 + WORD, 2)?.try_into().ok()?;
+        memory.write_words(self.0, &[base, UNMARKED])?;
+        (untouched != UNMARKED).then_some(Progress { untouched, free })
     }
 }
 
@@ -163,6 +189,12 @@ impl Hooks {
         memory.word(self.base + CENSUS_EPOCH).map(Epoch)
     }
 
+    /// For the capability that was the `index`th to run Haskell.
+    pub fn mark(&self, index: usize) -> Mark {
+        let index = index.min(1 << SLOT_BITS) as u64;
+        Mark(self.base + MARKS + index * 4 * WORD)
+    }
+
     /// `mov byte [doorbell], 1`
     pub fn ring_instruction(&self) -> Vec<u8> {
         [&[0xc6, 0x04, 0x25][..], &self.absolute(DOORBELL), &[1]].concat()
@@ -189,15 +221,39 @@ impl Hooks {
                 self.emit(&[0x48, 0x8d, 0x47], &[offset]); // lea rax, [rdi + offset]
                 self.emit_pass_check(target);
             }
-            Hook::NextEpoch => {
-                self.emit(&[0x48, 0xff, 0x04, 0x25], &self.absolute(EPOCH)); // inc qword [epoch]
+            Hook::StartCollection => {
+                self.emit_next_epoch();
+                self.emit_marking(target);
             }
+            Hook::EndCollection => self.emit_next_epoch(),
             Hook::Census => {
                 self.emit(&[0x48, 0x8b, 0x04, 0x25], &self.absolute(EPOCH)); // mov rax, [epoch]
                 self.emit(&[0x48, 0x89, 0x04, 0x25], &self.absolute(CENSUS_EPOCH)); // mov [..], rax
             }
         }
         self.emit_jump(&[0xe9], target); // jmp
+    }
+
+    fn emit_next_epoch(&mut self) {
+        self.emit(&[0x48, 0xff, 0x04, 0x25], &self.absolute(EPOCH)); // inc qword [epoch]
+    }
+
+    fn emit_marking(&mut self, target: u64) {
+        let current = (registers::CURRENT_NURSERY as u32).to_le_bytes();
+        self.emit(&[0x41, 0xbb], &self.absolute(MARKS)); // mov r11d, marks
+        let next = self.here();
+        self.emit(&[0x49, 0x8b, 0x03], &[]); // mov rax, [r11]
+        self.emit(&[0x48, 0x85, 0xc0], &[]); // test rax, rax
+        self.emit_jump(&[0x0f, 0x84], target); // jz
+        self.emit(&[0x49, 0x83, 0xc3, 0x20], &[]); // add r11, 32
+        self.emit(&[0x49, 0x83, 0x7b, 0xe8], &[UNMARKED as u8]); // cmp qword [r11 - 24], unmarked
+        self.emit_jump(&[0x0f, 0x85], next); // jne
+        self.emit(&[0x48, 0x8b, 0x80], &current); // mov rax, [rax + current]
+        self.emit(&[0x4c, 0x8b, 0x50], &[block::FREE as u8]); // mov r10, [rax + free]
+        self.emit(&[0x4d, 0x89, 0x53, 0xf0], &[]); // mov [r11 - 16], r10
+        self.emit(&[0x48, 0x8b, 0x40], &[block::LINK as u8]); // mov rax, [rax + link]
+        self.emit(&[0x49, 0x89, 0x43, 0xe8], &[]); // mov [r11 - 24], rax
+        self.emit_jump(&[0xe9], next); // jmp
     }
 
     fn emit_countdown(&mut self, target: u64) {
@@ -261,7 +317,7 @@ fn is_hooked(executable: &Executable, hook: Hook, call: u64) -> bool {
         // The allocators call each other, and an object must count once.
         Hook::Allocate | Hook::AllocatePinned => !ALLOCATORS.contains(&caller.unwrap_or_default()),
         Hook::Resume => caller == Some("resumeThread"),
-        Hook::Run | Hook::NextEpoch | Hook::Census => true,
+        Hook::Run | Hook::StartCollection | Hook::EndCollection | Hook::Census => true,
     }
 }
 

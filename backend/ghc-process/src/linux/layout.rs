@@ -142,6 +142,11 @@ impl InfoTable {
         CLOSURE_TYPES[self.closure_type]
     }
 
+    /// Whether its objects are in the executable, and never in the heap.
+    pub fn is_static(&self) -> bool {
+        self.closure_type().ends_with("_STATIC")
+    }
+
     fn payload_words(&self) -> u64 {
         let pointers = self.layout & 0xffff_ffff;
         let others = self.layout >> 32;

@@ -2,12 +2,13 @@
 //!
 //! The nursery's blocks are numbered in the order in which they will be filled, and their words
 //! laid end to end. A point that falls where Haskell code builds nothing is void: at the end of a
-//! block, in a block that C takes for itself, or in what a collection finds unused.
+//! block, or in a block that C takes for itself.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
+use super::hooks::Progress;
 use super::layout::{BLOCK_BYTES, BLOCK_WORDS, WORD, block, nursery, registers};
 use super::memory::Memory;
 use super::strata::{Strata, Weight};
@@ -55,15 +56,36 @@ impl Nursery {
         }
     }
 
-    /// Starts on the blocks that the capability has now, after `unseen` whole cycles in which it
-    /// did not stop. It must not be running Haskell.
-    pub fn restart(&mut self, memory: Memory, base: u64, unseen: u64, length: u64) -> Option<()> {
-        let end = position(self.blocks.len()) + unseen.min(MAX_UNSEEN_CYCLES) * self.words;
+    /// Ends a cycle where a collection found it, or else at the end of the list, and passes
+    /// `unseen` whole cycles after it.
+    ///
+    /// What is unused carries over with its points. To void them would bias the samples, since a
+    /// stop for one sample makes it likelier that another capability ends the cycle early.
+    pub fn finish(&mut self, progress: Option<Progress>, unseen: u64, length: u64) {
+        let mut end = position(self.blocks.len());
+        let mut carried = 0;
+        if let Some(Progress { untouched, free }) = progress {
+            if let Some(index) = self.find(|block| block.descriptor == untouched) {
+                end = position(index);
+            }
+            if let Some(index) = self.find(|block| block.holds(free) && block.start != free) {
+                let unused = position(index) + free % BLOCK_BYTES / WORD..position(index + 1);
+                if unused.contains(&self.strata.point()) {
+                    end = unused.start;
+                } else {
+                    carried = unused.end - unused.start;
+                }
+            }
+        }
+        end += unseen.min(MAX_UNSEEN_CYCLES) * self.words;
         self.strata.take_before(end, length);
-        self.strata.shift(end, 0);
+        self.strata.shift(end, carried);
         self.blocks.clear();
         self.current = 0;
+    }
 
+    /// Starts on the blocks that the capability has now. It must not be running Haskell.
+    pub fn start(&mut self, memory: Memory, base: u64) -> Option<()> {
         let whole = memory.word(base + registers::NURSERY)?;
         let count = memory.word(whole.checked_add(nursery::BLOCK_COUNT)?)?;
         self.words = position((count as usize).min(MAX_BLOCKS));
@@ -109,18 +131,16 @@ impl Nursery {
         let mut reached = position(self.current);
         let is_written = |block: &Block| block.holds(written) || block.descriptor + block::FREE == written;
         match self.find(is_written) {
-            Some(index) if index == self.current => {
-                if self.blocks[index].holds(written) {
-                    reached += written % BLOCK_BYTES / WORD + 1;
-                }
+            Some(index) if index == self.current && self.blocks[index].holds(written) => {
+                reached += written % BLOCK_BYTES / WORD + 1;
             }
             // C always takes the block that follows the current one.
-            Some(index) => {
+            Some(index) if index > self.current => {
                 for block in &mut self.blocks[self.current + 1..=index] {
                     block.is_taken = true;
                 }
             }
-            None => {}
+            _ => {}
         }
 
         let mut points = Vec::new();

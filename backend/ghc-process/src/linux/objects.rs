@@ -41,7 +41,7 @@ pub fn covering(executable: &Executable, memory: Memory, address: u64, hp: u64) 
         let Some(table) = table_at(header) else { continue };
         // A thunk's padding still holds whatever was there before, which may be a header.
         let is_padding = (0..header).rev().take_while(is_thunk).count() % 2 == 1;
-        if is_padding {
+        if is_padding || table.is_static() {
             continue;
         }
         let size = match table.object_words(&words[header..sampled]) {
@@ -62,6 +62,19 @@ pub fn covering(executable: &Executable, memory: Memory, address: u64, hp: u64) 
         }
     }
     None
+}
+
+/// The object that `instruction` builds, in the few primitives that write the header last.
+pub fn built_header_last(executable: &Executable, instruction: u64) -> Option<Found> {
+    const BLOCKING: [&str; 4] = ["stg_takeMVarzh", "stg_putMVarzh", "stg_readMVarzh", "stg_readIOPortzh"];
+    if !BLOCKING.contains(&executable.symbol_at(instruction)?.function()) {
+        return None;
+    }
+    let table = InfoTable::at(executable, executable.address_of("stg_MVAR_TSO_QUEUE_info")?)?;
+    Some(Found {
+        shape: Shape::Table(table.address),
+        words: table.fixed_words()?,
+    })
 }
 
 fn has_length(kind: Kind) -> bool {

@@ -123,13 +123,13 @@ impl<'a> Sampling<'a> {
 
     /// Gives the thread a pass, and tells whether its capability has begun a new cycle.
     fn on_entry(&mut self, id: Pid, cpu: &Registers) -> Option<bool> {
-        if self.capabilities.is_empty() {
-            self.tally.first_events = unwritten_events(self.runtime, self.memory).unwrap_or_default();
-        }
         let base = cpu.rax;
         let epoch = self.runtime.hooks.epoch(self.memory)?;
         let nursery = self.memory.word(base.checked_add(registers::NURSERY)?)?;
-        let capability = self.capabilities.entry(base).or_insert_with(|| Capability::new(base));
+        if !self.capabilities.contains_key(&base) {
+            self.add_capability(base);
+        }
+        let capability = self.capabilities.get_mut(&base)?;
         let valid_until = capability.valid_until(nursery, epoch);
         let last_epoch = valid_until.unwrap_or_else(|| {
             self.censuses.consider(&self.runtime.symbols, self.memory);
@@ -146,6 +146,17 @@ impl<'a> Sampling<'a> {
             self.revoke_other_passes(id, base);
         }
         Some(valid_until.is_none())
+    }
+
+    fn add_capability(&mut self, base: u64) {
+        let index = self.capabilities.len();
+        let capability = Capability::new(base, self.runtime.hooks.mark(index));
+        self.capabilities.insert(base, capability);
+        if index == 0 {
+            self.tally.first_events = unwritten_events(self.runtime, self.memory).unwrap_or_default();
+        } else {
+            self.capabilities.values_mut().for_each(Capability::note_company);
+        }
     }
 
     fn revoke_other_passes(&mut self, id: Pid, base: u64) {
@@ -174,7 +185,9 @@ impl<'a> Sampling<'a> {
 
         for point in points {
             self.pace.note_words(point.weight.words);
-            let object = objects::covering(&self.runtime.executable, self.memory, point.address, cpu.r12);
+            let executable = &self.runtime.executable;
+            let object = objects::built_header_last(executable, cpu.rip)
+                .or_else(|| objects::covering(executable, self.memory, point.address, cpu.r12));
             let stack = if written.abs_diff(point.address) <= SAME_CODE_BYTES {
                 let callers = self.walker().running(base, cpu);
                 self.stack(cpu.rip, callers)

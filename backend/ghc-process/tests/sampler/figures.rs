@@ -80,6 +80,8 @@ fn threads_and_capabilities_are_followed() {
     assert_kinds(&program, &["+RTS", "-N1", "-RTS"]);
     assert_kinds(&program, &["+RTS", "-N2", "-RTS"]);
     assert_kinds(&program, &["+RTS", "-N2", "-A32m", "-RTS"]);
+    // While one capability is stopped for a sample, the others often start a collection.
+    assert_kinds(&program, &["+RTS", "-N4", "-A1m", "-qg", "-RTS"]);
 }
 
 #[test]
