@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::hooks::Epoch;
 use super::layout::{WORD, generation};
 use super::memory::Memory;
 use super::runtime::Symbols;
@@ -18,6 +19,7 @@ const EXTRA_SPACING: u32 = 12;
 /// No picture needs them closer than this, or than this share of the time so far.
 const SHORTEST_GAP: Duration = Duration::from_millis(10);
 const SHARE_OF_RUN: u32 = 30;
+const LONGEST_FIRST_GAP: Duration = Duration::from_millis(250);
 /// Copying a heap larger than this, at a size that it never had in a collection before, would
 /// raise the program's peak of memory noticeably.
 const SMALL_HEAP_WORDS: u64 = (32 << 20) / WORD;
@@ -38,6 +40,8 @@ struct Heap {
     blocks: u64,
     /// Beyond this, the next collection is a major one.
     max_blocks: u64,
+    /// The blocks that it gained in the latest collection.
+    promoted: u64,
 }
 
 pub struct Censuses {
@@ -45,6 +49,8 @@ pub struct Censuses {
     pending: Option<Request>,
     last_time: Instant,
     last_heap: Heap,
+    /// As last seen, with or without a census.
+    seen: (Epoch, Heap),
 }
 
 impl Censuses {
@@ -55,6 +61,7 @@ impl Censuses {
             pending: None,
             last_time: start,
             last_heap: Heap::default(),
+            seen: (Epoch(0), Heap::default()),
         }
     }
 
@@ -64,7 +71,7 @@ impl Censuses {
     }
 
     /// To be called between collections.
-    pub fn consider(&mut self, symbols: &Symbols, memory: Memory) -> Option<()> {
+    pub fn consider(&mut self, symbols: &Symbols, memory: Memory, epoch: Epoch) -> Option<()> {
         let variables = [
             symbols.heap_profile_file,
             symbols.census_request,
@@ -83,11 +90,21 @@ impl Censuses {
             heap.max_blocks = before.max_blocks.saturating_sub(freed);
             memory.write_words(oldest + generation::MAX_BLOCKS, &[heap.max_blocks])?;
         }
+        let (seen_epoch, seen_heap) = self.seen;
+        heap.promoted = match epoch.collections_since(seen_epoch) {
+            0 => seen_heap.promoted,
+            collections => heap.blocks.saturating_sub(seen_heap.blocks) / collections,
+        };
+        self.seen = (epoch, heap);
         if self.pending.take().is_some() {
             self.last_time = Instant::now();
             self.last_heap = heap;
         }
         let gap = self.last_time.elapsed();
+        // Until then, it is not known whether the heap grows.
+        if epoch.collections_since(Epoch(0)) < 3 && gap < LONGEST_FIRST_GAP {
+            return None;
+        }
         self.pending = Some(decide(heap, self.last_heap, gap, self.start.elapsed())?);
         memory.write(symbols.census_request, &[1])
     }
@@ -103,7 +120,9 @@ fn decide(heap: Heap, last: Heap, gap: Duration, elapsed: Duration) -> Option<Re
         return (has_grown || (is_wanted && is_affordable)).then_some(Request::Natural);
     }
     let is_harmless = heap.words <= SMALL_HEAP_WORDS.max(last.words.saturating_add(last.words / 8));
-    (is_wanted && is_harmless && gap >= cost * EXTRA_SPACING).then_some(Request::Extra { before: heap })
+    // A heap that grows fast has major collections enough, and ours would shift all later ones.
+    let is_steady = heap.promoted <= 2 + heap.blocks / 200;
+    (is_wanted && is_harmless && is_steady && gap >= cost * EXTRA_SPACING).then_some(Request::Extra { before: heap })
 }
 
 fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
@@ -116,6 +135,7 @@ fn read_heap(memory: Memory, oldest: u64) -> Option<Heap> {
         words: field(generation::WORDS),
         blocks,
         max_blocks: field(generation::MAX_BLOCKS),
+        promoted: 0,
     })
 }
 
@@ -128,6 +148,7 @@ mod tests {
             words: (megabytes << 20) / WORD,
             blocks: megabytes * 256,
             max_blocks: planned_megabytes * 256,
+            promoted: 0,
         }
     }
 
@@ -140,6 +161,15 @@ mod tests {
         assert!(matches!(after(50, heap(1, 2), heap(1, 2)), Some(Request::Extra { .. })));
         assert!(after(5, heap(1, 2), heap(1, 2)).is_none());
         assert!(after(5, heap(3, 2), heap(1, 2)).is_none());
+    }
+
+    #[test]
+    fn a_heap_that_grows_fast_is_left_alone() {
+        let growing = Heap {
+            promoted: 50,
+            ..heap(1, 2)
+        };
+        assert!(after(50, growing, heap(1, 2)).is_none());
     }
 
     #[test]

@@ -4,11 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::layout::WORD;
 
-/// The share of the elapsed time that the program may stand still for allocation samples. It is
-/// lower at first, to make up for the dense early ones.
-const STOPPED_SHARE: f64 = 0.22;
-const FIRST_STOPPED_SHARE: f64 = 0.14;
-const FIRST_PERIOD: Duration = Duration::from_secs(2);
+/// The share of the elapsed time that the program may stand still for allocation samples. It loses
+/// about as much again to cold caches and to waking up.
+const STOPPED_SHARE: f64 = 0.15;
 /// The length is adjusted after this many stops.
 const WINDOW_STOPS: u32 = 16;
 
@@ -26,7 +24,6 @@ const EARLY_FACTOR: u64 = 160;
 pub struct Pace {
     /// What it takes to stop a thread and let it go. A virtual machine takes several times longer.
     round_trip: Duration,
-    start: Instant,
     length: u64,
     total_words: u64,
     window_start: Instant,
@@ -38,7 +35,6 @@ impl Pace {
     pub fn new(round_trip: Duration) -> Self {
         Self {
             round_trip,
-            start: Instant::now(),
             length: SHORTEST,
             total_words: 0,
             window_start: Instant::now(),
@@ -63,12 +59,7 @@ impl Pace {
             return;
         }
         let share = self.window_stopped.div_duration_f64(self.window_start.elapsed());
-        let allowed = if self.start.elapsed() < FIRST_PERIOD {
-            FIRST_STOPPED_SHARE
-        } else {
-            STOPPED_SHARE
-        };
-        let wanted = self.length as f64 * (share / allowed).sqrt().clamp(0.5, 4.0);
+        let wanted = self.length as f64 * (share / STOPPED_SHARE).sqrt().clamp(0.5, 4.0);
         self.length = bounded(wanted as u64, self.total_words);
         self.window_start = Instant::now();
         self.window_stops = 0;

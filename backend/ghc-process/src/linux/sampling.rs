@@ -132,7 +132,7 @@ impl<'a> Sampling<'a> {
         let capability = self.capabilities.get_mut(&base)?;
         let valid_until = capability.valid_until(nursery, epoch);
         let last_epoch = valid_until.unwrap_or_else(|| {
-            self.censuses.consider(&self.runtime.symbols, self.memory);
+            self.censuses.consider(&self.runtime.symbols, self.memory, epoch);
             capability.start_cycle(self.memory, nursery, epoch, self.pace.length())
         });
 
@@ -250,7 +250,7 @@ impl<'a> Sampling<'a> {
             }
             self.stack(cpu.rip, Some(vec![Place::Collector]))
         } else {
-            self.censuses.consider(&self.runtime.symbols, self.memory);
+            self.censuses.consider(&self.runtime.symbols, self.memory, epoch);
             let callers = base.and_then(|base| self.walker().running(base, &cpu));
             self.stack(cpu.rip, callers)
         };

@@ -11,7 +11,7 @@ use thunkscope_formats::samples::Resident;
 
 use super::ptrace::send_tick;
 
-const SHORTEST_PERIOD: Duration = Duration::from_millis(2);
+const SHORTEST_PERIOD: Duration = Duration::from_millis(3);
 const LONGEST_PERIOD: Duration = Duration::from_millis(20);
 /// The period grows with the running time, so that a long run has not many more samples.
 const TICKS_PER_RUN: u32 = 5000;
