@@ -24,7 +24,7 @@ const LONGEST_FIRST_GAP: Duration = Duration::from_millis(250);
 /// raise the program's peak of memory noticeably.
 const SMALL_HEAP_WORDS: u64 = (32 << 20) / WORD;
 /// Growth up to this size is no reason for a census.
-const SMALL_GROWTH_BLOCKS: u64 = 1024;
+const SMALL_GROWTH_BLOCKS: u64 = 128;
 
 #[derive(Debug, Clone, Copy)]
 enum Request {
@@ -102,7 +102,8 @@ impl Censuses {
         }
         let gap = self.last_time.elapsed();
         // Until then, it is not known whether the heap grows.
-        if epoch.collections_since(Epoch(0)) < 3 && gap < LONGEST_FIRST_GAP {
+        let is_early = epoch.collections_since(Epoch(0)) < 3 && gap < LONGEST_FIRST_GAP;
+        if is_early && heap.blocks <= heap.max_blocks {
             return None;
         }
         self.pending = Some(decide(heap, self.last_heap, gap, self.start.elapsed())?);
@@ -160,7 +161,7 @@ mod tests {
     fn a_small_heap_is_counted_often_but_not_at_every_collection() {
         assert!(matches!(after(50, heap(1, 2), heap(1, 2)), Some(Request::Extra { .. })));
         assert!(after(5, heap(1, 2), heap(1, 2)).is_none());
-        assert!(after(5, heap(3, 2), heap(1, 2)).is_none());
+        assert!(after(5, heap(4, 3), heap(3, 4)).is_none());
     }
 
     #[test]

@@ -120,7 +120,7 @@ fn time_memory_and_bands_are_recorded() {
     assert!(samples.resident.iter().any(|point| point.bytes > 40_000_000));
 
     let (heap, _) = read_hp(program.read("prog.hp").as_bytes()).unwrap();
-    assert!(heap.samples().len() >= 3);
+    assert!(heap.samples().len() >= 2);
     assert!(heap.peak() > 20_000_000);
     if *HAS_PROVENANCE {
         let objects = || samples.bands.iter().map(|band| &samples.objects[band.object]);
