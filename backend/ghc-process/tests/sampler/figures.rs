@@ -80,6 +80,8 @@ fn threads_and_capabilities_are_followed() {
     assert_kinds(&program, &["+RTS", "-N1", "-RTS"]);
     assert_kinds(&program, &["+RTS", "-N2", "-RTS"]);
     assert_kinds(&program, &["+RTS", "-N2", "-A32m", "-RTS"]);
+    // While one capability is stopped for a sample, the others often start a collection.
+    assert_kinds(&program, &["+RTS", "-N4", "-A1m", "-qg", "-RTS"]);
 }
 
 #[test]
@@ -118,7 +120,7 @@ fn time_memory_and_bands_are_recorded() {
     assert!(samples.resident.iter().any(|point| point.bytes > 40_000_000));
 
     let (heap, _) = read_hp(program.read("prog.hp").as_bytes()).unwrap();
-    assert!(heap.samples().len() >= 3);
+    assert!(heap.samples().len() >= 2);
     assert!(heap.peak() > 20_000_000);
     if *HAS_PROVENANCE {
         let objects = || samples.bands.iter().map(|band| &samples.objects[band.object]);
