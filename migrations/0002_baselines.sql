@@ -20,6 +20,8 @@ ALTER TABLE run_files ADD COLUMN arrival BIGINT NOT NULL DEFAULT 0;
 -- The account that added it later, if one did.
 ALTER TABLE run_files ADD COLUMN added_by TEXT NOT NULL DEFAULT '';
 
+-- What counted the total: 0 for the runtime of an unknown build, 1 for a `.prof`, 2 for the ordinary build's runtime.
+ALTER TABLE run_summaries RENAME COLUMN has_profile TO counting;
 -- Why the figures may cover only part of the work.
 ALTER TABLE run_summaries ADD COLUMN flaw TEXT;
 -- Why the run cannot be analysed.

@@ -50,8 +50,7 @@ fn the_analysis_goes_one_way() {
 #[test]
 fn the_binary_goes_one_way() {
     let order = [
-        "params", "secret", "signals", "intake", "store", "library", "demo", "view", "render", "export",
-        "web", "cli",
+        "params", "secret", "signals", "intake", "store", "library", "demo", "view", "render", "export", "web", "cli",
     ];
     assert_layers("backend/app", "crate", &order);
     let order = [

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 use thunkscope_analysis::Selected;
-use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::links::{LinkedHeap, LinkedSamples};
 use thunkscope_analysis::model::{CostProfile, HeapId, Run, Selection};
 use thunkscope_analysis::queries::{CallTree, TreeQuery, Weight, bands};
 use thunkscope_formats::Breakdown;
@@ -22,7 +22,7 @@ pub enum ViewError {
 #[derive(Debug, Clone, Default, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct Choice {
-    /// Which of several cost-centre profiles
+    /// Which cost-centre profile. Stacks are then its own, and not the ordinary build's samples
     #[arg(long, value_name = "FILE")]
     pub profile: Option<String>,
     /// Which of several heap profiles: a file, or a breakdown such as hT
@@ -106,6 +106,15 @@ impl<'a> View<'a> {
         })
     }
 
+    pub fn samples(self) -> Result<LinkedSamples<'a>, ViewError> {
+        let lacking = || {
+            ViewError::Lacking(text!(
+                "there are no samples of allocation; make a run with `thunkscope record`"
+            ))
+        };
+        self.selected.links.samples().ok_or_else(lacking)
+    }
+
     /// The chosen one, or else the selection's first.
     pub fn heap(self) -> Result<LinkedHeap<'a>, ViewError> {
         let id = self.heap_id().ok_or_else(|| {
@@ -141,11 +150,18 @@ impl<'a> View<'a> {
         })
     }
 
-    /// The cost-centre tree or, if a moment is chosen, the live heap of one `-hc` sample.
+    /// The sampled stacks, or else the cost-centre tree. If a moment is chosen, the live heap of one `-hc` sample.
     pub fn stacks(self, query: TreeQuery) -> Result<Stacks<'a>, ViewError> {
-        let (tree, title) = match self.choice.at {
-            Some(_) => self.live_tree()?,
-            None => self.profile_tree(query.weight)?,
+        let (tree, title) = match (self.choice.at, self.selected.links.samples()) {
+            (Some(_), _) => self.live_tree()?,
+            (None, Some(samples)) if query.weight != Some(Weight::Entries) => {
+                let tree = self
+                    .selected
+                    .trees
+                    .of_samples(samples.profile, query.weight.unwrap_or(Weight::Alloc));
+                (tree, samples.profile.samples.command.join(" "))
+            }
+            (None, _) => self.profile_tree(query.weight)?,
         };
         Ok(Stacks {
             tree: tree.reshaped(&query),
@@ -170,12 +186,14 @@ impl<'a> View<'a> {
     }
 
     fn live_tree(self) -> Result<(CallTree<'a>, String), ViewError> {
-        let linked = self.heap()?;
-        if linked.heap.breakdown != Breakdown::CostCentre {
-            return Err(ViewError::Lacking(text!(
-                "stacks of live bytes need a `+RTS -hc` profile"
-            )));
-        }
+        let is_by_centre = |linked: &LinkedHeap| linked.heap.breakdown == Breakdown::CostCentre;
+        let links = &self.selected.links;
+        let found = match self.choice.heap {
+            Some(_) => Some(self.heap()?).filter(is_by_centre),
+            None => links.heaps().chain(links.all_heaps()).find(is_by_centre),
+        };
+        let linked =
+            found.ok_or_else(|| ViewError::Lacking(text!("stacks of live bytes need a `+RTS -hc` profile")))?;
         let sample = &linked.heap.samples()[self.sample(linked)?];
         let title = format!("{} at {:.3} s", linked.heap.command, sample.seconds);
         Ok((CallTree::of_sample(&self.selected.links, linked, sample), title))

@@ -2,23 +2,27 @@
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use thunkscope_formats::Ending;
+use thunkscope_record::{BuildTool, CostCentres, Options, Stop};
 
 use super::open::Open;
 use super::upload::Destination;
 use super::{Inputs, SizeLimit, warn, write_output};
-use crate::record::{Execution, Recipe, Stop};
 use crate::render::{run_report, terminal};
+use crate::signals::stop_requested;
 
 #[derive(Args)]
 pub struct Record {
-    /// A Haskell file, or an executable of the cabal project in the current folder
+    /// A Haskell file; an executable, test suite or benchmark of the cabal or stack project in the
+    /// current folder; or the path of a binary that is already built
     target: String,
     /// The program's own arguments
     #[arg(last = true)]
@@ -29,12 +33,24 @@ pub struct Record {
     /// Where to build, apart from your usual build
     #[arg(long, value_name = "DIR", default_value = "dist-thunkscope")]
     build_folder: PathBuf,
-    /// Record by info tables, in a build without profiling (GHC 9.2 and later)
+    /// Measure only the ordinary build, and leave out the execution with cost centres
     #[arg(long)]
     no_profiling: bool,
-    /// The compiler to use
-    #[arg(long, value_name = "PATH", default_value = "ghc")]
-    ghc: PathBuf,
+    /// Where the second execution has cost centres
+    #[arg(
+        long,
+        value_enum,
+        value_name = "WHICH",
+        default_value = "late",
+        conflicts_with = "no_profiling"
+    )]
+    cost_centres: Centres,
+    /// What builds the project [default: the one that its files suggest]
+    #[arg(long, value_enum, value_name = "TOOL")]
+    build_tool: Option<Tool>,
+    /// The compiler to use [default: the project's own choice, or else ghc]
+    #[arg(long, value_name = "PATH")]
+    ghc: Option<PathBuf>,
     /// One more flag for the compiler, such as -O2; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     ghc_option: Vec<String>,
@@ -44,20 +60,20 @@ pub struct Record {
     /// The exit status with which the program has done its work
     #[arg(long, value_name = "STATUS", default_value_t = 0)]
     expect_status: i32,
-    /// The time between heap samples [default: for about a hundred of them]
+    /// The time between heap samples [default: follows the heap's size]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     interval: Option<Duration>,
-    /// Run a service once, and stop it after this long
+    /// Stop a service after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, group = "service")]
     duration: Option<Duration>,
-    /// Run a service once, and stop it when this shell command ends
+    /// Stop a service when this shell command ends
     #[arg(long = "while", value_name = "COMMAND", group = "service")]
     load: Option<String>,
     /// How long the service gets to start before the command of --while
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "1")]
     warm_up: Duration,
-    /// Take a service's one heap profile by closure type, which shows whether thunks fill it
-    #[arg(long, requires = "service")]
+    /// Take the ordinary build's heap profile by closure type, and not by info table
+    #[arg(long)]
     by_closure_type: bool,
     /// Only print the report; without a terminal, that is the default
     #[arg(long)]
@@ -69,6 +85,20 @@ pub struct Record {
     upload: bool,
     #[command(flatten)]
     destination: Destination,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Centres {
+    /// After optimisation, where GHC can (9.4 and later)
+    Late,
+    /// On every binding of the source, which hinders optimisation
+    Auto,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tool {
+    Cabal,
+    Stack,
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -89,12 +119,6 @@ impl Record {
                 .join(jiff::Timestamp::now().strftime("run-%Y%m%d-%H%M%S").to_string())
         };
         let folder = self.output.clone().unwrap_or_else(dated);
-        let is_empty = folder.read_dir().map_or(true, |mut entries| entries.next().is_none());
-        ensure!(
-            is_empty,
-            "{} is not empty; give another folder with `--output`",
-            folder.display()
-        );
         self.upload.then(|| self.destination.target()).transpose()?;
         let ending = self.record_into(&folder)?;
         warn(&format!("the run is in {}", folder.display()));
@@ -124,34 +148,46 @@ impl Record {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// A signal ends the program early, and what was measured until then is kept.
     #[tokio::main(flavor = "current_thread")]
-    async fn record_into(&self, folder: &std::path::Path) -> anyhow::Result<Ending> {
-        let recipe = Recipe {
-            target: self.target.clone(),
-            ghc: self.ghc.clone(),
-            ghc_options: self.ghc_option.clone(),
-            is_profiled: !self.no_profiling,
-            build_folder: self.build_folder.clone(),
-        };
-        let program = recipe.build()?;
-        std::fs::create_dir_all(folder)?;
-        let mut execution = Execution {
-            recording: program.gather(folder)?,
-            expected_status: self.expect_status,
-            program: &program,
-            arguments: &self.arguments,
-            input: self.stdin.as_deref(),
-            interval: self.interval.map(|interval| interval.as_secs_f64()),
-            // The program may change its working directory before it writes anything.
-            folder: &std::path::absolute(folder)?,
+    async fn record_into(&self, folder: &Path) -> anyhow::Result<Ending> {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let flag = Arc::clone(&interrupted);
+        tokio::spawn(async move {
+            stop_requested().await;
+            flag.store(true, Ordering::Relaxed);
+        });
+        let options = self.options();
+        let folder = folder.to_owned();
+        let record = move || thunkscope_record::record(&options, &folder, &interrupted);
+        Ok(tokio::task::spawn_blocking(record).await??)
+    }
+
+    fn options(&self) -> Options {
+        let centres = match self.cost_centres {
+            Centres::Late => CostCentres::Late,
+            Centres::Auto => CostCentres::Auto,
         };
         let with_load = self.load.clone().map(|load| Stop::With {
             load,
             warm_up: self.warm_up,
         });
-        match with_load.or(self.duration.map(Stop::After)) {
-            Some(stop) => execution.of_service(&stop, self.by_closure_type).await,
-            None => execution.of_batch().await,
+        Options {
+            target: self.target.clone(),
+            arguments: self.arguments.clone(),
+            build_folder: self.build_folder.clone(),
+            build_tool: self.build_tool.map(|tool| match tool {
+                Tool::Cabal => BuildTool::Cabal,
+                Tool::Stack => BuildTool::Stack,
+            }),
+            ghc: self.ghc.clone(),
+            ghc_options: self.ghc_option.clone(),
+            cost_centres: (!self.no_profiling).then_some(centres),
+            stdin: self.stdin.clone(),
+            expected_status: self.expect_status,
+            interval: self.interval,
+            stop: with_load.or(self.duration.map(Stop::After)),
+            by_closure_type: self.by_closure_type,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use thunkscope_analysis::links::{Expression, LinkedSamples, Links, Maker};
+use thunkscope_analysis::queries::allocation::{self, Location};
 use thunkscope_analysis::queries::bands::Bands;
 use thunkscope_analysis::queries::centres::{CentreTable, Grouping};
 
@@ -15,6 +17,55 @@ fn text(name: &str) -> String {
     } else {
         printable(name)
     }
+}
+
+/// A row for each object that an expression builds, and each library function that it calls.
+pub fn expressions(
+    links: &Links,
+    samples: LinkedSamples,
+    expressions: &[&Expression],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record([
+        "module",
+        "function",
+        "file",
+        "line",
+        "object",
+        "size",
+        "library_function",
+        "alloc",
+        "error",
+        "objects",
+        "samples",
+    ])?;
+    for expression in expressions {
+        let frame = expression.frame.map(|frame| samples.profile.frame(frame));
+        let (file, line) = frame
+            .and_then(|frame| Location::of(links, frame).file_and_line())
+            .unzip();
+        for (maker, estimate) in allocation::makers(expression) {
+            let (object, size, library_function) = match maker {
+                Maker::Own { object, size, .. } => (text(object.name()), *size, String::new()),
+                Maker::Library { module, name } => (String::new(), None, text(&format!("{module}.{name}"))),
+            };
+            csv.serialize((
+                frame.map(|frame| text(&frame.module)),
+                frame.map(|frame| text(&frame.name)),
+                file.map(text),
+                line,
+                object,
+                size,
+                library_function,
+                estimate.bytes,
+                estimate.quantity().error,
+                estimate.objects,
+                estimate.samples,
+            ))?;
+        }
+    }
+    csv.flush()
 }
 
 pub fn centres(table: &CentreTable, out: &mut dyn Write) -> io::Result<()> {

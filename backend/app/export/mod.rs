@@ -11,7 +11,7 @@ use serde::Deserialize;
 use thunkscope_analysis::Selected;
 use thunkscope_analysis::queries::bands::{BandQuery, Bands};
 use thunkscope_analysis::queries::centres::{CentreQuery, CentreTable};
-use thunkscope_analysis::queries::{RowQuery, ShownStacks, TreeQuery};
+use thunkscope_analysis::queries::{RowQuery, ShownStacks, TreeQuery, allocation};
 use thunkscope_text::text;
 
 pub use self::pictures::charts;
@@ -33,6 +33,7 @@ pub enum Format {
 #[derive(Debug, Clone, Copy, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 enum Table {
+    Expressions,
     Centres,
     Bands,
     Samples,
@@ -42,7 +43,7 @@ enum Table {
 struct Output {
     #[arg(long, value_enum)]
     format: Format,
-    /// What a CSV file lists [default: centres, or without a profile bands]
+    /// What a CSV file lists [default: the first of expressions, centres and bands that the run has]
     #[arg(long, value_enum)]
     table: Option<Table>,
 }
@@ -136,9 +137,18 @@ impl ExportQuery {
 
     fn table<'a>(&self, view: View<'a>) -> Result<Writer<'a>, ViewError> {
         let links = &view.selected.links;
-        let has_centres = links.alloc_profile().is_some() && self.choice.heap.is_none();
-        let usual = if has_centres { Table::Centres } else { Table::Bands };
+        let usual = match (links.samples(), links.alloc_profile()) {
+            _ if self.choice.heap.is_some() => Table::Bands,
+            (Some(_), _) => Table::Expressions,
+            (None, Some(_)) => Table::Centres,
+            (None, None) => Table::Bands,
+        };
         Ok(match self.output.table.unwrap_or(usual) {
+            Table::Expressions => {
+                let samples = view.samples()?;
+                let expressions = allocation::matching(samples, &self.rows);
+                Box::new(move |out| csv::expressions(links, samples, &expressions, out))
+            }
             Table::Centres => {
                 let table = CentreTable {
                     links,

@@ -45,4 +45,3 @@ pub fn belonging(files: &[&Arrived], held: &[&ReadFile]) -> Vec<bool> {
         .map(|file| !file.needs_reference() || is_selected.next() == Some(true))
         .collect()
 }
-

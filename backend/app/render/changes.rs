@@ -15,6 +15,9 @@ const ROWS: usize = 8;
 /// A change in a smaller heap is the timing of its samples.
 const MIN_HEAP_BYTES: u64 = 1_000_000;
 
+pub const NOT_ALIKE: &str = "Only one of these runs measured the ordinary build. The other has a profiled build's \
+    figures, so nothing is compared. Record both in the same way.";
+
 /// What goes before a figure of this change.
 pub fn mark(change: Change) -> &'static str {
     if change.error > 0 { "≈ " } else { "" }
@@ -65,6 +68,10 @@ pub fn describe_sites(comparison: Comparison, changes: &SiteChanges) -> Text {
 pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Document {
     let mut document = Document::default();
     let totals = totals(comparison);
+    if !comparison.are_alike() {
+        document.paragraph(NOT_ALIKE);
+        return document;
+    }
     if totals.is_empty() {
         document.paragraph("The runs have no profile of the same kind.");
     } else {
@@ -75,7 +82,13 @@ pub fn of_comparison(comparison: Comparison, verdicts: &[Verdict]) -> Document {
     }
     document.section("Limits", [Block::items(verdicts.iter().map(verdict_item))]);
     add_findings(&mut document, comparison);
-    add_centres(&mut document, comparison);
+    match comparison.functions() {
+        Some(functions) => document.section(
+            "Allocation by function",
+            [table("function", &functions, comparison.alloc())],
+        ),
+        None => add_centres(&mut document, comparison),
+    }
     for (base, new) in comparison.heaps().into_iter().take(2) {
         if base.heap.peak().max(new.heap.peak()) > MIN_HEAP_BYTES {
             let heading = format!("Peak live bytes by {}", base.heap.breakdown.noun());

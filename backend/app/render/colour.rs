@@ -51,11 +51,13 @@ impl Colour {
     pub fn of_band(label: &str, breakdown: Breakdown) -> Self {
         const SHADES: [f32; 7] = [0.0, 0.28, -0.22, 0.52, -0.4, 0.14, 0.4];
         if breakdown == Breakdown::InfoTable {
-            // A bare address could be anything.
-            let known = |(object, _)| {
-                ClosureType::named(object).map_or(Family::Constructor, |closure_type| closure_type.family)
+            let object = label.split(' ').next().unwrap_or(label);
+            let family = match ClosureType::named(object) {
+                Some(closure_type) => closure_type.family,
+                // A bare address could be anything.
+                None if object.starts_with("0x") => Family::Other,
+                None => Family::Constructor,
             };
-            let family = label.split_once(' ').map_or(Family::Other, known);
             let shade = blake3::hash(stable_label(label, breakdown).as_bytes()).as_bytes()[0];
             return Self::of_family(family).shaded(SHADES[usize::from(shade) % SHADES.len()]);
         }
@@ -95,7 +97,7 @@ impl Colour {
         match layer.kind {
             LayerKind::Band(_) => Self::of_band(&layer.label, breakdown),
             LayerKind::Family(family) => Self::of_family(family),
-            LayerKind::Measure(rank) => HUES[[0, 8, 2][rank]],
+            LayerKind::Measure(rank) => HUES[[0, 8, 2, 5][rank]],
             LayerKind::Other => Self::OTHER,
         }
     }

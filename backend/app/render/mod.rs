@@ -9,4 +9,5 @@ pub mod html;
 pub mod json;
 pub mod markdown;
 pub mod run_report;
+mod sampled;
 pub mod terminal;

@@ -4,16 +4,18 @@ use itertools::Itertools;
 use thunkscope_analysis::PerBuild;
 use thunkscope_analysis::findings::Finding;
 use thunkscope_analysis::links::{LinkedCounters, LinkedHeap, Links};
-use thunkscope_analysis::model::{CentreId, CentreRef, CostProfile, Counting, Flaw, Run};
+use thunkscope_analysis::model::{CentreId, CentreRef, CostProfile, Flaw, Run};
 use thunkscope_analysis::queries::accounts::Reconciliation;
 use thunkscope_analysis::queries::bands::{BandQuery, Bands};
 use thunkscope_analysis::queries::centres::{self, CentreRow};
+use thunkscope_analysis::queries::profiling_cost::in_ordinary_build;
 use thunkscope_analysis::queries::{RowQuery, Sort, bindings};
-use thunkscope_analysis::wording::{describe_charges, describe_reconciliation, describe_site};
+use thunkscope_analysis::wording::{describe_charges, describe_reconciliation, describe_site, name_profiling_cost};
 use thunkscope_text::format::{bytes, count, percent, plural, seconds, share, shortened};
 use thunkscope_text::{Text, text};
 
 use super::document::{Block, Document, Item};
+use super::sampled;
 
 const ROWS: usize = 10;
 const EXPLAINED_ROWS: usize = 5;
@@ -35,10 +37,19 @@ pub fn of_run(builds: &PerBuild) -> Document {
     }
     let findings = main.findings().iter().map(|finding| finding_item(links, finding));
     document.section("Findings", [Block::items(findings)]);
+    if let Some(samples) = links.samples() {
+        sampled::add_expressions(&mut document, links, samples);
+        sampled::add_time(&mut document, links, samples);
+    }
     if let Some(profile) = links.alloc_profile() {
         add_allocators(&mut document, &builds.of_file(profile.file).links, profile);
     }
-    for linked in links.all_heaps().filter(|linked| linked.heap.peak() > 0) {
+    if let Some(profile) = links.profile().filter(|_| links.samples().is_none()) {
+        add_time(&mut document, links, profile);
+    }
+    let is_shown =
+        |linked: &LinkedHeap| linked.heap.peak() > 0 && !(run.is_of_ordinary_build() && linked.heap.is_profiled);
+    for linked in links.all_heaps().filter(is_shown) {
         let own = &builds.of_file(linked.file).links;
         add_heap(&mut document, own, own.heap(linked.id));
     }
@@ -46,12 +57,17 @@ pub fn of_run(builds: &PerBuild) -> Document {
         let own = &builds.of_file(run.outputs.counters[id].file).links;
         add_counters(&mut document, own, own.counters_by_id(id));
     }
-    if links.alloc_profile().is_none() && links.selection().counters.is_none() {
+    let has_measured_bytes =
+        links.samples().is_some() || links.alloc_profile().is_some() || links.selection().counters.is_some();
+    if !has_measured_bytes {
         add_unranked_sites(&mut document, links);
     }
     let notices = builds.notices().into_iter().map(|notice| Item {
         text: notice.message,
-        details: vec![notice.remedy],
+        details: Some(notice.remedy)
+            .into_iter()
+            .filter(|remedy| !remedy.is_empty())
+            .collect(),
     });
     document.section("To learn more", [Block::items(notices)]);
     document
@@ -78,8 +94,8 @@ fn totals(links: &Links) -> String {
     let mut parts = Vec::new();
     if let Some(total) = run.alloc() {
         let mut allocated = format!("{} allocated", bytes(total.bytes));
-        if let Some(own) = links.alloc_profile().filter(|_| total.counting == Counting::Profile) {
-            allocated += &format!(" in {}", seconds(own.profile.seconds));
+        if let Some(time) = links.seconds() {
+            allocated += &format!(" in {}", seconds(time));
         }
         parts.push(allocated);
     }
@@ -88,6 +104,9 @@ fn totals(links: &Links) -> String {
     }
     if let Some(peak) = run.peak_heap() {
         parts.push(format!("{} live at the peak", bytes(peak)));
+    }
+    if let Some(resident) = links.sampled_profile().and_then(|own| own.peak_resident()) {
+        parts.push(format!("{} resident", bytes(resident)));
     }
     if !build.is_empty() {
         let modules = plural(build.program.modules.len(), "module");
@@ -124,8 +143,9 @@ fn add_workloads(document: &mut Document, run: &Run) {
 
 fn add_allocators(document: &mut Document, links: &Links, profile: &CostProfile) {
     let top = centres::top_allocators(profile, ROWS);
+    let has_samples = links.sampled_profile().is_some();
     let rows = top.iter().map(|&(centre, cost)| {
-        vec![
+        let mut row = vec![
             profile.alloc_scale().of(cost.alloc).to_string(),
             percent(share(cost.alloc, profile.program_alloc())),
             count(cost.entries),
@@ -135,18 +155,38 @@ fn add_allocators(document: &mut Document, links: &Links, profile: &CostProfile)
                 .unwrap_or_default(),
             title_beside_module(links, centre),
             links.centres()[centre].module.clone(),
-        ]
+        ];
+        row.extend(in_ordinary_build(links, centre).map(|verdict| name_profiling_cost(verdict).to_owned()));
+        row
     });
-    let table = Block::table(
-        &["allocated", "share", "entries", "per entry"],
-        &["cost centre", "module"],
-        rows,
-    );
+    let figures = ["allocated", "share", "entries", "per entry"];
+    if has_samples {
+        let table = Block::table(&figures, &["cost centre", "module", "without profiling"], rows);
+        return document.section("Cost centres, in the profiled build", [table]);
+    }
+    let table = Block::table(&figures, &["cost centre", "module"], rows);
     let explained = top
         .iter()
         .take(EXPLAINED_ROWS)
         .filter_map(|&(centre, _)| explain_centre(links, centre));
     document.section("Top allocators", [table, Block::items(explained)]);
+}
+
+fn add_time(document: &mut Document, links: &Links, profile: &CostProfile) {
+    let rows = centres::top_by_time(profile, EXPLAINED_ROWS)
+        .into_iter()
+        .map(|(centre, cost)| {
+            vec![
+                profile.time_scale().of(cost.ticks).to_string(),
+                percent(share(cost.ticks, profile.profile.total_ticks)),
+                title_beside_module(links, centre),
+                links.centres()[centre].module.clone(),
+            ]
+        });
+    document.section(
+        "Time",
+        [Block::table(&["time", "share"], &["cost centre", "module"], rows)],
+    );
 }
 
 fn title_beside_module(links: &Links, centre: CentreId) -> String {

@@ -27,7 +27,8 @@ pub struct ListedRun {
     #[sqlx(flatten)]
     pub record: RunRecord,
     pub total_alloc: Option<i64>,
-    pub has_profile: Option<i64>,
+    /// What counted the total; see [`super::Summary::BY_PROFILE`].
+    pub counting: Option<i64>,
     pub peak_heap: Option<i64>,
     /// Spans of text, as JSON.
     headline: Option<String>,
@@ -56,7 +57,7 @@ pub struct ListedProject {
 macro_rules! listed {
     ($centre:literal, $($condition:expr),*) => {
         concat!(
-            "SELECT runs.*, total_alloc, has_profile, peak_heap, headline, flaw, failure,
+            "SELECT runs.*, total_alloc, counting, peak_heap, headline, flaw, failure,
                     (SELECT alloc FROM centre_summaries WHERE centre_summaries.run = runs.id AND centre = ", $centre, ") AS centre_alloc
              FROM runs LEFT JOIN run_summaries ON run_summaries.run = runs.id WHERE ",
             $($condition),*

@@ -1,12 +1,15 @@
 //! The few figures of each run that lists and trends need, so that none has to parse anything.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thunkscope_analysis::Selected;
+use thunkscope_analysis::links::Links;
 use thunkscope_analysis::model::{Counting, Flaw, Key};
 use thunkscope_analysis::queries::centres::top_allocators;
+use thunkscope_analysis::wording::function_name;
 use thunkscope_text::format::shortened;
 use thunkscope_text::{Span, Text, text};
 
@@ -16,8 +19,8 @@ use super::{RunRecord, Store, Stored, plain_text};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     total_alloc: Option<u64>,
-    /// Whether a `.prof` gave the total.
-    has_profile: bool,
+    /// One of the constants below, or 0.
+    counting: i64,
     peak_heap: Option<u64>,
     headline: Vec<Span>,
     flaw: Option<String>,
@@ -38,6 +41,9 @@ pub struct Examination {
 }
 
 impl Summary {
+    pub const BY_PROFILE: i64 = 1;
+    pub const OF_ORDINARY_BUILD: i64 = 2;
+
     pub fn of(selected: &Selected) -> Self {
         let run = selected.run();
         let mut centres = BTreeMap::<String, u64>::new();
@@ -54,7 +60,11 @@ impl Summary {
         }
         Self {
             total_alloc: run.total_alloc(),
-            has_profile: run.alloc().is_some_and(|total| total.counting == Counting::Profile),
+            counting: match run.alloc().map(|total| total.counting) {
+                Some(Counting::Profile) => Self::BY_PROFILE,
+                Some(Counting::Ordinary) => Self::OF_ORDINARY_BUILD,
+                _ => 0,
+            },
             peak_heap: run.peak_heap(),
             headline: headline(selected).unwrap_or_default().spans().to_vec(),
             flaw: Flaw::of(run).map(|flaw| plain_text(&format!("The run {flaw}."))),
@@ -78,15 +88,15 @@ impl Summary {
     }
 }
 
-/// The first finding, or else the centre that allocates most.
+/// The first finding, or else what allocates most.
 fn headline(selected: &Selected) -> Option<Text> {
     const MAX_NAME_CHARS: usize = 200;
     let centres = selected.links.centres();
     let Some(finding) = selected.findings().first() else {
-        let (centre, _) = *top_allocators(selected.links.alloc_profile()?, 1).first()?;
+        let name = costliest_name(&selected.links)?;
         return Some(text!(
             "`{name}` allocates most.",
-            name = shortened(&centres.title(centre), MAX_NAME_CHARS)
+            name = shortened(&name, MAX_NAME_CHARS)
         ));
     };
     let mut headline = Text::from(finding.title());
@@ -98,6 +108,15 @@ fn headline(selected: &Selected) -> Option<Text> {
     }
     headline.push(format!(": {}.", finding.stake.with_noun()));
     Some(headline)
+}
+
+fn costliest_name(links: &Links) -> Option<Cow<'_, str>> {
+    if let Some(samples) = links.samples() {
+        let frame = samples.expressions().first()?.frame?;
+        return Some(function_name(samples.profile.frame(frame)).into());
+    }
+    let (centre, _) = *top_allocators(links.alloc_profile()?, 1).first()?;
+    Some(links.centres().title(centre))
 }
 
 impl Store {
@@ -112,19 +131,19 @@ impl Store {
         let none = Summary::default();
         let summary = outcome.unwrap_or(&none);
         let mut transaction = self.database.begin().await?;
-        let upsert = "INSERT INTO run_summaries (run, analyser, revision, total_alloc, has_profile, peak_heap, headline,
+        let upsert = "INSERT INTO run_summaries (run, analyser, revision, total_alloc, counting, peak_heap, headline,
                                                  flaw, failure, memory_bytes)
                       SELECT id, $2, revision, $4, $5, $6, $7, NULLIF($8, ''), NULLIF($9, ''), $10
                       FROM runs WHERE id = $1 AND revision = $3
                       ON CONFLICT (run) DO UPDATE
-                      SET analyser = $2, revision = $3, total_alloc = $4, has_profile = $5, peak_heap = $6, headline = $7,
+                      SET analyser = $2, revision = $3, total_alloc = $4, counting = $5, peak_heap = $6, headline = $7,
                           flaw = excluded.flaw, failure = excluded.failure, memory_bytes = $10";
         let upsert = sqlx::query(upsert)
             .bind(&record.id)
             .bind(analyser)
             .bind(record.revision)
             .bind(summary.total_alloc.map(signed))
-            .bind(i64::from(summary.has_profile))
+            .bind(summary.counting)
             .bind(summary.peak_heap.map(signed))
             .bind(serde_json::json!(summary.headline).to_string())
             .bind(summary.flaw.as_deref().unwrap_or_default())

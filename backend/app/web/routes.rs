@@ -103,6 +103,7 @@ fn table() -> Vec<Route> {
         get("/projects/{project}", Role(Viewer), project::show),
         post("/projects/{project}", Role(Administrator), project::set_main_branch),
         get("/runs/{id}", ViewRun, pages::overview::show),
+        view("/runs/{id}/allocation", pages::allocation::show),
         view("/runs/{id}/centres", pages::centres::show),
         view("/runs/{id}/centre", pages::centre::show),
         view("/runs/{id}/flame", pages::stacks::flame),

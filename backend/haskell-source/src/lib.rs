@@ -51,5 +51,5 @@ pub use highlight::{Class, Piece};
 pub use imports::{Import, ImportedNames};
 pub use lines::Dialect;
 pub use patterns::{Pattern, PatternKind};
-pub use range::{Position, Range};
+pub use range::{Position, Range, offset_of_column};
 pub use syntax::{Coverage, MAX_BYTES, Syntax};

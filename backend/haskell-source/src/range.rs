@@ -33,6 +33,18 @@ impl Position {
     }
 }
 
+/// The byte at which a column of one line starts, or the line's length if it is shorter.
+pub fn offset_of_column(line: &str, column: u32) -> usize {
+    let mut position = Position::START;
+    for (offset, character) in line.char_indices() {
+        if position.column >= column {
+            return offset;
+        }
+        position = position.after(character);
+    }
+    line.len()
+}
+
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// A stretch of the original text. It displays as in a profile: `4:1-20` or `(4,1)-(6,12)`.

@@ -18,27 +18,30 @@ impl<'a> Comparison<'a> {
         self.only_in(self.new, self.base)
     }
 
-fn only_in(self, own: &'a Selected, other: &Selected) -> Vec<&'a Finding> {
- if !self.are_alike() {
- return Vec::new();
- }
-    let is_in_other = |finding: &Finding| {
-        let subject = Subject::of(&own.links, finding);
-        let mut of_same_kind = other.findings().iter().filter(|known| known.kind() == finding.kind());
-        of_same_kind.any(|known| subject.may_be(&Subject::of(&other.links, known)))
-    };
-    let could_be_in_other = |finding: &Finding| match finding.bands.first() {
-        Some(&(heap, _)) => {
-            let breakdown = own.links.heap(heap).heap.breakdown;
-            other.links.heaps().any(|linked| linked.heap.breakdown == breakdown)
+    fn only_in(self, own: &'a Selected, other: &Selected) -> Vec<&'a Finding> {
+        if !self.are_alike() {
+            return Vec::new();
         }
-        None => (other.links.alloc_profile().is_some() || other.links.samples().is_some()) && !other.links.build().is_empty(),
-    };
-    own.findings()
-        .iter()
-        .filter(|finding| could_be_in_other(finding) && !is_in_other(finding))
-        .collect()
-}
+        let is_in_other = |finding: &Finding| {
+            let subject = Subject::of(&own.links, finding);
+            let mut of_same_kind = other.findings().iter().filter(|known| known.kind() == finding.kind());
+            of_same_kind.any(|known| subject.may_be(&Subject::of(&other.links, known)))
+        };
+        let could_be_in_other = |finding: &Finding| match finding.bands.first() {
+            Some(&(heap, _)) => {
+                let breakdown = own.links.heap(heap).heap.breakdown;
+                other.links.heaps().any(|linked| linked.heap.breakdown == breakdown)
+            }
+            None => {
+                (other.links.alloc_profile().is_some() || other.links.samples().is_some())
+                    && !other.links.build().is_empty()
+            }
+        };
+        own.findings()
+            .iter()
+            .filter(|finding| could_be_in_other(finding) && !is_in_other(finding))
+            .collect()
+    }
 }
 
 /// What a finding is about, as far as its run tells.

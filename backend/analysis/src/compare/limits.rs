@@ -122,7 +122,11 @@ impl<'a> Comparison<'a> {
             }
         }
         if !self.are_alike() {
-            let side = if self.base.run().is_of_ordinary_build() { Side::New } else { Side::Base };
+            let side = if self.base.run().is_of_ordinary_build() {
+                Side::New
+            } else {
+                Side::Base
+            };
             return Err((side, Cause::NotOrdinary));
         }
         let Pairing { pairs, base, new } = Pairing::of(self.base.run(), self.new.run(), limit == Limit::Peak);
@@ -195,7 +199,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn is_selected(self, base: &Known, new: &Known) -> bool {
-        let is_selected = |own: &Selected, known: &Known| own.links.selection().workload == Some(known.measurement.workload);
+        let is_selected =
+            |own: &Selected, known: &Known| own.links.selection().workload == Some(known.measurement.workload);
         is_selected(self.base, base) && is_selected(self.new, new)
     }
 

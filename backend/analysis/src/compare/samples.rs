@@ -14,7 +14,9 @@ use crate::wording::OUTSIDE_PROGRAM;
 
 impl<'a> Comparison<'a> {
     fn sampled_profiles(self) -> Option<[(Side, &'a SampledProfile); 2]> {
-        let [base, new] = self.sides().map(|(side, own)| Some((side, own.links.sampled_profile()?)));
+        let [base, new] = self
+            .sides()
+            .map(|(side, own)| Some((side, own.links.sampled_profile()?)));
         Some([base?, new?])
     }
 
@@ -27,7 +29,7 @@ impl<'a> Comparison<'a> {
                 let frame = profile.place_of(allocation).map(|frame| profile.frame(frame));
                 // An edit moves bytes between a function's local definitions, and renames them.
                 let function = frame.map(|frame| (&*frame.module, top_level_name(&frame.name)));
-                estimates.entry(function).or_default()[side as usize] += allocation.into();
+                estimates.entry(function).or_default()[side as usize] += profile.estimate(allocation);
             }
         }
         let changes = estimates.into_iter().map(|(function, [base, new])| {
@@ -52,8 +54,15 @@ impl<'a> Comparison<'a> {
         ];
         let mut frames: IndexVec<FrameId, Frame> = IndexVec::new();
         let mut by_name: HashMap<String, FrameId> = HashMap::default();
-        let mut shared_frame = |frame: &Frame<'a>| *by_name.entry(frame.qualified_name()).or_insert_with(|| frames.push(frame.clone()));
-        let shared: Vec<IndexVec<FrameId, FrameId>> = sides.iter().map(|(_, tree)| tree.frames.iter().map(&mut shared_frame).collect()).collect();
+        let mut shared_frame = |frame: &Frame<'a>| {
+            *by_name
+                .entry(frame.qualified_name())
+                .or_insert_with(|| frames.push(frame.clone()))
+        };
+        let shared: Vec<IndexVec<FrameId, FrameId>> = sides
+            .iter()
+            .map(|(_, tree)| tree.frames.iter().map(&mut shared_frame).collect())
+            .collect();
         let nodes = self.memo.nodes.get_or_init(|| {
             let mut merger = Merger::with_capacity(0);
             for ((side, tree), frames) in sides.iter().zip(&shared) {
@@ -66,7 +75,11 @@ impl<'a> Comparison<'a> {
             }
             Arc::new(merger.finish())
         });
-        let coarser = if base.alloc_scale.resolution > new.alloc_scale.resolution { base } else { new };
+        let coarser = if base.alloc_scale.resolution > new.alloc_scale.resolution {
+            base
+        } else {
+            new
+        };
         Some(CallTree {
             frames,
             nodes: Arc::clone(nodes),

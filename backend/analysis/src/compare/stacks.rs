@@ -49,9 +49,13 @@ impl<'a> Comparison<'a> {
         let change_of = |node: NodeId| {
             let Tally { value, base } = tree.nodes[node].own;
             let error = tree.scale.of(base).error + tree.scale.of(value).error;
-            Change { base, new: value, error }
+            Change {
+                base,
+                new: value,
+                error,
+            }
         };
-let changed = tree.nodes.indices().filter(|&node| change_of(node).is_real());
+        let changed = tree.nodes.indices().filter(|&node| change_of(node).is_real());
         let largest = changed.k_smallest_by_key(count, |&node| Reverse(change_of(node).size()));
         let named = largest.map(|node| NamedChange {
             name: tree.path(node).map(|frame| &tree.frames[frame].name).join("/"),
@@ -99,6 +103,6 @@ fn add_stacks(merger: &mut Merger, side: Side, own: &CostProfile, frames: &Frame
         let node = merger.child(stack.parent.map(|parent| nodes[parent]), frames[stack.centre]);
         let bytes = if is_overhead[stack.centre] { 0 } else { stack.own.alloc };
         merger.nodes[node].own += side.tally(bytes);
-nodes.push(node);
+        nodes.push(node);
     }
 }

@@ -71,7 +71,9 @@ impl<'a> HotSpot<'a> {
 
     fn of_profile(links: &'a Links, profile: &CostProfile) -> Vec<Self> {
         let program_alloc = profile.program_alloc();
-        let costly = profile.program_costs().filter(|(_, cost)| matters(cost.alloc, program_alloc));
+        let costly = profile
+            .program_costs()
+            .filter(|(_, cost)| matters(cost.alloc, program_alloc));
         let mut hot_spots = Vec::new();
         for (centre, _) in costly.sorted_by_key(|(_, cost)| Reverse(cost.alloc)) {
             let charges = links.attribution().charges(centre);
@@ -115,7 +117,9 @@ impl<'a> HotSpot<'a> {
             let (frame, _) = parts[0];
             hot_spots.push(Self {
                 links,
-                name: frame.map_or(links.build().bare_name(code.binding), function_name).to_owned(),
+                name: frame
+                    .map_or(links.build().bare_name(code.binding), function_name)
+                    .to_owned(),
                 charges: links.attribution().charges_within(&[code.binding]),
                 sites: sites.copied().unique().collect(),
                 basis: Basis::Samples(parts),
@@ -151,8 +155,13 @@ impl<'a> HotSpot<'a> {
 
     /// How often it was entered, and what it allocated each time. Samples do not tell.
     pub fn bytes_per_entry(&self) -> Option<(u64, u64)> {
-        let Basis::Centre(_, account) = &self.basis else { return None };
-        Some((account.measured.entries, account.measured.alloc.checked_div(account.measured.entries)?))
+        let Basis::Centre(_, account) = &self.basis else {
+            return None;
+        };
+        Some((
+            account.measured.entries,
+            account.measured.alloc.checked_div(account.measured.entries)?,
+        ))
     }
 
     /// How many objects these sites built, if that is known.
@@ -170,7 +179,10 @@ impl<'a> HotSpot<'a> {
             return share(sum(&built_by(parts, sites)).bytes, sum(parts).bytes);
         }
         let size = |site: SiteId| self.build().size_of(site).unwrap_or(0);
-        share(sites.iter().copied().map(size).sum(), self.charges.site_ids().map(size).sum())
+        share(
+            sites.iter().copied().map(size).sum(),
+            self.charges.site_ids().map(size).sum(),
+        )
     }
 
     /// Whether its sites' bytes can be told from those of the functions that it calls.
@@ -199,17 +211,25 @@ impl<'a> HotSpot<'a> {
 
     /// A finding about its calls of a library function. Only samples tell their bytes.
     pub fn blame_calls(&self, diagnosis: impl Into<Diagnosis>, is_it: impl Fn(&str) -> bool) -> Option<Finding> {
-        let Basis::Samples(parts) = &self.basis else { return None };
+        let Basis::Samples(parts) = &self.basis else {
+            return None;
+        };
         let is_call = |(_, part): &PlacedPart| matches!(&part.maker, Maker::Library { name, .. } if is_it(name));
-        self.blame_parts(diagnosis, &parts.iter().copied().filter(is_call).collect_vec(), self.sites.clone())
+        self.blame_parts(
+            diagnosis,
+            &parts.iter().copied().filter(is_call).collect_vec(),
+            self.sites.clone(),
+        )
     }
 
     /// A finding that would explain all that it allocates.
     pub fn blame_all(&self, diagnosis: impl Into<Diagnosis>) -> Finding {
         match &self.basis {
-            Basis::Centre(_, account) => {
-                self.finding(diagnosis, Quantity::allocated(account.measured.alloc).at_most(), self.sites.clone())
-            }
+            Basis::Centre(_, account) => self.finding(
+                diagnosis,
+                Quantity::allocated(account.measured.alloc).at_most(),
+                self.sites.clone(),
+            ),
             Basis::Samples(parts) => Finding {
                 places: self.places(parts),
                 ..self.finding(diagnosis, sum(parts).quantity().at_most(), self.sites.clone())
@@ -217,7 +237,12 @@ impl<'a> HotSpot<'a> {
         }
     }
 
-    fn blame_parts(&self, diagnosis: impl Into<Diagnosis>, parts: &[PlacedPart], sites: Vec<SiteId>) -> Option<Finding> {
+    fn blame_parts(
+        &self,
+        diagnosis: impl Into<Diagnosis>,
+        parts: &[PlacedPart],
+        sites: Vec<SiteId>,
+    ) -> Option<Finding> {
         (!parts.is_empty()).then(|| Finding {
             places: self.places(parts),
             ..self.finding(diagnosis, sum(parts).quantity(), sites)
@@ -225,7 +250,10 @@ impl<'a> HotSpot<'a> {
     }
 
     fn places(&self, parts: &[PlacedPart]) -> Vec<Place> {
-        parts.iter().filter_map(|&(frame, _)| Place::of_frame(self.links, frame?)).collect()
+        parts
+            .iter()
+            .filter_map(|&(frame, _)| Place::of_frame(self.links, frame?))
+            .collect()
     }
 
     fn finding(&self, diagnosis: impl Into<Diagnosis>, stake: Quantity, sites: Vec<SiteId>) -> Finding {

@@ -236,8 +236,14 @@ impl<'a> LinkedHeap<'a> {
 
     pub fn is_named_by_samples(self) -> bool {
         let run = self.links.run();
-        let is_of_same_work = |file| run.execution_of(file).map(|own| own.workload) == run.execution_of(self.file).map(|own| own.workload);
-        self.heap.breakdown == Breakdown::InfoTable && self.links.sampled_profile().is_some_and(|own| is_of_same_work(own.file))
+        let is_of_same_work = |file| {
+            run.execution_of(file).map(|own| own.workload) == run.execution_of(self.file).map(|own| own.workload)
+        };
+        self.heap.breakdown == Breakdown::InfoTable
+            && self
+                .links
+                .sampled_profile()
+                .is_some_and(|own| is_of_same_work(own.file))
     }
 
     /// The closure type of all that a band holds, if its label or the eventlog tells.
@@ -247,7 +253,7 @@ impl<'a> LinkedHeap<'a> {
             .or_else(|| ClosureType::named(&self.sampled_object(band)?.closure_type))
     }
 
-/// What kind of object all of a band is, if it is of one kind.
+    /// What kind of object all of a band is, if it is of one kind.
     pub fn object(self, band: BandId) -> Option<Object> {
         if self.heap.breakdown == Breakdown::ClosureType {
             return Some(Object::parse(&self.heap.labels()[band]));
@@ -282,7 +288,7 @@ impl<'a> LinkedHeap<'a> {
         }
     }
 
-/// For a sentence: a constructor without its package and module.
+    /// For a sentence: a constructor without its package and module.
     pub fn short_label(self, band: BandId) -> String {
         let label = self.label(band);
         match ConstructorLabel::parse(&label) {

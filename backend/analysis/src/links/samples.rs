@@ -89,8 +89,7 @@ impl<'a> LinkedSamples<'a> {
     pub fn place_of_site(self, site: SiteId) -> Option<&'a Frame> {
         self.links.places.get(&site).map(|&frame| self.profile.frame(frame))
     }
-
-    }
+}
 
 pub fn span_of(frame: &Frame) -> Option<SourceSpan<'_>> {
     SourceSpan::parse(frame.span.as_deref()?)
@@ -117,11 +116,16 @@ impl SampleLinks {
         let mut by_place: IndexMap<_, (Option<FrameId>, IndexMap<_, Estimate>)> = IndexMap::new();
         for allocation in &profile.samples.allocations {
             let place = profile.place_of(allocation);
-            let key = place.map(|id| profile.frame(id)).map(|frame| (&frame.module, frame.span.as_ref().unwrap_or(&frame.name)));
+            let key = place
+                .map(|id| profile.frame(id))
+                .map(|frame| (&frame.module, frame.span.as_ref().unwrap_or(&frame.name)));
             let (_, parts) = by_place.entry(key).or_insert_with(|| (place, IndexMap::new()));
-            *parts.entry(resolver.resolve(allocation)).or_default() += allocation.into();
+            *parts.entry(resolver.resolve(allocation)).or_default() += profile.estimate(allocation);
         }
-        let mut expressions = by_place.into_values().map(|(frame, parts)| Expression::new(frame, parts)).collect_vec();
+        let mut expressions = by_place
+            .into_values()
+            .map(|(frame, parts)| Expression::new(frame, parts))
+            .collect_vec();
         expressions.sort_by_key(|expression| Reverse(expression.estimate.bytes));
 
         let mut links = Self {
@@ -130,7 +134,9 @@ impl SampleLinks {
             places: HashMap::default(),
             by_binding: HashMap::default(),
         };
-        let parts = expressions.iter().flat_map(|own| own.parts.iter().map(|part| (own.frame, part)));
+        let parts = expressions
+            .iter()
+            .flat_map(|own| own.parts.iter().map(|part| (own.frame, part)));
         for (frame, part) in parts.sorted_by_key(|(_, part)| Reverse(part.estimate.bytes)) {
             links.add(frame, part);
         }
@@ -155,7 +161,9 @@ impl SampleLinks {
 
 impl Expression {
     fn new(frame: Option<FrameId>, parts: IndexMap<(Maker, Option<Code>), Estimate>) -> Self {
-        let parts = parts.into_iter().map(|((maker, code), estimate)| Part { maker, code, estimate });
+        let parts = parts
+            .into_iter()
+            .map(|((maker, code), estimate)| Part { maker, code, estimate });
         let parts = parts.sorted_by_key(|part| Reverse(part.estimate.bytes)).collect_vec();
         Self {
             frame,
@@ -211,14 +219,22 @@ impl<'a> Resolver<'a> {
             let mut names = HashMap::default();
             for module in build.modules_named(&frame.module) {
                 let own = build.program[module].top_level_names();
-                names.extend(own.into_iter().map(|(name, binding)| (name, Definition { module, binding })));
+                names.extend(
+                    own.into_iter()
+                        .map(|(name, binding)| (name, Definition { module, binding })),
+                );
             }
             names
         });
         if let Some(&binding) = top_level.get(name) {
             return Some(Code { binding, closure: None });
         }
-        let closure = self.sites.closures_named(&frame.module, name).into_iter().exactly_one().ok()?;
+        let closure = self
+            .sites
+            .closures_named(&frame.module, name)
+            .into_iter()
+            .exactly_one()
+            .ok()?;
         Some(Code {
             binding: build.definition_of(closure),
             closure: Some(closure),
@@ -228,12 +244,19 @@ impl<'a> Resolver<'a> {
     /// A function or thunk has an info table of its own. Any other object is looked for in the code that ran.
     fn own_maker(&mut self, sampled: &'a samples::Object, code: Option<Code>) -> Maker {
         let object = object_of(sampled);
-        let frame = sampled.frame.map(|frame| self.profile.frame(frame)).filter(|frame| frame.is_own);
+        let frame = sampled
+            .frame
+            .map(|frame| self.profile.frame(frame))
+            .filter(|frame| frame.is_own);
         let mut sites = Vec::from_iter(frame.and_then(|frame| self.code_of(frame)?.closure));
         if sites.is_empty()
             && let Some(code) = code
         {
-            sites.extend(self.build.sites_of(code.binding).filter(|&site| self.build.object_of(site).may_be(&object)));
+            sites.extend(
+                self.build
+                    .sites_of(code.binding)
+                    .filter(|&site| self.build.object_of(site).may_be(&object)),
+            );
             let is_directly_in_code = |&site: &SiteId| self.build.enclosing(site) == code.closure;
             if sites.iter().any(is_directly_in_code) {
                 sites.retain(is_directly_in_code);
@@ -249,6 +272,11 @@ impl<'a> Resolver<'a> {
 
 /// The function that the program called, if the stack ends in a library. The runtime's code counts as its caller's.
 fn outermost_library_function(samples: &Samples, stack: NodeId) -> Option<&Frame> {
-    let foreign = samples.frames_of(stack).map(|id| &samples.frames[id]).take_while(|frame| !frame.is_own);
-    foreign.filter(|frame| matches!(frame.role, Role::Function | Role::Thunk | Role::Return)).last()
+    let foreign = samples
+        .frames_of(stack)
+        .map(|id| &samples.frames[id])
+        .take_while(|frame| !frame.is_own);
+    foreign
+        .filter(|frame| matches!(frame.role, Role::Function | Role::Thunk | Role::Return))
+        .last()
 }

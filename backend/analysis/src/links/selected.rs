@@ -14,7 +14,8 @@ use super::samples::{LinkedSamples, SampleLinks};
 use super::site_index::{SiteIndex, SiteTables};
 use super::sources::{SourceTables, Sources};
 use crate::model::{
-    Build, CentreId, CentreRef, Centres, CostProfile, CountersId, Counting, FileId, HeapId, Run, SampledProfile, Selection, SiteId,
+    Build, CentreId, CentreRef, Centres, CostProfile, CountersId, Counting, FileId, HeapId, Run, SampledProfile,
+    Selection, SiteId,
 };
 
 #[derive(Debug)]
@@ -36,7 +37,7 @@ impl Links {
             counters: run.outputs.counters.iter().map(|_| OnceLock::new()).collect(),
             regions: OnceLock::new(),
             sites: SiteTables::default(),
- samples: OnceLock::new(),
+            samples: OnceLock::new(),
             sources: OnceLock::new(),
             run,
             selection,
@@ -81,7 +82,9 @@ impl Links {
     /// `None` also if another build is selected than the one that was sampled.
     pub fn samples(&self) -> Option<LinkedSamples<'_>> {
         let profile = self.sampled_profile().filter(|own| self.is_of_build(own.file))?;
-        let links = self.samples.get_or_init(|| SampleLinks::new(self.build(), self.sites(), profile));
+        let links = self
+            .samples
+            .get_or_init(|| SampleLinks::new(self.build(), self.sites(), profile));
         Some(LinkedSamples::new(profile, links))
     }
 

@@ -84,7 +84,9 @@ pub(super) fn find_builds(
         }));
     }
     // Before GHC 9.6, nothing in a dump with late cost centres shows that it is profiled.
-    let recorded = executions.iter().filter(|own| own.dumps.is_some() && own.is_profiled == Some(true));
+    let recorded = executions
+        .iter()
+        .filter(|own| own.dumps.is_some() && own.is_profiled == Some(true));
     let known_profiled = recorded.filter_map(|own| own.build).collect_vec();
     analyse(dumps, &choices, &known_profiled)
 }
@@ -139,7 +141,9 @@ impl<'a> Chooser<'a> {
         for candidates in self.by_module.values() {
             let mut candidates = candidates.clone();
             if let Some(folder) = &traits.dumps
-                && candidates.iter().any(|&index| self.file(index).name.starts_with(folder))
+                && candidates
+                    .iter()
+                    .any(|&index| self.file(index).name.starts_with(folder))
             {
                 candidates.retain(|&index| self.file(index).name.starts_with(folder));
             }
@@ -201,7 +205,11 @@ impl<'a> Chooser<'a> {
     }
 }
 
-fn analyse(dumps: Vec<(FileId, Dump)>, choices: &IndexVec<BuildId, Choice>, known_profiled: &[BuildId]) -> IndexVec<BuildId, Build> {
+fn analyse(
+    dumps: Vec<(FileId, Dump)>,
+    choices: &IndexVec<BuildId, Choice>,
+    known_profiled: &[BuildId],
+) -> IndexVec<BuildId, Build> {
     let chosen = choices
         .iter()
         .flatten()

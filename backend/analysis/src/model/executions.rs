@@ -51,7 +51,7 @@ impl Executions {
         executions.add_recorded(files, recordings);
         let grouping = Grouping::new(files, outputs, executions.recorded_files());
 
-let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::default();
+        let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::default();
         for file in written_files(outputs) {
             let workload = grouping.workload_of(file);
             let id = match executions.by_file.get(&file) {
@@ -81,7 +81,9 @@ let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::def
             let folder = folder_of(&files[*description].name);
             for recorded in &recording.executions {
                 let build = recorded.build.map(|index| &recording.builds[index]);
-                let dumps = build.filter(|build| !build.dumps.is_empty()).map(|build| format!("{folder}{}/", build.dumps));
+                let dumps = build
+                    .filter(|build| !build.dumps.is_empty())
+                    .map(|build| format!("{folder}{}/", build.dumps));
                 let id = self.list.push(Execution {
                     is_profiled: build.map(|build| build.kind != BuildKind::Ordinary),
                     dumps,
@@ -103,7 +105,12 @@ let mut by_name: HashMap<(Option<WorkloadId>, &str), ExecutionId> = HashMap::def
         for execution in &self.list {
             if let Some(recording) = execution.recording {
                 let is_ordinary = execution.is_profiled == Some(false);
-                recorded.extend(execution.files.iter().map(|&file| (file, Recorded { recording, is_ordinary })));
+                recorded.extend(
+                    execution
+                        .files
+                        .iter()
+                        .map(|&file| (file, Recorded { recording, is_ordinary })),
+                );
             }
         }
         recorded

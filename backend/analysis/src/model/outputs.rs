@@ -56,7 +56,8 @@ impl Outputs {
     }
 
     pub(super) fn add_samples(&mut self, file: FileId, samples: Samples) {
-        self.samples.push(SampledProfile::new(self.samples.next_idx(), file, samples));
+        self.samples
+            .push(SampledProfile::new(self.samples.next_idx(), file, samples));
     }
 
     pub(super) fn add_counters(&mut self, file: FileId, mut rows: Vec<Counter>) {

@@ -3,7 +3,8 @@
 use std::io::{self, Read};
 
 use thunkscope_formats::{
-    self as formats, Counter, Eventlog, Excerpt, Format, Heap, Problem, Profile, ReadError, Recording, RtsSummary, Samples,
+    self as formats, Counter, Eventlog, Excerpt, Format, Heap, Problem, Profile, ReadError, Recording, RtsSummary,
+    Samples,
 };
 use thunkscope_ghc_core::{Dump, MAX_DUMP_BYTES, dumps_excerpt, is_dump, read_dumps};
 

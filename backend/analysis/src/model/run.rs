@@ -68,7 +68,10 @@ impl Run {
             workloads: executions.workloads,
             outputs,
             sources,
-            remarks: recordings.into_iter().flat_map(|(_, recording)| recording.notices).collect(),
+            remarks: recordings
+                .into_iter()
+                .flat_map(|(_, recording)| recording.notices)
+                .collect(),
             executions_by_file: executions.by_file,
         }
     }

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use thunkscope_formats::Samples;
-use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId};
+use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId, Resolution};
 
 use super::files::FileId;
 use super::quantity::{Certainty, Quantity, Scale, Unit};
@@ -21,6 +21,7 @@ pub struct SampledProfile {
     pub alloc_scale: Scale,
     pub nanoseconds: u64,
     pub time_scale: Scale,
+    resolution: Resolution,
     /// For each stack, its innermost frame in the program's own code, and the innermost of those with a span.
     own_frames: IndexVec<NodeId, OwnFrames>,
     /// By the address that a `-hi` band is labelled with.
@@ -40,15 +41,29 @@ pub struct Estimate {
     pub objects: u64,
     pub samples: u64,
     variance: f64,
+    /// The bytes that a typical sample stands for.
+    resolution: f64,
 }
 
-impl From<&Allocation> for Estimate {
-    fn from(allocation: &Allocation) -> Self {
+impl Estimate {
+    fn new(allocation: &Allocation, resolution: Resolution) -> Self {
         Self {
             bytes: allocation.bytes,
             objects: allocation.objects,
             samples: allocation.samples,
             variance: allocation.variance,
+            resolution: resolution.0,
+        }
+    }
+
+    /// Its error is that of a 95% interval.
+    pub fn quantity(self) -> Quantity {
+        let standard_error = Resolution(self.resolution).standard_error(self.variance);
+        Quantity {
+            value: self.bytes,
+            unit: Unit::Allocated,
+            certainty: Certainty::Sampled,
+            error: (1.96 * standard_error).ceil() as u64,
         }
     }
 }
@@ -59,6 +74,7 @@ impl AddAssign for Estimate {
         self.objects = self.objects.saturating_add(other.objects);
         self.samples = self.samples.saturating_add(other.samples);
         self.variance += other.variance;
+        self.resolution = self.resolution.max(other.resolution);
     }
 }
 
@@ -72,20 +88,14 @@ impl std::iter::Sum for Estimate {
     }
 }
 
-impl Estimate {
-    pub fn quantity(self) -> Quantity {
-        Quantity {
-            value: self.bytes,
-            unit: Unit::Allocated,
-            certainty: Certainty::Sampled,
-            error: (1.96 * self.variance.sqrt()).ceil() as u64,
-        }
-    }
-}
-
 impl SampledProfile {
     pub(super) fn new(id: SamplesId, file: FileId, samples: Samples) -> Self {
-        let alloc: Estimate = samples.allocations.iter().map(Estimate::from).sum();
+        let resolution = samples.resolution();
+        let alloc = samples
+            .allocations
+            .iter()
+            .map(|own| Estimate::new(own, resolution))
+            .sum();
         let nanoseconds = samples.times.iter().map(|time| time.nanoseconds).sum();
         let time_samples = samples.times.iter().map(|time| time.samples).sum();
         let mut own_frames = IndexVec::<NodeId, OwnFrames>::new();
@@ -104,14 +114,18 @@ impl SampledProfile {
             id,
             file,
             alloc,
-            // For bytes, this is the mean of what the samples stand for, weighted by that.
-            alloc_scale: sampled(Unit::Allocated, (alloc.variance / alloc.bytes.max(1) as f64) as u64),
+            resolution,
+            alloc_scale: sampled(Unit::Allocated, resolution.0 as u64),
             nanoseconds,
             time_scale: sampled(Unit::Time, nanoseconds / u64::max(time_samples, 1)),
             own_frames,
- bands: samples.bands.iter().map(|band| (band.address, band.object)).collect(),
+            bands: samples.bands.iter().map(|band| (band.address, band.object)).collect(),
             samples,
         }
+    }
+
+    pub fn estimate(&self, allocation: &Allocation) -> Estimate {
+        Estimate::new(allocation, self.resolution)
     }
 
     pub fn frame(&self, id: FrameId) -> &Frame {
@@ -131,7 +145,9 @@ impl SampledProfile {
     /// The expression that builds the object, if that is the program's, or else the place of the stack.
     pub fn place_of(&self, allocation: &Allocation) -> Option<FrameId> {
         let of_object = self.samples.objects[allocation.object].frame;
-        of_object.filter(|&frame| is_placed(self.frame(frame))).or(self.place_of_stack(allocation.stack))
+        of_object
+            .filter(|&frame| is_placed(self.frame(frame)))
+            .or(self.place_of_stack(allocation.stack))
     }
 
     /// What a band of the same execution's `-hi` profile holds.

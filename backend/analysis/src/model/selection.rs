@@ -31,7 +31,7 @@ impl Selection {
         }
     }
 
-/// Of the execution that wrote a file, and of those that go with it.
+    /// Of the execution that wrote a file, and of those that go with it.
     pub fn around(run: &Run, file: FileId) -> Self {
         match run.execution_of(file) {
             Some(execution) if execution.workload.is_some() || execution.profile.is_some() => {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use thunkscope_haskell_source::{Dialect, Range, Syntax, module_name};
+use thunkscope_haskell_source::{Dialect, Range, Syntax, module_name, offset_of_column};
 
 use super::files::FileId;
 
@@ -65,6 +65,20 @@ impl Source {
 }
 
 impl SourcePlace<'_> {
+    /// As much of its first line as it covers.
+    pub fn first_line(&self) -> &str {
+        let line = self.source.syntax().line(self.start.0).unwrap_or_default();
+        line.get(self.bytes_in_line(self.start.0)).unwrap_or_default()
+    }
+
+    /// Which bytes of one of its lines it covers.
+    pub fn bytes_in_line(&self, number: u32) -> std::ops::Range<usize> {
+        let line = self.source.syntax().line(number).unwrap_or_default();
+        let first = if number == self.start.0 { self.start.1 } else { 1 };
+        let last = if number == self.end.0 { self.end.1 } else { u32::MAX };
+        offset_of_column(line, first)..offset_of_column(line, last.saturating_add(1))
+    }
+
     pub fn contains(&self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
     }

@@ -65,7 +65,9 @@ impl Workload {
 
     /// Whether its total is one that the same work would give again.
     pub fn has_exact_total(&self) -> bool {
-        self.measurements.iter().any(|own| matches!(own.counting, Counting::Profile | Counting::Ordinary))
+        self.measurements
+            .iter()
+            .any(|own| matches!(own.counting, Counting::Profile | Counting::Ordinary))
     }
 }
 
@@ -111,10 +113,22 @@ impl<'a> Grouping<'a> {
             counted: HashSet::default(),
         };
         let mut figures = ordinary_figures(outputs, &grouping.recordings);
-// The ordinary build speaks for its recording, so the profiled one adds no figure.
-let spoken_for: HashSet<FileId> = figures.iter().map(|(file, ..)| grouping.recordings[file].recording).collect();
-let is_spoken_for = |file: &FileId| grouping.recordings.get(file).is_some_and(|own| spoken_for.contains(&own.recording));
-figures.extend(other_figures(outputs).into_iter().filter(|(file, ..)| !is_spoken_for(file)));
+        // The ordinary build speaks for its recording, so the profiled one adds no figure.
+        let spoken_for: HashSet<FileId> = figures
+            .iter()
+            .map(|(file, ..)| grouping.recordings[file].recording)
+            .collect();
+        let is_spoken_for = |file: &FileId| {
+            grouping
+                .recordings
+                .get(file)
+                .is_some_and(|own| spoken_for.contains(&own.recording))
+        };
+        figures.extend(
+            other_figures(outputs)
+                .into_iter()
+                .filter(|(file, ..)| !is_spoken_for(file)),
+        );
         figures.sort_by_key(|&(file, ..)| files[file].arrival);
         for (file, counting, bytes) in figures {
             grouping.add(file, counting, bytes);
@@ -207,7 +221,11 @@ fn ordinary_figures(outputs: &Outputs, recorded: &HashMap<FileId, Recorded>) -> 
     for own in &outputs.summaries {
         if recorded.get(&own.file).is_some_and(|own| own.is_ordinary) {
             figures.push((own.file, Counting::Ordinary, own.summary.allocated));
-            figures.extend(own.summary.max_residency.map(|bytes| (own.file, Counting::OrdinaryPeak, bytes)));
+            figures.extend(
+                own.summary
+                    .max_residency
+                    .map(|bytes| (own.file, Counting::OrdinaryPeak, bytes)),
+            );
         }
     }
     figures

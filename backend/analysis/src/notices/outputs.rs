@@ -8,7 +8,11 @@ use super::notice::{Notice, some_of};
 use crate::links::{LinkedCounters, LinkedHeap, Links};
 
 pub fn notices(links: &Links) -> Vec<Notice> {
-    let remarks = links.run().remarks.iter().map(|remark| Optional.notice(remark.as_str().into(), Text::default()));
+    let remarks = links
+        .run()
+        .remarks
+        .iter()
+        .map(|remark| Optional.notice(remark.as_str().into(), Text::default()));
     let mut notices: Vec<Notice> = remarks.collect();
     notices.extend(of_profile(links));
     notices.extend(of_profiled_figures(links));
@@ -83,10 +87,12 @@ fn of_heap(links: &Links, linked: LinkedHeap) -> Option<Notice> {
             text!("The retainer sets of `{file}` are not listed anywhere.", file),
             text!("Add the `.prof` that the same `+RTS -hr` execution wrote."),
         )),
-        Breakdown::InfoTable if linked.info_tables().is_none() && !linked.is_named_by_samples() => Some(Missing.notice(
-            text!("The bands of `{file}` are bare addresses.", file),
-            text!("Build with `-finfo-table-map` and run with `+RTS -hi -l`; the eventlog names them."),
-        )),
+        Breakdown::InfoTable if linked.info_tables().is_none() && !linked.is_named_by_samples() => {
+            Some(Missing.notice(
+                text!("The bands of `{file}` are bare addresses.", file),
+                text!("Build with `-finfo-table-map` and run with `+RTS -hi -l`; the eventlog names them."),
+            ))
+        }
         Breakdown::InfoTable | Breakdown::Description => Some(Mismatch.notice(
             text!(
                 "`{file}` is of another compilation than the STG of {modules}, so its bands cannot name single sites.",

@@ -63,7 +63,10 @@ pub fn makers(expression: &Expression) -> Vec<(&Maker, Estimate)> {
     for part in &expression.parts {
         *makers.entry(&part.maker).or_default() += part.estimate;
     }
-    makers.into_iter().sorted_by_key(|(_, estimate)| Reverse(estimate.bytes)).collect()
+    makers
+        .into_iter()
+        .sorted_by_key(|(_, estimate)| Reverse(estimate.bytes))
+        .collect()
 }
 
 /// Each line's bytes, with those of the library code that it called. An expression counts for its first line.
@@ -90,14 +93,27 @@ pub struct TimeRow<'a> {
 /// At most `count` that each have a hundredth of all time, the costliest first.
 pub fn top_by_time(profile: &SampledProfile, count: usize) -> Vec<TimeRow<'_>> {
     let mut rows = IndexMap::new();
-    for time in profile.samples.times.iter().sorted_by_key(|time| Reverse(time.nanoseconds)) {
+    for time in profile
+        .samples
+        .times
+        .iter()
+        .sorted_by_key(|time| Reverse(time.nanoseconds))
+    {
         let function = running_function(profile, time.stack);
         let place = profile.place_of_stack(time.stack).map(|frame| profile.frame(frame));
-        let caller = if function.is_own { None } else { place.map(|frame| &frame.span) };
-        let (.., nanoseconds) = rows.entry((&function.module, &function.name, caller)).or_insert((function, place, 0));
+        let caller = if function.is_own {
+            None
+        } else {
+            place.map(|frame| &frame.span)
+        };
+        let (.., nanoseconds) = rows
+            .entry((&function.module, &function.name, caller))
+            .or_insert((function, place, 0));
         *nanoseconds += time.nanoseconds;
     }
-    let notable = rows.into_values().filter(|&(.., nanoseconds)| share(nanoseconds, profile.nanoseconds) >= 0.01);
+    let notable = rows
+        .into_values()
+        .filter(|&(.., nanoseconds)| share(nanoseconds, profile.nanoseconds) >= 0.01);
     let largest = notable.k_smallest_by_key(count, |&(.., nanoseconds)| Reverse(nanoseconds));
     let rows = largest.map(|(function, place, nanoseconds)| TimeRow {
         function,

@@ -69,7 +69,10 @@ fn row(links: &Links, definition: Definition) -> BindingRow {
         sampled,
         sites: sites.count(),
         centre,
-        bytes: sampled.map(|own| own.bytes).or(centre.map(|centre| links.alloc(centre))).unwrap_or(0),
+        bytes: sampled
+            .map(|own| own.bytes)
+            .or(centre.map(|centre| links.alloc(centre)))
+            .unwrap_or(0),
     }
 }
 

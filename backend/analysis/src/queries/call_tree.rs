@@ -122,8 +122,14 @@ impl Trees {
         let (frames, merged) = sampled_tree::frames(profile);
         CallTree {
             frames,
-            nodes: self.of_samples.get_or((profile.id, weight), || sampled_tree::nodes(profile, &merged, weight)),
-            scale: if weight == Weight::Time { profile.time_scale } else { profile.alloc_scale },
+            nodes: self
+                .of_samples
+                .get_or((profile.id, weight), || sampled_tree::nodes(profile, &merged, weight)),
+            scale: if weight == Weight::Time {
+                profile.time_scale
+            } else {
+                profile.alloc_scale
+            },
             counts_entries: false,
         }
     }

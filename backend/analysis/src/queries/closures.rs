@@ -24,7 +24,11 @@ pub struct ClosureRow {
 
 /// The selected heap that tells most about closure types.
 pub fn heap_by_type(links: &Links) -> Option<LinkedHeap<'_>> {
-    let named = || links.heap_by(Breakdown::InfoTable).filter(|linked| linked.is_named_by_samples());
+    let named = || {
+        links
+            .heap_by(Breakdown::InfoTable)
+            .filter(|linked| linked.is_named_by_samples())
+    };
     links.heap_by(Breakdown::ClosureType).or_else(named)
 }
 

@@ -39,14 +39,20 @@ pub fn sources(links: &Links) -> Vec<(&Source, Option<Quantity>)> {
         }
     }
     let bytes = |source: &Source| by_module.get(&*source.module).copied();
-    let ranked = links.run().sources.iter().sorted_by_cached_key(|&source| Reverse(bytes(source)));
+    let ranked = links
+        .run()
+        .sources
+        .iter()
+        .sorted_by_cached_key(|&source| Reverse(bytes(source)));
     let alloc = |source| Some(scale?.of(bytes(source)?));
     ranked.map(|source| (source, alloc(source))).collect()
 }
 
 /// The sampled expressions that lie in a file, the costliest first.
 pub fn expressions_in<'a>(links: &'a Links, source: &Source) -> Vec<(&'a Expression, SourcePlace<'a>)> {
-    let Some(samples) = links.samples() else { return Vec::new() };
+    let Some(samples) = links.samples() else {
+        return Vec::new();
+    };
     let placed = samples.expressions().iter().filter_map(|expression| {
         let frame = samples.profile.frame(expression.frame?);
         if frame.module != source.module {

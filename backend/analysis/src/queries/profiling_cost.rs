@@ -30,7 +30,12 @@ pub fn in_ordinary_build(links: &Links, centre: CentreId) -> Option<InOrdinaryBu
         return Some(InOrdinaryBuild::Unclear);
     }
     let extent = Extent::of(links, centre);
-    let is_inside = sampled.samples.frames.iter().map(|frame| extent.contains(frame)).collect();
+    let is_inside = sampled
+        .samples
+        .frames
+        .iter()
+        .map(|frame| extent.contains(frame))
+        .collect();
     let (own, with_callees) = allocated_inside(sampled, &is_inside);
     let at_most = with_callees.bytes + with_callees.quantity().error;
     // Code that left no frame allocates too. So the totals must differ by enough as well.
@@ -55,7 +60,10 @@ impl<'a> Extent<'a> {
     fn of(links: &'a Links, id: CentreId) -> Self {
         let centre = &links.centres()[id];
         let position = |(line, column)| Position { line, column };
-        let mut lines = links.centres().span(id).map(|span| (position(span.start), position(span.end)));
+        let mut lines = links
+            .centres()
+            .span(id)
+            .map(|span| (position(span.start), position(span.end)));
         // A late centre's span is only its definition's name.
         if let Some((start, _)) = lines
             && let Some(source) = links.sources().of_module(&centre.module)
@@ -75,8 +83,12 @@ impl<'a> Extent<'a> {
         if frame.module != self.module {
             return false;
         }
-        let code = frame.info_table.as_deref().and_then(|table| table.strip_suffix("_info"));
-        let has_name = frame.name == self.name || code.is_some_and(|code| names::without_top_level_unique(code) == self.name);
+        let code = frame
+            .info_table
+            .as_deref()
+            .and_then(|table| table.strip_suffix("_info"));
+        let has_name =
+            frame.name == self.name || code.is_some_and(|code| names::without_top_level_unique(code) == self.name);
         let is_within = self.lines.zip(span_of(frame)).is_some_and(|((start, end), span)| {
             (start.line, start.column) <= span.start && span.end <= (end.line, end.column)
         });
@@ -94,13 +106,16 @@ fn allocated_inside(profile: &SampledProfile, is_inside: &IndexVec<FrameId, bool
     let mut own = Estimate::default();
     let mut with_callees = Estimate::default();
     for allocation in &samples.allocations {
-        let nearest = [profile.place_of(allocation), profile.innermost_own_frame(allocation.stack)];
+        let nearest = [
+            profile.place_of(allocation),
+            profile.innermost_own_frame(allocation.stack),
+        ];
         let is_own = nearest.into_iter().flatten().any(|frame| is_inside[frame]);
         if is_own {
-            own += allocation.into();
+            own += profile.estimate(allocation);
         }
         if is_own || passes_through[allocation.stack] {
-            with_callees += allocation.into();
+            with_callees += profile.estimate(allocation);
         }
     }
     (own, with_callees)

@@ -47,7 +47,10 @@ pub fn nodes(profile: &SampledProfile, frames: &IndexVec<samples::FrameId, Frame
     if weight == Weight::Time {
         samples.times.iter().for_each(|time| add(time.stack, time.nanoseconds));
     } else {
-        samples.allocations.iter().for_each(|allocation| add(allocation.stack, allocation.bytes));
+        samples
+            .allocations
+            .iter()
+            .for_each(|allocation| add(allocation.stack, allocation.bytes));
     }
     merger.finish()
 }

@@ -41,7 +41,10 @@ pub fn search<'a>(links: &'a Links, text: &str, of_each_kind: usize) -> Hits<'a>
         .rows
         .into_iter()
         .map(|row| row.object);
-    let expressions = links.samples().into_iter().flat_map(|samples| allocation::matching(samples, &rows));
+    let expressions = links
+        .samples()
+        .into_iter()
+        .flat_map(|samples| allocation::matching(samples, &rows));
     Hits {
         expressions: expressions.take(of_each_kind).collect(),
         centres: search.centres(),

@@ -31,7 +31,10 @@ pub fn memory(trace: &Trace, samples: Option<&SampledProfile>, range: TimeRange)
         let time_of = |step: usize| start + (end - start) * step as f64 / Series::STRETCHES as f64;
         series.seconds = (0..=Series::STRETCHES).map(time_of).collect();
     }
-    let resident = samples.iter().flat_map(|own| &own.samples.resident).map(|point| (point.seconds, point.bytes));
+    let resident = samples
+        .iter()
+        .flat_map(|own| &own.samples.resident)
+        .map(|point| (point.seconds, point.bytes));
     let measures = [
         ("Taken from the system", &trace.memory.heap),
         ("In blocks", &trace.memory.blocks),

@@ -127,7 +127,9 @@ impl<'a> ExpressionEntry<'a> {
             function: frame.map(|frame| &*frame.name),
             source: frame.and_then(|frame| frame.span.as_deref()),
             bytes: expression.estimate.into(),
-            parts: makers.map(|(maker, estimate)| PartEntry::new(links, maker, estimate)).collect(),
+            parts: makers
+                .map(|(maker, estimate)| PartEntry::new(links, maker, estimate))
+                .collect(),
         }
     }
 }

@@ -13,13 +13,21 @@ pub const OUTSIDE_PROGRAM: &str = "libraries and the runtime, on no stack of the
 
 /// A frame's function, or its module if no more is sure.
 pub fn function_name(frame: &Frame) -> &str {
-    if frame.name.is_empty() { &frame.module } else { &frame.name }
+    if frame.name.is_empty() {
+        &frame.module
+    } else {
+        &frame.name
+    }
 }
 
 /// "`THUNK_2_0` 32 B × 1.4M", or "`++` of GHC.Base".
 pub fn describe_maker(maker: &Maker, estimate: Estimate) -> Text {
     match maker {
-        Maker::Own { object, size, .. } => text!("{object} {amount}", object = name_object(object), amount = how_many(*size, estimate)),
+        Maker::Own { object, size, .. } => text!(
+            "{object} {amount}",
+            object = name_object(object),
+            amount = how_many(*size, estimate)
+        ),
         Maker::Library { module, name } if name.is_empty() => text!("code of {module}", module),
         Maker::Library { module, name } => text!("`{name}` of {module}", name, module),
     }
@@ -45,6 +53,15 @@ pub fn how_many(size: Option<u64>, estimate: Estimate) -> String {
 fn two_digits(number: u64) -> u64 {
     let unit = 10u64.pow(number.max(1).ilog10().saturating_sub(1));
     number.saturating_add(unit / 2) / unit * unit
+}
+
+/// For a table's cell.
+pub fn name_profiling_cost(verdict: InOrdinaryBuild) -> &'static str {
+    match verdict {
+        InOrdinaryBuild::Real(_) => "real",
+        InOrdinaryBuild::MadeByProfiling(_) => "made by profiling",
+        InOrdinaryBuild::Unclear => "",
+    }
 }
 
 pub fn describe_profiling_cost(verdict: InOrdinaryBuild) -> Option<Text> {

@@ -10,7 +10,8 @@ use thunkscope_analysis::model::{CentreId, CentreRef, CostProfile, Key, Quantity
 use thunkscope_analysis::queries::Series;
 use thunkscope_analysis::queries::accounts::Reconciliation;
 use thunkscope_analysis::queries::centres::{CentreRow, Neighbours};
-use thunkscope_analysis::wording::{describe_charges, describe_reconciliation};
+use thunkscope_analysis::queries::profiling_cost::in_ordinary_build;
+use thunkscope_analysis::wording::{describe_charges, describe_profiling_cost, describe_reconciliation};
 use thunkscope_formats::Cost;
 use thunkscope_ghc_core::Definition;
 use thunkscope_text::format::{percent, share};
@@ -44,6 +45,7 @@ struct CentrePage<'a> {
     stats: Vec<Stat>,
     verdict: Prose,
     account: Option<Prose>,
+    in_ordinary_build: Option<Prose>,
     findings: Vec<FindingView>,
     views: Vec<Link>,
     source_link: Option<Link>,
@@ -107,6 +109,9 @@ pub fn show(view: &RunView) -> Page {
         stats: stats(view, profile, id),
         verdict: Prose(describe_charges(view.build(), &charges).unwrap_or_else(|| why_no_core(view, id))),
         account: account.as_ref().and_then(describe_reconciliation).map(Prose::new),
+        in_ordinary_build: in_ordinary_build(links, id)
+            .and_then(describe_profiling_cost)
+            .map(Prose),
         findings: findings.map(|finding| FindingView::new(view, finding)).collect(),
         views: other_views(view, id),
         source_link: place.map(|place| view.source_link(place)),
@@ -164,8 +169,8 @@ fn other_views(view: &RunView, id: CentreId) -> Vec<Link> {
     let centres = view.links().centres();
     let focus = format!("={}.{}", centres[id].module, centres.title(id));
     let mut views = vec![
-        Link::new("Flame graph", view.url("/flame").with("focus", &focus)),
-        Link::new("Call tree", view.url("/tree").with("focus", &focus)),
+        Link::new("Flame graph", view.centre_stacks_url("/flame").with("focus", &focus)),
+        Link::new("Call tree", view.centre_stacks_url("/tree").with("focus", &focus)),
     ];
     if view.visitor.is(Role::Viewer) {
         let key = Summary::centre_key(&Key::of_centre(centres, id));

@@ -1,7 +1,11 @@
 //! The table of all cost centres.
 
 use askama::Template;
+use thunkscope_analysis::links::Links;
+use thunkscope_analysis::model::CentreId;
 use thunkscope_analysis::queries::centres::{CentreTable, Grouping};
+use thunkscope_analysis::queries::profiling_cost::{InOrdinaryBuild, in_ordinary_build};
+use thunkscope_analysis::wording::name_profiling_cost;
 
 use super::{Page, lacking};
 use crate::web::request::RunView;
@@ -32,6 +36,17 @@ pub fn profile_tabs(view: &RunView) -> Vec<Tab> {
         .take(20)
         .map(|own| view.run().file_name(own.file));
     Tab::files(&view.here, "profile", names)
+}
+
+pub const ORDINARY_COLUMN: &str = "Without profiling";
+
+/// Whether the ordinary build allocates a centre's bytes too.
+pub fn ordinary_cell(links: &Links, centre: CentreId) -> Cell {
+    match in_ordinary_build(links, centre) {
+        Some(verdict @ InOrdinaryBuild::MadeByProfiling(_)) => Cell::Caution(name_profiling_cost(verdict)),
+        Some(verdict @ InOrdinaryBuild::Real(_)) => Cell::Muted(name_profiling_cost(verdict).to_owned()),
+        Some(InOrdinaryBuild::Unclear) | None => Cell::Empty,
+    }
 }
 
 pub fn show(view: &RunView) -> Page {
@@ -100,6 +115,7 @@ fn centre_table(view: &RunView, centres: &CentreTable) -> Table {
             Cell::Quiet(view.module_link(&view.run().centres()[row.centre].module)),
             Cell::measured(profile.allocated(row.own.alloc)),
             Cell::share(row.own.alloc, profile.program_alloc()),
+            ordinary_cell(view.links(), row.centre),
             Cell::measured(profile.allocated(row.inherited.alloc)),
             Cell::share(row.own.ticks, profile.profile.total_ticks),
             Cell::measured(profile.entered(row.own.entries)),
@@ -112,11 +128,12 @@ fn centre_table(view: &RunView, centres: &CentreTable) -> Table {
         Column::wide("Module").sorting("module"),
         Column::figure("Allocated").sorting("alloc"),
         Column::figure("Share"),
+        Column::text(ORDINARY_COLUMN),
         Column::figure("With callees").sorting("inherited"),
         Column::figure("Time").sorting("time"),
         Column::figure("Entries").sorting("entries"),
         Column::figure("Per entry").sorting("per-entry"),
         Column::figure("Peak live").sorting("live"),
     ];
-    Table::paged("Cost centres", columns, rows, &view.here, "page")
+    Table::paged("Cost centres", columns, rows, &view.here, "page").without_column_if_empty(ORDINARY_COLUMN)
 }

@@ -22,16 +22,15 @@ use crate::web::views::{Cell, Column, FindingView, FlameView, HeapChart, Link, P
 
 const NO_PROFILES: &str = "Both runs need a cost-centre profile for this.";
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct CompareQuery {
-    by: Subject,
+    by: Option<Subject>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Subject {
-    #[default]
+    Function,
     Centre,
     Stack,
     Module,
@@ -50,6 +49,7 @@ struct ComparePage<'a> {
 struct Body {
     base: Link,
     stats: Vec<Stat>,
+    are_alike: bool,
     introduced: Vec<FindingView>,
     fixed: Vec<FindingView>,
     subjects: Vec<Tab>,
@@ -110,16 +110,23 @@ impl Sides<'_> {
             .map(|(own, _)| (&own.heap.breakdown.flag()[1..], own.heap.breakdown.noun()));
         let heap_tabs = Tab::choices(here, "heap", &breakdowns.collect_vec());
         let chosen_heaps = heap_tabs.iter().position(|tab| tab.current).map(|index| heaps[index]);
+        let functions = comparison.functions();
         let subjects = [
+            ("function", "function"),
             ("centre", "cost centre"),
             ("stack", "stack"),
             ("module", "module"),
             ("binding", "definition"),
         ];
+        let (subjects, usual) = match functions {
+            Some(_) => (&subjects[..], Subject::Function),
+            None => (&subjects[1..], Subject::Centre),
+        };
         let tree = comparison.tree().ok().map(|tree| tree.reshaped(&tree_query));
         Ok(Body {
             base: Link::new(&base.record.title, base.url("")),
             stats: self.stats(),
+            are_alike: comparison.are_alike(),
             introduced: comparison
                 .introduced()
                 .into_iter()
@@ -130,8 +137,11 @@ impl Sides<'_> {
                 .into_iter()
                 .map(|own| FindingView::new(base, own))
                 .collect(),
-            subjects: Tab::choices(here, "by", &subjects),
-            changes: match here.read::<CompareQuery>()?.by {
+            subjects: Tab::choices(here, "by", subjects),
+            changes: match here.read::<CompareQuery>()?.by.unwrap_or(usual) {
+                Subject::Function => self
+                    .named_table("Function", &functions.unwrap_or_default(), "page")
+                    .or_else("No function differs by more than the sampling error."),
                 Subject::Centre => self.centre_table(),
                 Subject::Stack => self.profile_table("Stack, innermost first", comparison.stacks(500)),
                 Subject::Module => self.profile_table("Module", comparison.modules()),

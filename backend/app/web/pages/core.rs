@@ -1,6 +1,7 @@
 //! The modules of a build, and their bindings.
 
 use askama::Template;
+use thunkscope_analysis::model::Estimate;
 use thunkscope_analysis::queries::RowQuery;
 use thunkscope_analysis::queries::bindings::{self, BindingRow};
 use thunkscope_ghc_core::zencoding::Symbol;
@@ -38,6 +39,7 @@ pub fn show(view: &RunView) -> Page {
         Column::text("Binding"),
         Column::text("Module"),
         Column::wide("Type"),
+        Column::figure("Allocated"),
         Column::figure("Sites"),
         Column::text("Costliest centre"),
     ];
@@ -96,6 +98,7 @@ fn row(view: &RunView, row: BindingRow) -> Vec<Cell> {
         Cell::Name(view.binding_link(row.definition)),
         Cell::Muted(module.name().to_owned()),
         Cell::Code(shortened(&module.type_of(row.definition.binding), 140)),
+        Cell::measured(row.sampled.map(Estimate::quantity)),
         Cell::count(row.sites as u64),
         row.centre
             .map_or(Cell::Empty, |centre| Cell::Name(view.centre_link(centre))),

@@ -1,5 +1,6 @@
 //! One module for each page.
 
+pub mod allocation;
 pub mod band;
 pub mod binding;
 pub mod centre;

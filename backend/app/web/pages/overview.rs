@@ -4,8 +4,9 @@ use askama::Template;
 use axum::extract::State;
 use thunkscope_analysis::model::{Counting, Flaw, Quantity};
 use thunkscope_analysis::notices::{Notice, Severity};
+use thunkscope_analysis::queries::allocation;
 use thunkscope_analysis::queries::bands::Bands;
-use thunkscope_analysis::queries::centres::top_allocators;
+use thunkscope_analysis::queries::centres::{top_allocators, top_by_time};
 use thunkscope_analysis::wording::describe_charges;
 use thunkscope_text::format::{plural, seconds, shortened};
 
@@ -14,9 +15,13 @@ use super::files::files_table;
 use crate::intake::Remark;
 use crate::store::{Role, StoredFile};
 use crate::web::request::{App, RunView};
-use crate::web::views::{Cell, Column, FindingView, HeapChart, Prose, Section, Stat, Tab, Table, Uploader};
+use crate::web::views::{
+    Cell, Column, FindingView, HeapChart, Prose, Section, Stat, Tab, Table, Uploader, expression_columns,
+    expression_row, time_table,
+};
 
 const ROWS: usize = 8;
+const TIME_ROWS: usize = 5;
 const MAX_NOTICES: usize = 20;
 
 #[derive(Template)]
@@ -29,6 +34,8 @@ struct Overview<'a> {
     findings: Vec<FindingView>,
     is_diagnosable: bool,
     profiles: Vec<Tab>,
+    expressions: Option<Table>,
+    time: Option<Table>,
     allocators: Option<Table>,
     counters: Option<Table>,
     runtime: Option<(Vec<Stat>, Option<Prose>)>,
@@ -46,6 +53,7 @@ pub async fn show(State(app): State<App>, view: RunView) -> Page {
 }
 
 fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
+    let view = &view.around_samples();
     let links = view.links();
     let profile = links.alloc_profile();
     let mut heap = None;
@@ -56,8 +64,10 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         let chart = HeapChart::linked(view, linked, &Bands::all(linked).series(), HeapChart::WIDE);
         (chart, view.heap_url(linked).to_string())
     });
-    let command = profile
-        .map(|own| &own.profile.command)
+    let sampled_command = links.samples().map(|samples| samples.profile.samples.command.join(" "));
+    let command = sampled_command
+        .as_ref()
+        .or(profile.map(|own| &own.profile.command))
         .or(heap.map(|linked| &linked.heap.command));
     let notices = view.analysis.per_build(links.selection().clone()).notices();
     let page = Overview {
@@ -71,8 +81,12 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
             .iter()
             .map(|finding| FindingView::new(view, finding))
             .collect(),
-        is_diagnosable: view.run().peak_heap().is_some() || profile.is_some() && !view.build().is_empty(),
+        is_diagnosable: view.run().peak_heap().is_some()
+            || links.samples().is_some()
+            || profile.is_some() && !view.build().is_empty(),
         profiles: super::centres::profile_tabs(view),
+        expressions: expressions(view),
+        time: time(view).filter(|table| !table.is_empty()),
         allocators: allocators(&view.around_profile()),
         counters: if profile.is_none() { counters(view) } else { None },
         runtime: links
@@ -105,29 +119,64 @@ fn stats(view: &RunView) -> Vec<Stat> {
     let total_is_a_profiles = run.alloc().is_some_and(|total| total.counting == Counting::Profile);
     let mut stats = Vec::new();
     match view.links().alloc_profile() {
-        Some(own) if total_is_a_profiles || view.choice.profile.is_some() => {
+        Some(own) if total_is_a_profiles || view.lasting_profile.is_some() => {
             stats.push(Stat::of(Quantity::allocated(own.program_alloc()), "allocated"));
             stats.push(Stat::new(seconds(own.profile.seconds), "running"));
         }
-        _ => stats.extend(
-            run.total_alloc()
-                .map(|bytes| Stat::of(Quantity::allocated(bytes), "allocated")),
-        ),
+        _ => {
+            stats.extend(
+                run.total_alloc()
+                    .map(|bytes| Stat::of(Quantity::allocated(bytes), "allocated")),
+            );
+            stats.extend(view.links().seconds().map(|time| Stat::new(seconds(time), "running")));
+        }
     }
     stats.extend(
         run.peak_heap()
             .map(|peak| Stat::of(Quantity::live(peak), "live at the peak")),
     );
-    stats.extend(
-        view.links()
-            .profile()
-            .map(|own| Stat::count(own.centres.len() as u64, "cost centres")),
-    );
+    if let Some(resident) = view.links().sampled_profile().and_then(|own| own.peak_resident()) {
+        stats.push(Stat::of(Quantity::live(resident), "resident"));
+    } else if let Some(profile) = view.links().profile() {
+        stats.push(Stat::count(profile.centres.len() as u64, "cost centres"));
+    }
     if !build.is_empty() {
         let modules = plural(build.program.modules.len(), "module");
         stats.push(Stat::count(build.site_count() as u64, &format!("sites in {modules}")));
     }
     stats
+}
+
+fn expressions(view: &RunView) -> Option<Table> {
+    let samples = view.links().samples()?;
+    let rows = allocation::top(samples, ROWS).map(|own| expression_row(view, samples, own));
+    Some(
+        Table::new("Expressions", expression_columns(), rows)
+            .or_else("The program allocated too little to be sampled."),
+    )
+}
+
+fn time(view: &RunView) -> Option<Table> {
+    let links = view.links();
+    if let Some(samples) = links.samples() {
+        return Some(time_table(view, samples, TIME_ROWS));
+    }
+    let profile = links.profile()?;
+    let rows = top_by_time(profile, TIME_ROWS).into_iter().map(|(centre, cost)| {
+        vec![
+            Cell::Name(view.centre_link(centre)),
+            Cell::Muted(links.centres()[centre].module.clone()),
+            Cell::of(profile.time_scale().of(cost.ticks)),
+            Cell::share(cost.ticks, profile.profile.total_ticks),
+        ]
+    });
+    let columns = vec![
+        Column::text("Cost centre"),
+        Column::wide("Module"),
+        Column::figure("Time"),
+        Column::figure("Share"),
+    ];
+    Some(Table::new("Time", columns, rows))
 }
 
 fn allocators(view: &RunView) -> Option<Table> {
@@ -140,6 +189,7 @@ fn allocators(view: &RunView) -> Option<Table> {
             Cell::Muted(links.centres()[centre].module.clone()),
             Cell::measured(profile.allocated(cost.alloc)),
             Cell::share(cost.alloc, profile.program_alloc()),
+            super::centres::ordinary_cell(links, centre),
             builds.map_or(Cell::Empty, Cell::prose),
         ]
     });
@@ -148,9 +198,10 @@ fn allocators(view: &RunView) -> Option<Table> {
         Column::text("Module"),
         Column::figure("Allocated"),
         Column::figure("Share"),
+        Column::text(super::centres::ORDINARY_COLUMN),
         Column::wide(if view.build().is_empty() { "" } else { "What it builds" }),
     ];
-    Some(Table::new("Top allocators", columns, rows))
+    Some(Table::new("Top allocators", columns, rows).without_column_if_empty(super::centres::ORDINARY_COLUMN))
 }
 
 fn counters(view: &RunView) -> Option<Table> {

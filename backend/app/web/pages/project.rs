@@ -11,7 +11,7 @@ use thunkscope_text::text;
 
 use super::Page;
 use crate::render::changes::growth;
-use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord, Store};
+use crate::store::{ListedRun, ProjectName, Role, RunFilter, RunRecord, Store, Summary};
 use crate::web::request::{App, Reply, Url, Urls, Visitor, WebError};
 use crate::web::views::{Cell, Column, Filter, Frame, Link, Measure, Prose, Step, Table, Trend, Uploader};
 
@@ -85,7 +85,7 @@ pub async fn show(State(app): State<App>, visitor: Visitor, Path(name): Path<Str
         filters: [("search", "Title or commit"), ("branch", "Branch"), ("label", "Label")]
             .map(|(key, label)| Filter::new(&here, key, label)),
         centre: Filter::new(&here, "centre", "Plot a cost centre: Module.name").suggesting("centres"),
-        centres: match runs.iter().find(|run| run.has_profile == Some(1)) {
+        centres: match runs.iter().find(|run| run.counting >= Some(Summary::BY_PROFILE)) {
             Some(latest) => store.costliest_centres(&latest.record.id).await?,
             None => Vec::new(),
         },

@@ -63,8 +63,11 @@ fn log(view: &RunView, range: TimeRange) -> Option<Log> {
     let chosen = logs
         .iter()
         .find(|log| here.get("file") == Some(run.file_name(log.file)));
-    let trace = &chosen.or(logs.first())?.trace;
-    let series = timeline::memory(trace, range);
+    let log = chosen.or(logs.first())?;
+    let trace = &log.trace;
+    let files = run.execution_of(log.file).map_or(&[][..], |execution| &execution.files);
+    let samples = run.outputs.samples.iter().find(|own| files.contains(&own.file));
+    let series = timeline::memory(trace, samples, range);
     let chart = Chart::new(&series, Breakdown::Module, Mode::Lines);
     let names = logs.iter().take(20).map(|log| run.file_name(log.file));
     Some(Log {
@@ -131,6 +134,9 @@ pub fn stats(summary: &RtsSummary) -> Vec<Stat> {
 
 /// Why the runtime's total is not the `.prof`'s.
 pub fn explain_totals(links: &Links) -> Option<Prose> {
+    if links.run().is_of_ordinary_build() {
+        return None;
+    }
     let runtime = links.summary()?.allocated;
     let profile = links.alloc_profile()?.program_alloc();
     let mut explanation = text!(

@@ -1,8 +1,9 @@
 //! Search within a run. The dialog on every page shows this page's results.
 
 use askama::Template;
-use thunkscope_analysis::links::LinkedHeap;
+use thunkscope_analysis::links::{Expression, LinkedHeap};
 use thunkscope_analysis::model::{CentreId, Object};
+use thunkscope_analysis::queries::allocation::Location;
 use thunkscope_analysis::queries::search::search;
 use thunkscope_formats::BandId;
 use thunkscope_ghc_core::Definition;
@@ -10,7 +11,7 @@ use thunkscope_text::format::{bytes, shortened};
 
 use super::Page;
 use crate::web::request::RunView;
-use crate::web::views::{Filter, Link, Section};
+use crate::web::views::{Filter, Link, Section, expression_link};
 
 /// A link, and a word on it.
 type Hit = (Link, String);
@@ -27,6 +28,13 @@ pub fn show(view: &RunView) -> Page {
     let text = view.here.get("q").unwrap_or_default();
     let hits = search(view.links(), text, 6);
     let mut groups: Vec<(_, Vec<Hit>)> = vec![
+        (
+            "Expressions",
+            hits.expressions
+                .into_iter()
+                .filter_map(|own| expression(view, own))
+                .collect(),
+        ),
         (
             "Cost centres",
             hits.centres.into_iter().map(|id| centre(view, id)).collect(),
@@ -58,6 +66,18 @@ pub fn show(view: &RunView) -> Page {
         groups,
     };
     view.page(Section::None, "Search", &page)
+}
+
+fn expression(view: &RunView, expression: &Expression) -> Option<Hit> {
+    let samples = view.links().samples()?;
+    let location = Location::of(view.links(), samples.profile.frame(expression.frame?));
+    let note = format!(
+        "{} · {}",
+        view.location_link(location).text,
+        expression.estimate.quantity().with_noun()
+    );
+    let link = expression_link(view, samples, expression);
+    link.href.is_some().then_some((link, note))
 }
 
 fn centre(view: &RunView, id: CentreId) -> Hit {

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use serde::Deserialize;
+use thunkscope_analysis::links::LinkedSamples;
 use thunkscope_analysis::model::{Quantity, Source};
 use thunkscope_analysis::queries::lines;
 use thunkscope_text::format::share;
@@ -9,7 +10,7 @@ use thunkscope_text::text;
 
 use super::{Page, lacking};
 use crate::web::request::{RunView, Url, WebError};
-use crate::web::views::{Link, Section, SourceView, Tab};
+use crate::web::views::{Link, Section, SourceView, Tab, expression_link};
 
 const LINES: u32 = 800;
 const MAX_FILES: usize = 400;
@@ -35,6 +36,7 @@ struct SourcePage {
 }
 
 pub fn show(view: &RunView) -> Page {
+    let view = &view.around_samples();
     let query: SourceQuery = view.here.read()?;
     let ranked = lines::sources(view.links());
     let (source, in_file) = match (&query.path, ranked.first()) {
@@ -80,12 +82,35 @@ pub fn show(view: &RunView) -> Page {
             view.build_url("/core").with("module", &source.module),
         ));
     }
-    add_centres(view, source, in_file.map_or(0, |alloc| alloc.value), &mut page);
+    let in_file = in_file.map_or(0, |alloc| alloc.value);
+    match view.links().samples() {
+        Some(samples) => add_expressions(view, samples, source, in_file, &mut page),
+        None => add_centres(view, source, in_file, &mut page),
+    }
     view.page(Section::Source, &source.module, &page)
 }
 
 fn url_of(view: &RunView, source: &Source) -> Url {
     view.url("/source").with("path", &source.path)
+}
+
+fn add_expressions(view: &RunView, samples: LinkedSamples, source: &Source, in_file: u64, page: &mut SourcePage) {
+    page.margin = "the margin has what each expression allocates in the ordinary build";
+    for (number, (expression, place)) in lines::expressions_in(view.links(), source).into_iter().enumerate() {
+        let bytes = expression.estimate.quantity();
+        let link = expression_link(view, samples, expression).keyed(format!("expression-{number}"));
+        if page.costliest.len() < MAX_COSTLIEST && share(bytes.value, in_file) >= 0.01 {
+            let name = format!("{}:{}", link.text, place.start.0);
+            page.costliest
+                .push((view.source_link(place).titled(&name), bytes.to_string()));
+        }
+        page.source.annotate(
+            place,
+            link,
+            bytes.to_string(),
+            share(bytes.value, samples.profile.alloc.bytes),
+        );
+    }
 }
 
 fn add_centres(view: &RunView, source: &Source, in_file: u64, page: &mut SourcePage) {
@@ -98,14 +123,8 @@ fn add_centres(view: &RunView, source: &Source, in_file: u64, page: &mut SourceP
         let bytes = own.alloc.map_or(0, |alloc| alloc.value);
         let shown = own.alloc.map(|alloc| alloc.to_string()).unwrap_or_default();
         if page.costliest.len() < MAX_COSTLIEST && share(bytes, in_file) >= 0.01 {
-            let text = link.text.clone();
-            page.costliest.push((
-                Link {
-                    text,
-                    ..view.source_link(own.place)
-                },
-                shown.clone(),
-            ));
+            page.costliest
+                .push((view.source_link(own.place).titled(&link.text), shown.clone()));
         }
         page.source.annotate(own.place, link, shown, share(bytes, in_program));
         page.margin = "the margin has what each cost centre allocates itself";

@@ -40,6 +40,7 @@ pub fn tree(view: &RunView) -> Page {
 fn show(view: &RunView, section: Section, title: &'static str) -> Page {
     let here = &view.here;
     let weights = match view.links().profile() {
+        _ if view.links().samples().is_some() => &WEIGHTS[..2],
         Some(own) if own.has_alloc() => &WEIGHTS[..],
         Some(own) if own.profile.total_ticks > 0 => &WEIGHTS[1..2],
         _ => return without_profile(view, section),
@@ -50,7 +51,7 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
     let mut page = StacksPage {
         title,
         total: tree.scale.of(tree.nodes.total()).with_noun(),
-        profiles: profile_tabs(view),
+        profiles: origin_tabs(view),
         weights: Tab::choices(here, "weight", weights),
         patterns: PATTERNS.map(|(key, label)| Filter::new(&unzoomed, key, label)),
         fold: Vec::new(),
@@ -65,6 +66,23 @@ fn show(view: &RunView, section: Section, title: &'static str) -> Page {
         page.tree = Some(outline(view, tree));
     }
     view.page(section, title, &page)
+}
+
+/// The ordinary build's samples, and each cost-centre profile. Empty unless there is a choice.
+fn origin_tabs(view: &RunView) -> Vec<Tab> {
+    let run = view.run();
+    if run.outputs.samples.is_empty() {
+        return profile_tabs(view);
+    }
+    let files = run.outputs.cost_profiles().take(20).map(|own| run.file_name(own.file));
+    let mut choices = vec![("", "Ordinary build")];
+    choices.extend(files.map(|name| (name, name)));
+    match &mut choices[..] {
+        [_] => return Vec::new(),
+        [_, (_, text)] => *text = "Cost centres",
+        _ => {}
+    }
+    Tab::choices(&view.here.without(&["zoom", "open", "weight"]), "profile", &choices)
 }
 
 fn outline(view: &RunView, tree: &CallTree) -> Table {

@@ -59,6 +59,8 @@ pub struct RunView {
     pub analysis: Loaded,
     pub selected: Arc<Selected>,
     pub choice: Choice,
+    /// The chosen profile, if other pages would not show it anyway.
+    pub lasting_profile: Option<String>,
     pub urls: Urls,
     pub here: Url,
     pub visitor: Visitor,
@@ -85,11 +87,11 @@ impl FromRequestParts<App> for RunView {
             comments = app.library.store.comments(&record.id).await?;
         }
         let choice: Choice = here.read()?;
+        let main = Selection::main(analysis.run());
         // A link may outlive the profile that it names.
-        let selection = choice
-            .selection(analysis.run())
-            .unwrap_or_else(|_| Selection::main(analysis.run()));
+        let selection = choice.selection(analysis.run()).unwrap_or_else(|_| main.clone());
         Ok(Self {
+            lasting_profile: choice.profile.clone().filter(|_| selection.profile != main.profile),
             selected: analysis.select(selection),
             record,
             analysis,
@@ -157,6 +159,12 @@ impl RunView {
             .map_or_else(|| self.clone(), |profile| self.around(profile.file))
     }
 
+    /// The same view, in the build that was sampled.
+    pub fn around_samples(&self) -> Self {
+        let profile = self.links().sampled_profile();
+        profile.map_or_else(|| self.clone(), |profile| self.around(profile.file))
+    }
+
     /// The same view, around the chosen heap.
     pub fn around_heap(&self) -> Reply<Self> {
         Ok(self.around(self.chosen().heap()?.file))
@@ -179,6 +187,7 @@ impl RunView {
             record,
             analysis,
             choice: Choice::default(),
+            lasting_profile: None,
             urls: self.urls.clone(),
             here: Url::default(),
             visitor: self.visitor.clone(),

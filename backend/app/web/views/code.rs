@@ -3,7 +3,7 @@
 use askama::Template;
 use indexmap::IndexMap;
 use thunkscope_analysis::links::Links;
-use thunkscope_analysis::model::SiteId;
+use thunkscope_analysis::model::{Estimate, Quantity, SiteId};
 use thunkscope_analysis::wording::describe_site;
 use thunkscope_ghc_core::Definition;
 use thunkscope_ghc_core::explain::{self, Explanation, Family};
@@ -25,6 +25,7 @@ const MAX_MARKS_PER_LINE: usize = 12;
 pub struct CodeView {
     name: String,
     for_centre: bool,
+    has_samples: bool,
     lines: Vec<CodeLine>,
     tips: Vec<Tip>,
     earlier: Option<Link>,
@@ -35,6 +36,8 @@ struct CodeLine {
     indent: String,
     stretches: Vec<Stretch>,
     marks: Vec<Mark>,
+    /// What its sites were sampled to allocate.
+    allocated: Option<Quantity>,
 }
 
 /// Tokens of one line that lie in the same site.
@@ -149,6 +152,7 @@ impl<'a> Builder<'a> {
         CodeView {
             name: self.links.build().bare_name(self.definition).to_owned(),
             for_centre: self.options.charged.is_some(),
+            has_samples: lines.iter().any(|line| line.allocated.is_some()),
             earlier,
             later,
             lines,
@@ -202,6 +206,7 @@ impl<'a> Builder<'a> {
             });
         }
         CodeLine {
+            allocated: self.allocated(line),
             indent: " ".repeat(line.indent.min(MAX_INDENT)),
             stretches,
             marks: line
@@ -211,6 +216,16 @@ impl<'a> Builder<'a> {
                 .map(|&site| self.mark(self.site_id(site)))
                 .collect(),
         }
+    }
+
+    fn allocated(&self, line: &Line) -> Option<Quantity> {
+        let samples = self.links.samples()?;
+        let estimate: Estimate = line
+            .sites
+            .iter()
+            .filter_map(|&site| samples.of_site(self.site_id(site)))
+            .sum();
+        (estimate.samples > 0).then(|| estimate.quantity())
     }
 
     fn mark(&mut self, id: SiteId) -> Mark {

@@ -36,6 +36,13 @@ impl Link {
         }
     }
 
+    pub fn titled(self, text: &str) -> Self {
+        Self {
+            text: format::shortened(text, Self::MAX_CHARS),
+            ..self
+        }
+    }
+
     pub fn keyed(self, key: String) -> Self {
         Self { key: Some(key), ..self }
     }

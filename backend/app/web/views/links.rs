@@ -3,7 +3,8 @@
 use thunkscope_analysis::links::LinkedHeap;
 use thunkscope_analysis::model::{CentreId, CentreRef, Object, SiteId, SourcePlace};
 use thunkscope_analysis::queries::Frame;
-use thunkscope_formats::BandId;
+use thunkscope_analysis::queries::allocation::Location;
+use thunkscope_formats::{BandId, SourceSpan};
 use thunkscope_ghc_core::Definition;
 
 use super::Link;
@@ -23,7 +24,7 @@ impl RunView {
     /// A page of this run. The choice of profile stays.
     pub fn url(&self, path: &str) -> Url {
         let url = Url::new(self.urls.run(&self.record.id) + path);
-        url.with("profile", self.choice.profile.as_deref().unwrap_or_default())
+        url.with("profile", self.lasting_profile.as_deref().unwrap_or_default())
     }
 
     /// A page about the selected build's Core.
@@ -87,9 +88,31 @@ impl RunView {
     }
 
     pub fn frame_link(&self, frame: &Frame) -> Link {
-        frame
-            .centre
-            .map_or_else(|| Link::plain(&frame.name), |centre| self.centre_link(centre))
+        if let Some(centre) = frame.centre {
+            return self.centre_link(centre);
+        }
+        let place = SourceSpan::parse(frame.source).and_then(|span| self.links().sources().at(frame.module, span));
+        match place {
+            Some(place) => self.source_link(place).titled(&frame.name),
+            None => Link::plain(&frame.name),
+        }
+    }
+
+    /// To its line, if the run has that source.
+    pub fn location_link(&self, location: Location) -> Link {
+        match (location.place, location.file_and_line()) {
+            (Some(place), _) => self.source_link(place),
+            (None, Some((path, line))) => Link::plain(&format!("{path}:{line}")),
+            (None, None) => Link::plain(&location.frame.module),
+        }
+    }
+
+    /// A page of stacks, with the cost centres' even where the run has samples.
+    pub fn centre_stacks_url(&self, path: &str) -> Url {
+        match (self.links().sampled_profile(), self.links().profile()) {
+            (Some(_), Some(profile)) => self.url(path).with("profile", self.run().file_name(profile.file)),
+            _ => self.url(path),
+        }
     }
 
     pub fn binding_url(&self, definition: Definition) -> Url {

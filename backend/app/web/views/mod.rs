@@ -3,6 +3,8 @@
 mod code;
 mod code_options;
 mod comments;
+mod excerpt;
+mod expressions;
 mod findings;
 mod flame;
 mod frame;
@@ -21,6 +23,8 @@ mod uploader;
 pub use code::CodeView;
 pub use code_options::CodeOptions;
 pub use comments::Comments;
+pub use excerpt::Excerpt;
+pub use expressions::{ExpressionView, MakersView, expression_columns, expression_link, expression_row, time_table};
 pub use findings::FindingView;
 pub use flame::{FlameView, reshaping_toggle};
 pub use frame::{Frame, Tab};
@@ -45,11 +49,14 @@ macro_rules! rendered_by_template {
 rendered_by_template!(
     Chip,
     CodeView,
+    Excerpt,
+    ExpressionView,
     Filter,
     FindingView,
     FlameView,
     HeapChart,
     Link,
+    MakersView,
     MemoryLayout,
     SourceView,
     Table,

@@ -11,6 +11,7 @@ use crate::web::request::{Reply, RunView, Url};
 pub enum Section {
     None,
     Overview,
+    Allocation,
     Centres,
     Flame,
     Tree,
@@ -23,8 +24,9 @@ pub enum Section {
     Compare,
 }
 
-const SECTIONS: [(Section, &str, &str); 11] = [
+const SECTIONS: [(Section, &str, &str); 12] = [
     (Section::Overview, "Overview", ""),
+    (Section::Allocation, "Allocation", "/allocation"),
     (Section::Centres, "Cost centres", "/centres"),
     (Section::Flame, "Flame graph", "/flame"),
     (Section::Tree, "Call tree", "/tree"),
@@ -76,6 +78,8 @@ impl RunView {
     fn offers(&self, section: Section) -> bool {
         let outputs = &self.run().outputs;
         match section {
+            Section::Allocation => !outputs.samples.is_empty(),
+            Section::Centres => outputs.samples.is_empty() || outputs.cost_profiles().next().is_some(),
             Section::Counters => !outputs.counters.is_empty(),
             Section::Runtime => !outputs.logs.is_empty() || !outputs.summaries.is_empty(),
             Section::Compare => self.visitor.is(Role::Viewer),

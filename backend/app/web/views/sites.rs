@@ -1,7 +1,9 @@
 //! Lists of sites, and of the cost centres behind them.
 
+use std::cmp::Reverse;
+
 use thunkscope_analysis::links::Counted;
-use thunkscope_analysis::model::{Build, CentreRef, SiteId};
+use thunkscope_analysis::model::{Build, CentreRef, Estimate, SiteId};
 use thunkscope_analysis::queries::Page;
 use thunkscope_ghc_core::explain::{self, Family};
 use thunkscope_text::format::grouped;
@@ -34,10 +36,14 @@ impl Chip {
     }
 }
 
-pub fn sites_table(view: &RunView, sites: Vec<SiteId>) -> Table {
+pub fn sites_table(view: &RunView, mut sites: Vec<SiteId>) -> Table {
+    if let Some(samples) = view.links().samples() {
+        sites.sort_by_cached_key(|&site| Reverse(samples.of_site(site).map(|estimate| estimate.bytes)));
+    }
     let rows = Page::of(sites, view.here.page_number("sites")).map(|site| site_row(view, site));
     let columns = vec![
         Column::text("Object"),
+        Column::figure("Allocated"),
         Column::wide("What it is, and why"),
         Column::text("In binding"),
         Column::text("Charged to"),
@@ -68,6 +74,12 @@ fn site_row(view: &RunView, id: SiteId) -> Vec<Cell> {
     };
     vec![
         Cell::Chip(Chip::leading_to_type(view, id)),
+        Cell::measured(
+            view.links()
+                .samples()
+                .and_then(|samples| samples.of_site(id))
+                .map(Estimate::quantity),
+        ),
         Cell::Prose(Prose(builds), details.into_iter().map(Prose).collect()),
         Cell::Name(Link::new(module.bare_name(site.binding), view.site_url(id))),
         payer.map_or(Cell::Empty, Cell::Name),

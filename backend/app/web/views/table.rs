@@ -9,7 +9,7 @@ use thunkscope_text::Text;
 use thunkscope_text::format;
 
 use super::inline::on_hover;
-use super::{Chip, Link, Prose, Time};
+use super::{Chip, ExpressionView, Link, MakersView, Prose, Time};
 use crate::render::changes;
 use crate::render::colour::Colour;
 use crate::web::request::Url;
@@ -24,6 +24,7 @@ pub enum Cell {
     /// A link that is not what its row is about.
     Quiet(Link),
     Warning(Prose, Vec<Prose>),
+    Caution(&'static str),
     Muted(String),
     /// Right-aligned, with the exact figure on hover.
     Figure(String, String),
@@ -33,6 +34,8 @@ pub enum Cell {
     Swatch(Colour, Link),
     Names(Vec<Link>, usize),
     Chip(Chip),
+    Expression(ExpressionView),
+    Makers(MakersView),
     /// A statement, and quieter ones under it.
     Prose(Prose, Vec<Prose>),
     Sparkline(Colour, String),
@@ -251,9 +254,18 @@ impl Table {
         self
     }
 
-    pub fn without_empty_columns(mut self) -> Self {
+    pub fn without_empty_columns(self) -> Self {
+        self.without_empty(|_| true)
+    }
+
+    pub fn without_column_if_empty(self, title: &str) -> Self {
+        self.without_empty(|column| column.title == title)
+    }
+
+    fn without_empty(mut self, may_go: impl Fn(&Column) -> bool) -> Self {
         for column in (0..self.columns.len()).rev() {
-            if !self.rows.is_empty() && self.rows.iter().all(|row| matches!(row[column], Cell::Empty)) {
+            let is_empty = !self.rows.is_empty() && self.rows.iter().all(|row| matches!(row[column], Cell::Empty));
+            if is_empty && may_go(&self.columns[column]) {
                 self.columns.remove(column);
                 self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
             }

@@ -9,7 +9,7 @@ use thunkscope_text::format;
 
 use crate::render::chart::{self, GRID, axis_bytes, font, rgb};
 use crate::render::colour::Colour;
-use crate::store::ListedRun;
+use crate::store::{ListedRun, Summary};
 use crate::web::request::{Url, Urls};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,14 +36,19 @@ impl Measure {
     }
 }
 
+fn is_of_ordinary_build(run: &ListedRun) -> bool {
+    run.counting == Some(Summary::OF_ORDINARY_BUILD)
+}
+
 impl Step<'_> {
     pub fn change(&self, measure: Measure) -> Option<Change> {
         if self.run.flaw.is_some() {
             return None;
         }
-        let base = self
-            .base
-            .filter(|base| measure == Measure::Peak || base.has_profile == self.run.has_profile)?;
+        let base = self.base.filter(|base| match measure {
+            Measure::Peak => is_of_ordinary_build(base) == is_of_ordinary_build(self.run),
+            Measure::Alloc | Measure::Centre => base.counting == self.run.counting,
+        })?;
         Some(Change::exact(measure.of(base)?, measure.of(self.run)?))
     }
 
@@ -122,13 +127,23 @@ impl Trend {
             mesh.x_label_formatter(&name)
                 .y_label_formatter(&|&bytes| axis_bytes(bytes))
                 .draw()?;
-            // A line joins the runs of one branch and series.
+            // A line joins the runs of one branch and series that measured the same build.
             let lines = measured
                 .iter()
-                .map(|(point, step)| ((&step.run.record.branch, step.run.record.series().join(",")), *point))
+                .map(|(point, step)| {
+                    let record = &step.run.record;
+                    (
+                        (
+                            &record.branch,
+                            record.series().join(","),
+                            is_of_ordinary_build(step.run),
+                        ),
+                        *point,
+                    )
+                })
                 .into_group_map();
             let lines = lines.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
-            chart.draw_series(lines.map(|((branch, labels), points)| {
+            chart.draw_series(lines.map(|((branch, labels, _), points)| {
                 PathElement::new(
                     points,
                     rgb(Colour::of_name(&format!("{branch}{labels}"))).stroke_width(2),

@@ -18,7 +18,10 @@ pub struct ListAppend {
 }
 
 pub(in crate::findings) fn find(hot: &HotSpot) -> Option<Finding> {
-    let function = hot.charges.definitions().find_map(|own| hot.build().module_of(own).appending_loop(own.binding))?;
+    let function = hot
+        .charges
+        .definitions()
+        .find_map(|own| hot.build().module_of(own).appending_loop(own.binding))?;
     let append = ListAppend {
         function: function.written_name().to_owned(),
         entries: hot.bytes_per_entry(),
@@ -46,7 +49,7 @@ impl Evidence for ListAppend {
         summary
     }
 
-fn advice(&self) -> Text {
+    fn advice(&self) -> Text {
         text!("Add at the front with `:` and `reverse` once at the end, or use a `Seq` or a difference list.")
     }
 }
