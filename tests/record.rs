@@ -47,14 +47,11 @@ fn a_file_is_recorded_and_diagnosed() {
     let folder = workspace("nodups/src");
     std::fs::write(folder.path().join("Main.hp"), "the user's own").unwrap();
     let (report, said) = recorded(folder.path(), &["Main.hs"]);
-    let finding = &report["findings"][0];
-    assert_eq!(
-        (&finding["kind"], &finding["cost_centre"]["name"]),
-        (&"lazy-argument".into(), &"nodups'.ok".into())
-    );
-    assert_eq!(column(&report["heaps"], "breakdown"), ["cost-centre", "closure-type"]);
-    assert!(report["heaps"][1]["samples"].as_u64() > Some(5) && report["rts"].is_object());
-    assert!(said.contains("$ ghc -O -prof") && said.contains("will run 3 times"));
+    let advice = column(&report["findings"], "advice");
+    assert!(advice.iter().any(|advice| advice.contains("ok !_ []")), "{advice:?}");
+    assert_eq!(report["allocation"]["total"], report["rts"]["allocated"]);
+    assert!(report["profile"]["total_alloc"].as_u64() > Some(100_000_000));
+    assert!(said.contains("$ ghc -O -rtsopts") && said.contains("will run twice"));
     assert_eq!(
         std::fs::read_to_string(folder.path().join("Main.hp")).unwrap(),
         "the user's own"
@@ -102,13 +99,8 @@ fn a_service_is_stopped_so_that_it_writes_its_reports() {
             folder.path(),
             &[&["Main.hs", "--interval", "0.001"], &stop[..]].concat(),
         );
-        assert!(said.contains("will run once"));
-        assert!(
-            report["profile"]["cost_centres"][0]["name"]
-                .as_str()
-                .unwrap()
-                .starts_with("serve")
-        );
+        assert!(said.contains("will run twice"), "{said}");
+        assert_eq!(column(&report["executions"], "ending"), ["stopped", "stopped"]);
         assert!(
             report["files"]
                 .as_array()
@@ -130,25 +122,6 @@ fn build_errors_are_passed_on() {
         "{}",
         stderr(&output)
     );
-}
-
-#[test]
-fn missing_profiling_libraries_are_named_with_their_remedy() {
-    // A package that was built without profiling, in a database of its own.
-    let folder = workspace("workshop");
-    let script = r#"ghc -v0 -c -this-unit-id shapes-0 -outputdir plain shapes/src/Shapes.hs && ghc-pkg init db &&
-        printf 'name: shapes\nversion: 0\nid: shapes-0\nkey: shapes-0\nexposed: True\nexposed-modules: Shapes\nimport-dirs: "%s/plain"\n' "$PWD" |
-        ghc-pkg -v0 --package-db db register -"#;
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", script])
-            .current_dir(&folder)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let output = record(folder.path(), &["tiler/app/Main.hs", "--ghc-option=-package-db=db"]);
-    assert!(stderr(&output).contains("install `ghc-prof`"), "{}", stderr(&output));
 }
 
 #[test]

@@ -79,7 +79,7 @@ pub fn finding_item(links: &Links, finding: &Finding) -> Item {
         (&Some(CentreRef::Known(centre)), _) if links.centres().span(centre).is_some() => {
             heading += &format!(", at {}", links.centres()[centre].source);
         }
-        (_, Some(place)) => heading += &format!(", at {}:{}", place.file, place.line),
+        (_, Some(place)) => heading += &format!(", at {}:{}", links.run().project_path(&place.file), place.line),
         (_, None) => {}
     }
     Item {

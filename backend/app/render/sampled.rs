@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 use thunkscope_analysis::links::{Expression, LinkedSamples, Links};
+use thunkscope_analysis::model::function_name;
 use thunkscope_analysis::queries::allocation::{self, Location};
-use thunkscope_analysis::wording::{OUTSIDE_PROGRAM, describe_maker, function_name};
+use thunkscope_analysis::wording::{OUTSIDE_PROGRAM, describe_maker};
 use thunkscope_text::format::{bytes, percent, share, shortened};
 use thunkscope_text::{Text, text};
 
@@ -33,7 +34,7 @@ fn expression_item(links: &Links, samples: LinkedSamples, expression: &Expressio
             Some(location) => text!(
                 "`{name}`, {place}",
                 name = function_name(location.frame),
-                place = name_location(location)
+                place = name_location(links, location)
             ),
             None => Text::literal(OUTSIDE_PROGRAM),
         },
@@ -53,9 +54,9 @@ fn expression_item(links: &Links, samples: LinkedSamples, expression: &Expressio
     Item { text, details }
 }
 
-fn name_location(location: Location) -> String {
+fn name_location(links: &Links, location: Location) -> String {
     match location.file_and_line() {
-        Some((path, line)) => format!("{path}:{line}"),
+        Some((path, line)) => format!("{}:{line}", links.run().project_path(path)),
         None => location.frame.module.clone(),
     }
 }
@@ -70,7 +71,7 @@ pub fn add_time(document: &mut Document, links: &Links, samples: LinkedSamples) 
                 function_name(row.function).to_owned(),
                 row.function.module.clone(),
                 row.place
-                    .map(|frame| name_location(Location::of(links, frame)))
+                    .map(|frame| name_location(links, Location::of(links, frame)))
                     .unwrap_or_default(),
             ]
         });

@@ -7,9 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thunkscope_analysis::Selected;
 use thunkscope_analysis::links::Links;
-use thunkscope_analysis::model::{Counting, Flaw, Key};
+use thunkscope_analysis::model::{Counting, Flaw, Key, function_name};
 use thunkscope_analysis::queries::centres::top_allocators;
-use thunkscope_analysis::wording::function_name;
 use thunkscope_text::format::shortened;
 use thunkscope_text::{Span, Text, text};
 

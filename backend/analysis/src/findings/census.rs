@@ -139,7 +139,19 @@ impl<'a> Census<'a> {
         }
         let candidates = self.sites_behind(&main_bands);
         self.blame_holder(&holders, &candidates)
-            .unwrap_or_else(|| self.blame_likeliest(candidates))
+            .unwrap_or_else(|| self.blame_likeliest(self.sampled_builders(&main_bands).unwrap_or(candidates)))
+    }
+
+    /// The sites behind the largest band whose bindings were seen to allocate enough to fill half of it.
+    fn sampled_builders(&self, bands: &[BandId]) -> Option<Vec<SiteId>> {
+        let samples = self.links.samples()?;
+        let largest = *bands.first()?;
+        let mut sites = self.sites_behind(&[largest]);
+        sites.retain(|&site| {
+            let allocated = samples.of_binding(self.links.build().definition_of(site));
+            allocated.is_some_and(|estimate| estimate.bytes >= self.linked.heap.peaks()[largest] / 2)
+        });
+        (!sites.is_empty()).then_some(sites)
     }
 
     fn sites_behind(&self, bands: &[BandId]) -> Vec<SiteId> {

@@ -13,9 +13,8 @@ use thunkscope_text::format::share;
 use super::finding::{Finding, Place};
 use super::kinds::Diagnosis;
 use crate::links::{Charges, Code, LinkedSamples, Links, Maker, Part};
-use crate::model::{Build, CentreId, CentreRef, CostProfile, Estimate, Quantity, SiteId};
+use crate::model::{Build, CentreId, CentreRef, CostProfile, Estimate, Quantity, SiteId, function_name};
 use crate::queries::accounts::Reconciliation;
-use crate::wording::function_name;
 
 /// A finding needs this share of all bytes, and this many.
 const MIN_SHARE: f64 = 0.05;

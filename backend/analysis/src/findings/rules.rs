@@ -32,7 +32,10 @@ pub fn diagnose(links: &Links) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = of_live_heap(links);
-    add_allocation_findings(links, &mut findings);
+    match profiled_stand_in(links) {
+        Some(profiled) => add_confirmed_findings(links, &profiled, &mut findings),
+        None => add_allocation_findings(links, &mut findings),
+    }
     for finding in &mut findings {
         finding.places = places::of(links, finding);
     }
@@ -54,6 +57,35 @@ fn of_live_heap(links: &Links) -> Vec<Finding> {
         findings.push(retained);
     }
     findings
+}
+
+/// Before GHC 9.2 samples name no expression, so only cost centres can tell what to change.
+fn profiled_stand_in(links: &Links) -> Option<Links> {
+    if links.samples()?.profile.has_places() {
+        return None;
+    }
+    let build = links.run().execution_of(links.alloc_profile()?.file)?.build?;
+    Some(links.in_build(build))
+}
+
+/// The profiled build's findings, if it allocates so little more that profiling cannot have made them.
+fn add_confirmed_findings(links: &Links, profiled: &Links, findings: &mut Vec<Finding>) {
+    let (Some(samples), Some(profile)) = (links.samples(), links.alloc_profile()) else {
+        return;
+    };
+    let excess = profile.program_alloc().saturating_sub(samples.profile.alloc.bytes);
+    let mut candidates = Vec::new();
+    add_allocation_findings(profiled, &mut candidates);
+    for mut finding in candidates {
+        let is_explained = findings.iter().any(|known| known.advice() == finding.advice());
+        if excess < finding.stake.value / 2 && !is_explained {
+            finding.stake = finding.stake.at_most();
+            finding.places = places::of(profiled, &finding);
+            // They are the other build's.
+            finding.sites.clear();
+            findings.push(finding);
+        }
+    }
 }
 
 fn add_allocation_findings(links: &Links, findings: &mut Vec<Finding>) {

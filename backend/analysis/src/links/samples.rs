@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
-use thunkscope_formats::samples::{self, Allocation, Frame, FrameId, NodeId, ObjectId, Role};
-use thunkscope_formats::{Samples, SourceSpan};
+use thunkscope_formats::SourceSpan;
+use thunkscope_formats::samples::{self, Allocation, Frame, FrameId, ObjectId};
 use thunkscope_ghc_core::Definition;
 
 use super::site_index::SiteIndex;
@@ -39,7 +39,7 @@ pub enum Maker {
         /// Those that can have built it. There is one, unless the code has several that are alike.
         sites: Vec<SiteId>,
     },
-    /// The outermost function that is not the program's, with all that it calls.
+    /// A function that is not the program's, with all that it calls.
     Library { module: String, name: String },
 }
 
@@ -197,7 +197,7 @@ impl<'a> Resolver<'a> {
         let profile = self.profile;
         let own_frame = profile.innermost_own_frame(allocation.stack);
         let code = own_frame.and_then(|frame| self.code_of(profile.frame(frame)));
-        if let Some(function) = outermost_library_function(&profile.samples, allocation.stack) {
+        if let Some(function) = profile.library_function(allocation.stack) {
             let maker = Maker::Library {
                 module: function.module.clone(),
                 name: function.name.clone(),
@@ -268,15 +268,4 @@ impl<'a> Resolver<'a> {
             sites,
         }
     }
-}
-
-/// The function that the program called, if the stack ends in a library. The runtime's code counts as its caller's.
-fn outermost_library_function(samples: &Samples, stack: NodeId) -> Option<&Frame> {
-    let foreign = samples
-        .frames_of(stack)
-        .map(|id| &samples.frames[id])
-        .take_while(|frame| !frame.is_own);
-    foreign
-        .filter(|frame| matches!(frame.role, Role::Function | Role::Thunk | Role::Return))
-        .last()
 }

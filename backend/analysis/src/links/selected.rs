@@ -14,8 +14,8 @@ use super::samples::{LinkedSamples, SampleLinks};
 use super::site_index::{SiteIndex, SiteTables};
 use super::sources::{SourceTables, Sources};
 use crate::model::{
-    Build, CentreId, CentreRef, Centres, CostProfile, CountersId, Counting, FileId, HeapId, Run, SampledProfile,
-    Selection, SiteId,
+    Build, BuildId, CentreId, CentreRef, Centres, CostProfile, CountersId, Counting, FileId, HeapId, Run,
+    SampledProfile, Selection, SiteId,
 };
 
 #[derive(Debug)]
@@ -92,6 +92,11 @@ impl Links {
         let mut summaries = self.run.outputs.summaries.iter();
         let selected = summaries.find(|own| self.selection.includes(&self.run, own.file))?;
         Some(&selected.summary)
+    }
+
+    /// The same work, in another build.
+    pub fn in_build(&self, build: BuildId) -> Self {
+        Self::new(Arc::clone(&self.run), self.selection().with_build(&self.run, build))
     }
 
     /// The processor time of the execution that the run's totals are of.

@@ -38,7 +38,7 @@ pub use quantity::{Certainty, Quantity, Scale, Unit};
 pub use read::{Origin, ReadFile, Refusal, read_file};
 pub use references::{Candidate, References};
 pub use run::Run;
-pub use samples::{Estimate, SampledProfile, SamplesId};
+pub use samples::{Estimate, SampledProfile, SamplesId, UNNAMED_CODE, function_name};
 pub use selection::Selection;
 pub use sources::{Source, SourceId, SourcePlace};
 pub use workloads::{Counting, Measurement, Workload, WorkloadId};

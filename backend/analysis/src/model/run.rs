@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
+use thunkscope_formats::Recording;
 
 use super::builds::{Build, BuildId};
 use super::centres::Centres;
@@ -91,6 +92,15 @@ impl Run {
     }
 
     /// The one that wrote a file.
+    /// A recorded source's path in its project, and any other path as it is.
+    pub fn project_path<'a>(&self, path: &'a str) -> &'a str {
+        let recordings = self.executions.iter().filter_map(|execution| execution.recording);
+        let mut folders = recordings.filter_map(|file| self.file_name(file).strip_suffix(Recording::FILE_NAME));
+        folders
+            .find_map(|folder| path.strip_prefix(folder)?.strip_prefix("src/"))
+            .unwrap_or(path)
+    }
+
     pub fn execution_of(&self, file: FileId) -> Option<&Execution> {
         self.executions_by_file.get(&file).map(|&id| &self.executions[id])
     }

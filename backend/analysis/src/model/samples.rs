@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use thunkscope_formats::Samples;
-use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId, Resolution};
+use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId, Resolution, Role};
 
 use super::files::FileId;
 use super::quantity::{Certainty, Quantity, Scale, Unit};
@@ -132,6 +132,11 @@ impl SampledProfile {
         &self.samples.frames[id]
     }
 
+    /// Whether the binary told where in the source any of its code is.
+    pub fn has_places(&self) -> bool {
+        self.samples.frames.iter().any(is_placed)
+    }
+
     pub fn innermost_own_frame(&self, stack: NodeId) -> Option<FrameId> {
         self.own_frames[stack].innermost
     }
@@ -148,6 +153,18 @@ impl SampledProfile {
         of_object
             .filter(|&frame| is_placed(self.frame(frame)))
             .or(self.place_of_stack(allocation.stack))
+    }
+
+    /// If the stack ends in a library: the function that the program called there or, on a stack
+    /// without the program, the innermost. The runtime's code counts as its caller's.
+    pub fn library_function(&self, stack: NodeId) -> Option<&Frame> {
+        let frames = self.samples.frames_of(stack).map(|id| self.frame(id));
+        let foreign = frames.take_while(|frame| !frame.is_own);
+        let mut functions = foreign.filter(|frame| matches!(frame.role, Role::Function | Role::Thunk | Role::Return));
+        match self.innermost_own_frame(stack) {
+            Some(_) => functions.last(),
+            None => functions.next(),
+        }
     }
 
     /// What a band of the same execution's `-hi` profile holds.
@@ -172,4 +189,14 @@ fn sampled(unit: Unit, resolution: u64) -> Scale {
         resolution,
         ..Scale::exact(unit)
     }
+}
+
+pub const UNNAMED_CODE: &str = "code without a symbol";
+
+/// A frame's function, or its module if no more is sure.
+pub fn function_name(frame: &Frame) -> &str {
+    [&frame.name, &frame.module]
+        .into_iter()
+        .find(|name| !name.is_empty())
+        .map_or(UNNAMED_CODE, String::as_str)
 }

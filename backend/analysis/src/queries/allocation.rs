@@ -123,9 +123,13 @@ pub fn top_by_time(profile: &SampledProfile, count: usize) -> Vec<TimeRow<'_>> {
     rows.collect()
 }
 
-/// The runtime's code counts as its caller's, unless that is the collector, or there is none.
+/// A library's code counts for the function that the program called, and the runtime's for its caller.
 fn running_function(profile: &SampledProfile, stack: NodeId) -> &Frame {
     let mut frames = profile.samples.frames_of(stack).map(|frame| profile.frame(frame));
     let named = frames.find(|frame| !matches!(frame.role, Role::Runtime | Role::Truncated));
-    named.unwrap_or(profile.frame(profile.samples.stacks[stack].frame))
+    let innermost = named.unwrap_or(profile.frame(profile.samples.stacks[stack].frame));
+    match innermost.role {
+        Role::Function | Role::Thunk | Role::Return => profile.library_function(stack).unwrap_or(innermost),
+        _ => innermost,
+    }
 }

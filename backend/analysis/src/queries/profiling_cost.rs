@@ -17,7 +17,7 @@ pub enum InOrdinaryBuild {
     Real(Quantity),
     /// With all that it calls, its code allocates less than half as much there.
     MadeByProfiling(Quantity),
-    /// Inlining has moved its code, or it is too small to tell.
+    /// Inlining has moved its code, it is a library's, or it is too small to tell.
     Unclear,
 }
 
@@ -38,11 +38,13 @@ pub fn in_ordinary_build(links: &Links, centre: CentreId) -> Option<InOrdinaryBu
         .collect();
     let (own, with_callees) = allocated_inside(sampled, &is_inside);
     let at_most = with_callees.bytes + with_callees.quantity().error;
+    // Of a library, only what has a symbol is seen.
+    let is_own_code = links.run().builds.iter().any(|build| build.has_module(extent.module));
     // Code that left no frame allocates too. So the totals must differ by enough as well.
     let excess = profile.program_alloc().saturating_sub(sampled.alloc.bytes);
     Some(if own.bytes >= charged / 2 {
         InOrdinaryBuild::Real(own.quantity())
-    } else if at_most < charged / 2 && excess >= (charged - at_most) / 2 {
+    } else if is_own_code && at_most < charged / 2 && excess >= (charged - at_most) / 2 {
         InOrdinaryBuild::MadeByProfiling(with_callees.quantity())
     } else {
         InOrdinaryBuild::Unclear

@@ -6,7 +6,7 @@ use thunkscope_formats::samples;
 
 use super::call_tree::{Frame, Weight};
 use super::nodes::{FrameId, Merger, NodeId, Nodes, Tally};
-use crate::model::SampledProfile;
+use crate::model::{SampledProfile, function_name};
 
 /// The tree's frames, and for each of the sampler's the one that it is part of.
 pub fn frames(profile: &SampledProfile) -> (IndexVec<FrameId, Frame<'_>>, IndexVec<samples::FrameId, FrameId>) {
@@ -15,9 +15,8 @@ pub fn frames(profile: &SampledProfile) -> (IndexVec<FrameId, Frame<'_>>, IndexV
     let mut merged = IndexVec::new();
     for own in &profile.samples.frames {
         let id = *by_name.entry((&own.module, &own.name)).or_insert_with(|| {
-            let name = if own.name.is_empty() { &own.module } else { &own.name };
             frames.push(Frame {
-                name: name.into(),
+                name: function_name(own).into(),
                 module: &own.module,
                 source: "",
                 centre: None,

@@ -7,7 +7,5 @@ mod sites;
 
 pub use accounts::describe_reconciliation;
 pub use files::describe_file;
-pub use samples::{
-    OUTSIDE_PROGRAM, describe_maker, describe_profiling_cost, function_name, how_many, name_profiling_cost,
-};
+pub use samples::{OUTSIDE_PROGRAM, describe_maker, describe_profiling_cost, how_many, name_profiling_cost};
 pub use sites::{count_by_label, describe_charges, describe_site};

@@ -1,24 +1,14 @@
 //! What the ordinary build was seen to do.
 
-use thunkscope_formats::samples::Frame;
 use thunkscope_text::format::{bytes, count};
 use thunkscope_text::{Text, text};
 
 use crate::links::Maker;
-use crate::model::{Estimate, Object};
+use crate::model::{Estimate, Object, UNNAMED_CODE};
 use crate::queries::profiling_cost::InOrdinaryBuild;
 
 /// What stands for the allocation that no frame of the program led to.
 pub const OUTSIDE_PROGRAM: &str = "libraries and the runtime, on no stack of the program";
-
-/// A frame's function, or its module if no more is sure.
-pub fn function_name(frame: &Frame) -> &str {
-    if frame.name.is_empty() {
-        &frame.module
-    } else {
-        &frame.name
-    }
-}
 
 /// "`THUNK_2_0` 32 B × 1.4M", or "`++` of GHC.Base".
 pub fn describe_maker(maker: &Maker, estimate: Estimate) -> Text {
@@ -28,6 +18,8 @@ pub fn describe_maker(maker: &Maker, estimate: Estimate) -> Text {
             object = name_object(object),
             amount = how_many(*size, estimate)
         ),
+        Maker::Library { module, name } if module.is_empty() && name.is_empty() => Text::literal(UNNAMED_CODE),
+        Maker::Library { module, name } if module.is_empty() => Text::code(name),
         Maker::Library { module, name } if name.is_empty() => text!("code of {module}", module),
         Maker::Library { module, name } => text!("`{name}` of {module}", name, module),
     }

@@ -2,9 +2,9 @@
 
 use askama::Template;
 use thunkscope_analysis::links::{Expression, LinkedSamples, Maker, Part};
-use thunkscope_analysis::model::Estimate;
+use thunkscope_analysis::model::{Estimate, function_name};
 use thunkscope_analysis::queries::allocation::{self, Location};
-use thunkscope_analysis::wording::{OUTSIDE_PROGRAM, function_name, how_many};
+use thunkscope_analysis::wording::{OUTSIDE_PROGRAM, describe_maker, how_many};
 use thunkscope_ghc_core::explain::Family;
 use thunkscope_text::format::{bytes, grouped};
 
@@ -143,7 +143,11 @@ impl MakerView {
             Maker::Library { module, name } => Self {
                 chip: None,
                 callee: name.clone(),
-                detail: module.clone(),
+                detail: if name.is_empty() {
+                    describe_maker(maker, estimate).to_string()
+                } else {
+                    module.clone()
+                },
                 bytes,
             },
         }
