@@ -94,7 +94,8 @@ fn a_job_that_is_run_again_fails_again_and_keeps_its_place() {
 fn a_pull_request_is_never_a_baseline() {
     let (server, _data) = server(&[]);
     push(&server, "a", GOOD);
-    let requests: [(&[(&str, &str)], &[&str]); 5] = [
+    type Variables = &'static [(&'static str, &'static str)];
+    let requests: [(Variables, &[&str]); 5] = [
         (&[("GITHUB_HEAD_REF", "master"), ("GITHUB_BASE_REF", "main")], &[]),
         (&[("GITHUB_HEAD_REF", "topic")], &["--branch=main"]),
         (&[("CI_MERGE_REQUEST_IID", "7"), ("CI_COMMIT_REF_NAME", "main")], &[]),

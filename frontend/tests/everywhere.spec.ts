@@ -35,7 +35,9 @@ async function everyPage(page) {
   await upload(page, "plain", filesOf("stats", "9.10-plain"));
   const [plain, run] = [page.url(), await openDemo(page, "stats")];
   const fixed = await openDemo(page, "stats-fixed");
+  const recorded = await openDemo(page, "recorded");
   return [
+    ...["", "/allocation"].map((path) => recorded + path),
     ...["/compare", "/compare/code?module=Main&name=main"].map((path) => fixed + path),
     ...RUN_PAGES.map((path) => run + path),
     ...["", "/counters", "/runtime"].map((path) => plain + path),

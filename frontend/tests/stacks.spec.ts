@@ -25,9 +25,9 @@ test("the flame graph zooms, leads to Core, and follows the history", async ({ p
 
 test("the flame graph is searched, inverted, folded and reweighted", async ({ page }) => {
   await openDemo(page, "nodups", "/flame");
-  await page.getByLabel("Search cost centres").fill("insert");
+  await page.getByLabel("Search by name").fill("insert");
   await expect(page.getByRole("status")).toHaveText("10.0% matches: 91.3 MB");
-  await expect(page.getByLabel("Search cost centres")).toBeFocused();
+  await expect(page.getByLabel("Search by name")).toBeFocused();
   await link(page, "Inverted").click();
   await expect(page.locator(".flame g").first()).toContainText("main.rows");
   await link(page, "Fold recursion").click();

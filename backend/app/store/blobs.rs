@@ -22,6 +22,9 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use super::rows::{self, Column};
 use super::{Damage, Original, Store, Stored, Upload, now};
 
+/// An object's length, and its bytes.
+type SizedReader = (u64, Box<dyn Read + Send>);
+
 /// Sorted, since two uploads that lock rows in the same order cannot deadlock.
 pub(super) type Hashes<'a> = BTreeSet<&'a str>;
 
@@ -85,7 +88,7 @@ impl Store {
     }
 
     /// The same, with its size. It blocks, so it is for threads outside the runtime.
-    pub fn compressed(&self, hash: &str, runtime: &Handle) -> Stored<Option<(u64, Box<dyn Read + Send>)>> {
+    pub fn compressed(&self, hash: &str, runtime: &Handle) -> Stored<Option<SizedReader>> {
         let Some(object) = runtime.block_on(self.object(hash))? else {
             return Ok(None);
         };
@@ -100,7 +103,7 @@ impl Store {
     }
 
     /// An object that has been read once and found sound, from its start again. It blocks.
-    pub fn verified(&self, hash: &str, runtime: &Handle) -> Stored<Result<(u64, Box<dyn Read + Send>), Damage>> {
+    pub fn verified(&self, hash: &str, runtime: &Handle) -> Stored<Result<SizedReader, Damage>> {
         let Some((_, compressed)) = self.compressed(hash, runtime)? else {
             return Ok(Err(Damage::Missing));
         };

@@ -4,6 +4,7 @@ use thunkscope_text::Text;
 use utoipa::ToSchema;
 
 use super::kinds::{Diagnosis, FindingKind};
+use super::remedy::Remedy;
 use super::source_edits::Edit;
 use crate::model::{CentreRef, HeapId, Quantity, SiteId};
 
@@ -61,6 +62,11 @@ impl Finding {
 
     pub fn advice(&self) -> Text {
         self.diagnosis.evidence().advice()
+    }
+
+    pub(super) fn has_same_remedy_as(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|finding| finding.diagnosis.evidence().remedy().map(Remedy::describe));
+        own.is_some() && own == other
     }
 
     /// Empty where the advice is not one edit, or the source is missing.

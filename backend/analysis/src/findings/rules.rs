@@ -77,7 +77,7 @@ fn add_confirmed_findings(links: &Links, profiled: &Links, findings: &mut Vec<Fi
     let mut candidates = Vec::new();
     add_allocation_findings(profiled, &mut candidates);
     for mut finding in candidates {
-        let is_explained = findings.iter().any(|known| known.advice() == finding.advice());
+        let is_explained = findings.iter().any(|known| known.has_same_remedy_as(&finding));
         if excess < finding.stake.value / 2 && !is_explained {
             finding.stake = finding.stake.at_most();
             finding.places = places::of(profiled, &finding);

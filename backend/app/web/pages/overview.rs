@@ -64,7 +64,9 @@ fn render(view: &RunView, stored: &[StoredFile], remarks: Vec<Remark>) -> Page {
         let chart = HeapChart::linked(view, linked, &Bands::all(linked).series(), HeapChart::WIDE);
         (chart, view.heap_url(linked).to_string())
     });
-    let sampled_command = links.samples().map(|samples| samples.profile.samples.command.join(" "));
+    // The flags that `record` adds would hide the user's own.
+    let sampled_workload = links.samples().and(links.selection().workload);
+    let sampled_command = sampled_workload.map(|id| view.run().workloads[id].invocation.to_string());
     let command = sampled_command
         .as_ref()
         .or(profile.map(|own| &own.profile.command))

@@ -14,8 +14,8 @@ const MAX_PIECES: usize = 60;
 pub struct Excerpt {
     /// Each is what stands before the span, in it, and after it.
     lines: Vec<[Vec<(&'static str, String)>; 3]>,
-    /// How many lines of the span did not fit.
-    more: u32,
+    /// Where the span ends, if it did not fit.
+    end_line: Option<u32>,
 }
 
 impl Excerpt {
@@ -23,7 +23,8 @@ impl Excerpt {
         let syntax = place.source.syntax();
         let last = place.end.0.min(place.start.0.saturating_add(MAX_LINES - 1));
         let numbers = place.start.0..=last;
-        let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        let bird_track = if place.source.path.ends_with(".lhs") { ">" } else { "" };
+        let indent_of = |line: &str| line.len() - line.strip_prefix(bird_track).unwrap_or(line).trim_start().len();
         let written = numbers
             .clone()
             .filter_map(|number| syntax.line(number))
@@ -42,7 +43,7 @@ impl Excerpt {
         }
         Self {
             lines,
-            more: place.end.0 - last,
+            end_line: (place.end.0 > last).then_some(place.end.0),
         }
     }
 }

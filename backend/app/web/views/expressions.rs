@@ -2,7 +2,7 @@
 
 use askama::Template;
 use thunkscope_analysis::links::{Expression, LinkedSamples, Maker, Part};
-use thunkscope_analysis::model::{Estimate, function_name};
+use thunkscope_analysis::model::{Estimate, Object, function_name};
 use thunkscope_analysis::queries::allocation::{self, Location};
 use thunkscope_analysis::wording::{OUTSIDE_PROGRAM, describe_maker, how_many};
 use thunkscope_ghc_core::explain::Family;
@@ -129,7 +129,10 @@ impl MakerView {
                 };
                 let chip = Chip {
                     link,
-                    family: Family::of(&object.to_string()),
+                    family: match object {
+                        Object::Constructor(_) => Family::Constructor,
+                        Object::Closure(_) => Family::of(object.name()),
+                    },
                     bytes: None,
                     is_guess: false,
                 };
