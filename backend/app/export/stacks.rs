@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use serde_json::json;
 use thunkscope_analysis::model::Unit;
 use thunkscope_analysis::queries::{Frame, ShownStacks};
 use thunkscope_formats::SourceSpan;
@@ -37,16 +36,6 @@ pub fn speedscope(stacks: &Stacks, shown: &ShownStacks, out: &mut dyn Write) -> 
         Unit::Time => "nanoseconds",
         Unit::Entries => "none",
     };
-    let frames = stacks
-        .tree
-        .frames
-        .iter()
-        .map(|frame| match SourceSpan::parse(frame.source) {
-            Some(span) => {
-                json!({ "name": frame.qualified_name(), "file": span.path, "line": span.start.0, "col": span.start.1 })
-            }
-            None => json!({ "name": frame.qualified_name() }),
-        });
     let weights: Vec<u64> = shown
         .weights(&stacks.tree)
         .map(|weight| scale.of(weight).value)
@@ -55,7 +44,7 @@ pub fn speedscope(stacks: &Stacks, shown: &ShownStacks, out: &mut dyn Write) -> 
     let document = Speedscope {
         schema: "https://www.speedscope.app/file-format-schema.json",
         exporter: concat!("thunkscope ", env!("CARGO_PKG_VERSION")),
-        shared: json!({ "frames": frames.collect::<Vec<_>>() }),
+        shared: Shared { frames: Frames(stacks) },
         profiles: [Sampled {
             kind: "sampled",
             name: &stacks.title,
@@ -74,7 +63,7 @@ struct Speedscope<'a> {
     #[serde(rename = "$schema")]
     schema: &'static str,
     exporter: &'static str,
-    shared: serde_json::Value,
+    shared: Shared<'a>,
     profiles: [Sampled<'a>; 1],
 }
 
@@ -99,4 +88,39 @@ impl serde::Serialize for Samples<'_> {
         let Self(stacks, shown) = self;
         serializer.collect_seq(shown.of(&stacks.tree).map(|(frames, _)| frames))
     }
+}
+
+#[derive(serde::Serialize)]
+struct Shared<'a> {
+    frames: Frames<'a>,
+}
+
+/// A run can have hundreds of thousands, so they too are written one by one.
+struct Frames<'a>(&'a Stacks<'a>);
+
+impl serde::Serialize for Frames<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.tree.frames.iter().map(|frame| NamedFrame {
+            name: frame.qualified_name(),
+            place: SourceSpan::parse(frame.source).map(|span| Place {
+                file: span.path,
+                line: span.start.0,
+                col: span.start.1,
+            }),
+        }))
+    }
+}
+
+#[derive(serde::Serialize)]
+struct NamedFrame<'a> {
+    name: String,
+    #[serde(flatten)]
+    place: Option<Place<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    line: u32,
+    col: u32,
 }
