@@ -50,6 +50,7 @@ pub fn ordinary_cell(links: &Links, centre: CentreId) -> Cell {
 }
 
 pub fn show(view: &RunView) -> Page {
+    let view = &view.around_profile();
     let here = &view.here;
     let Some(profile) = view.links().profile() else {
         return without_profile(view, Section::Centres);

@@ -178,5 +178,5 @@ pub fn time_table(view: &RunView, samples: LinkedSamples, count: usize) -> Table
         Column::text("Called for"),
         Column::wide("At"),
     ];
-    Table::new("Time", columns, rows)
+    Table::new("Time", columns, rows).without_column_if_empty("Called for")
 }
