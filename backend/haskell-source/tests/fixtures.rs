@@ -98,6 +98,7 @@ fn ranges_equal_the_spans_of_cost_centres() {
         "many",
         "print_the_answer",
         "pure",
+        "return",
         "some",
     ];
     assert_eq!(Vec::from_iter(unmatched), expected);
