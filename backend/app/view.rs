@@ -3,10 +3,10 @@
 use std::str::FromStr;
 
 use serde::Deserialize;
-use thunkscope_analysis::Selected;
 use thunkscope_analysis::links::{LinkedHeap, LinkedSamples};
-use thunkscope_analysis::model::{CostProfile, HeapId, Run, Selection};
+use thunkscope_analysis::model::{CostProfile, HeapId, Selection};
 use thunkscope_analysis::queries::{CallTree, TreeQuery, Weight, bands};
+use thunkscope_analysis::{Analysis, Selected};
 use thunkscope_formats::Breakdown;
 use thunkscope_text::{Text, text};
 
@@ -67,14 +67,15 @@ impl TryFrom<String> for Moment {
 
 impl Choice {
     /// The chosen profile decides the workload.
-    pub fn selection(&self, run: &Run) -> Result<Selection, ViewError> {
+    pub fn selection(&self, analysis: &Analysis) -> Result<Selection, ViewError> {
+        let run = analysis.run();
         let mut selection = match &self.profile {
             Some(name) => {
                 let profile = run.outputs.cost_profiles().find(|own| run.file_name(own.file) == name);
                 let lacking = || ViewError::Lacking(text!("there is no cost-centre profile `{name}`", name));
                 Selection::around(run, profile.ok_or_else(lacking)?.file)
             }
-            None => Selection::main(run),
+            None => analysis.main_selection().clone(),
         };
         if let Some(build) = run.builds.position(|build| Some(&build.name) == self.build.as_ref()) {
             selection = selection.with_build(run, build);

@@ -55,8 +55,12 @@ impl Analysis {
         &self.main
     }
 
+    pub fn main_selection(&self) -> &Selection {
+        self.main.links.selection()
+    }
+
     pub fn select(&self, selection: Selection) -> Arc<Selected> {
-        if selection == *self.main.links.selection() {
+        if selection == *self.main_selection() {
             return Arc::clone(&self.main);
         }
         self.others
@@ -72,7 +76,7 @@ impl Analysis {
     }
 
     pub fn main_per_build(&self) -> PerBuild {
-        self.per_build(self.main.links.selection().clone())
+        self.per_build(self.main_selection().clone())
     }
 }
 

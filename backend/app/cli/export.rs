@@ -22,7 +22,7 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let analysis = self.inputs.read()?;
-        let selected = analysis.select(self.query.choice.selection(analysis.run())?);
+        let selected = analysis.select(self.query.choice.selection(analysis)?);
         write_output(self.output.as_ref(), self.query.prepare(&selected)?)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -82,7 +82,7 @@ pub async fn report(view: RunView) -> Reply<impl IntoResponse> {
 )]
 pub async fn export(view: RunView) -> Reply<impl IntoResponse> {
     let query = ExportQuery::from_params(&view.here.params)?;
-    let selected = view.analysis.select(query.choice.selection(view.run())?);
+    let selected = view.analysis.select(query.choice.selection(&view.analysis)?);
     let (media_type, ending) = query.file_type();
     let headers = [
         (header::CONTENT_TYPE, media_type.to_owned()),

@@ -87,9 +87,9 @@ impl FromRequestParts<App> for RunView {
             comments = app.library.store.comments(&record.id).await?;
         }
         let choice: Choice = here.read()?;
-        let main = Selection::main(analysis.run());
+        let main = analysis.main_selection();
         // A link may outlive the profile that it names.
-        let selection = choice.selection(analysis.run()).unwrap_or_else(|_| main.clone());
+        let selection = choice.selection(&analysis).unwrap_or_else(|_| main.clone());
         Ok(Self {
             lasting_profile: choice.profile.clone().filter(|_| selection.profile != main.profile),
             selected: analysis.select(selection),
@@ -183,7 +183,7 @@ impl RunView {
         let Some(record) = record else { return Ok(None) };
         let analysis = app.library.load(&record).await?;
         Ok(Some(Self {
-            selected: analysis.select(Selection::main(analysis.run())),
+            selected: analysis.select(analysis.main_selection().clone()),
             record,
             analysis,
             choice: Choice::default(),
