@@ -69,6 +69,13 @@ pub enum Role {
     Truncated,
 }
 
+impl Role {
+    /// As opposed to a constructor's or the runtime's.
+    pub fn is_haskell_code(self) -> bool {
+        matches!(self, Self::Function | Self::Thunk | Self::Return)
+    }
+}
+
 /// Recursion is folded: no frame occurs twice on the way from a node to its root.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "(Option<NodeId>, FrameId)", into = "(Option<NodeId>, FrameId)")]

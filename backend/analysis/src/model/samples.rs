@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use thunkscope_formats::Samples;
-use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId, Resolution, Role};
+use thunkscope_formats::samples::{Allocation, Frame, FrameId, NodeId, Object, ObjectId, Resolution};
 
 use super::files::FileId;
 use super::quantity::{Certainty, Quantity, Scale, Unit};
@@ -160,7 +160,7 @@ impl SampledProfile {
     pub fn library_function(&self, stack: NodeId) -> Option<&Frame> {
         let frames = self.samples.frames_of(stack).map(|id| self.frame(id));
         let foreign = frames.take_while(|frame| !frame.is_own);
-        let mut functions = foreign.filter(|frame| matches!(frame.role, Role::Function | Role::Thunk | Role::Return));
+        let mut functions = foreign.filter(|frame| frame.role.is_haskell_code());
         match self.innermost_own_frame(stack) {
             Some(_) => functions.last(),
             None => functions.next(),

@@ -128,8 +128,8 @@ fn running_function(profile: &SampledProfile, stack: NodeId) -> &Frame {
     let mut frames = profile.samples.frames_of(stack).map(|frame| profile.frame(frame));
     let named = frames.find(|frame| !matches!(frame.role, Role::Runtime | Role::Truncated));
     let innermost = named.unwrap_or(profile.frame(profile.samples.stacks[stack].frame));
-    match innermost.role {
-        Role::Function | Role::Thunk | Role::Return => profile.library_function(stack).unwrap_or(innermost),
-        _ => innermost,
+    if !innermost.role.is_haskell_code() {
+        return innermost;
     }
+    profile.library_function(stack).unwrap_or(innermost)
 }
