@@ -101,13 +101,7 @@ fn a_service_is_stopped_so_that_it_writes_its_reports() {
         );
         assert!(said.contains("will run twice"), "{said}");
         assert_eq!(column(&report["executions"], "ending"), ["stopped", "stopped"]);
-        assert!(
-            report["files"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .all(|file| file["problems"] == Value::Array(vec![]))
-        );
+        assert!(has_no_problems(&report));
         assert!(report["heaps"][0]["samples"].as_u64() > Some(0));
     }
 }

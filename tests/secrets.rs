@@ -4,7 +4,6 @@ mod support;
 
 use std::path::Path;
 
-use serde_json::Value;
 use support::*;
 
 const SECRET: &str = "hunter2";
@@ -87,13 +86,7 @@ fn assert_kept_only_the_run(server: &Server, id: &str) {
         report["sites"][0]["line"],
         clean["sites"][0]["line"].as_u64().unwrap() + 1
     );
-    assert!(
-        report["files"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|file| file["problems"] == Value::Array(vec![]))
-    );
+    assert!(has_no_problems(&report));
 }
 
 fn sent(output: &std::process::Output) -> String {
